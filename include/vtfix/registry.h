@@ -1,0 +1,94 @@
+/* A registry: a module opened on one device context, and that device's memory. */
+#ifndef VTFIX_REGISTRY_H
+#define VTFIX_REGISTRY_H
+
+#include <vtfix/module.h>
+
+typedef struct vtfix_registry vtfix_registry;
+
+typedef enum vtfix_backend {
+    VTFIX_BACKEND_CUDA = 0,
+    VTFIX_BACKEND_CPU = 1,
+    VTFIX_BACKEND_ANY = 2 /* cuda where there is a usable driver and GPU, else cpu */
+} vtfix_backend;
+
+#define VTFIX_MAX_THREADS 24
+
+typedef struct vtfix_options {
+    size_t struct_size;
+    vtfix_backend backend;
+    /* For large transfers and walks, counting the caller's. 0 is one a processor, at most 16. */
+    unsigned threads;
+} vtfix_options;
+
+/* clang-format off */
+#define VTFIX_OPTIONS_INIT {sizeof(vtfix_options), VTFIX_BACKEND_CUDA, 0}
+/* clang-format on */
+
+/* Opens `module` in the current CUDA context or, with none, the primary context of device 0, and
+ * runs its initialization kernel. Later calls need that context current, or none. `options` may
+ * be NULL. The module must outlive the registry. On failure *registry is NULL. */
+VTFIX_API vtfix_status vtfix_open(vtfix_registry **registry, const vtfix_module *module,
+                                  const vtfix_options *options);
+
+/* Accepts NULL. Work in flight and captured graphs must be done with the registry. Fixed objects
+ * and memory from vtfix_alloc stay good. */
+VTFIX_API void vtfix_close(vtfix_registry *registry);
+
+/* VTFIX_BACKEND_CUDA or VTFIX_BACKEND_CPU. */
+VTFIX_API vtfix_backend vtfix_registry_backend(const vtfix_registry *registry);
+
+/* The GPU's name, or "cpu". */
+VTFIX_API const char *vtfix_registry_device_name(const vtfix_registry *registry);
+
+typedef enum vtfix_side {
+    VTFIX_HOST = 0,
+    VTFIX_DEVICE = 1
+} vtfix_side;
+
+/* The canonical address on `side` of the table or function that has `address` on either side.
+ * NULL if there is none. */
+VTFIX_API const void *vtfix_lookup(const vtfix_registry *registry, const void *address,
+                                   vtfix_side side);
+
+/* Gives the entry that has the address `known`, on either side, another address on `side`.
+ * Work that starts later sees it, replays of graphs captured earlier too. */
+VTFIX_API vtfix_status vtfix_add_address(vtfix_registry *registry, const void *known,
+                                         vtfix_side side, const void *address);
+
+/* The same for each dispatch pointer of `object`, which was built on `side` and is of exactly
+ * `type`. Each must have just one table. */
+VTFIX_API vtfix_status vtfix_add_example(vtfix_registry *registry, const vtfix_type *type,
+                                         vtfix_side side, const void *object);
+
+typedef enum vtfix_memory {
+    VTFIX_MEMORY_DEVICE = 1,
+    VTFIX_MEMORY_PINNED = 2,
+    VTFIX_MEMORY_MANAGED = 3
+} vtfix_memory;
+
+/* Aligned to 256 bytes, and not cleared. Zero bytes give NULL, as does a failure. */
+VTFIX_API vtfix_status vtfix_alloc(vtfix_registry *registry, void **memory, vtfix_memory kind,
+                                   size_t bytes);
+
+/* Accepts NULL. */
+VTFIX_API vtfix_status vtfix_free(vtfix_registry *registry, void *memory);
+
+/* Copies bytes, unchanged, between any two kinds of memory, and waits. */
+VTFIX_API vtfix_status vtfix_copy(vtfix_registry *registry, void *destination, const void *source,
+                                  size_t bytes);
+
+/* Waits for the work in `stream`. */
+VTFIX_API vtfix_status vtfix_wait(vtfix_registry *registry, vtfix_stream stream);
+
+/* NULL means another stream in code compiled for per-thread default streams, and the library
+ * cannot see how its caller was compiled. 2 is cudaStreamPerThread. */
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static inline vtfix_stream vtfix_own_stream(vtfix_stream stream)
+{
+    return stream ? stream : (vtfix_stream)2;
+}
+#define vtfix_wait(registry, stream) vtfix_wait(registry, vtfix_own_stream(stream))
+#endif
+
+#endif

@@ -1,0 +1,101 @@
+/* Types and their slots, as plain data. The macros of declare.h fill these in; a program may do
+ * the same at run time, with each struct_size set to the struct's sizeof and unused members zero.
+ * A type must stay in place, unchanged, while a registry that has seen it is open. */
+#ifndef VTFIX_TYPE_H
+#define VTFIX_TYPE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <vtfix/status.h>
+
+typedef struct vtfix_type vtfix_type;
+typedef struct vtfix_description vtfix_description;
+
+typedef enum vtfix_slot_kind {
+    VTFIX_SLOT_DISPATCH = 1,  /* the address of a table; never NULL */
+    VTFIX_SLOT_FUNCTION = 2,  /* the address of a function, or NULL */
+    VTFIX_SLOT_EMBEDDED = 3,  /* an object of `type`, with slots of its own */
+    VTFIX_SLOT_POINTER = 4,   /* a data pointer, or NULL; for mirrors only */
+    VTFIX_SLOT_HOST_ONLY = 5, /* zero in a device copy, untouched by download */
+    VTFIX_SLOT_PLAIN = 6,     /* copied as it is, and passed over by the audit */
+    VTFIX_SLOT_CALLBACK = 7   /* `describe` names more slots for each object; for mirrors only */
+} vtfix_slot_kind;
+
+/* Options of a pointer slot. */
+enum {
+    /* The target is an array of pointers, each to one object of `type`. */
+    VTFIX_POINTER_LIST = 1,
+    /* Not followed: it must land in, or just past, something that is copied anyway. */
+    VTFIX_POINTER_BORROWED = 2,
+    /* With BORROWED: it lands inside its target, never just past it. */
+    VTFIX_POINTER_INSIDE = 4,
+    /* It owns its target alone, so download refuses a change to it or to its end pointer. */
+    VTFIX_POINTER_UNIQUE = 8,
+    /* It holds a counted reference, so download passes a change to the mirror's `share`. */
+    VTFIX_POINTER_SHARED = 16
+};
+
+typedef enum vtfix_length_kind {
+    VTFIX_LENGTH_ONE = 0,      /* a single object, which may be of an abstract type */
+    VTFIX_LENGTH_CONSTANT = 1, /* `value` elements */
+    VTFIX_LENGTH_UNSIGNED = 2, /* the integer of `width` bytes at offset `value` */
+    VTFIX_LENGTH_SIGNED = 3,   /* the same; a negative one is an error */
+    VTFIX_LENGTH_END = 4,      /* up to the pointer at offset `value`, which is relocated too */
+    VTFIX_LENGTH_COMPUTED = 5, /* what `compute` returns for the object */
+    VTFIX_LENGTH_STRING = 6    /* up to and with the first zero byte */
+} vtfix_length_kind;
+
+/* How many elements a pointer slot points to. */
+typedef struct vtfix_length {
+    vtfix_length_kind kind;
+    unsigned width;
+    size_t value;
+    int64_t (*compute)(const void *object);
+} vtfix_length;
+
+typedef struct vtfix_slot {
+    size_t struct_size;
+    const char *name;
+    vtfix_slot_kind kind;
+    unsigned flags; /* VTFIX_POINTER_... */
+    size_t offset;
+    /* The field's bytes. A field that holds several pointers or objects is an array of them. */
+    size_t size;
+    /* What is embedded or pointed to. NULL in a pointer slot means plain data. */
+    const vtfix_type *type;
+    size_t element_size; /* of plain data that is pointed to */
+    size_t inset;        /* how far into its one target object the pointer points */
+    vtfix_length length;
+    /* Runs on the host, possibly several times and on several threads; it must change nothing.
+     * On download `object` is a copy of the device's object, holding host addresses. */
+    void (*describe)(const void *object, vtfix_description *description);
+} vtfix_slot;
+
+/* Options of a type. */
+enum {
+    /* It may own resources that no slot declares, so download refuses to write over it. */
+    VTFIX_TYPE_NO_DOWNLOAD = 1
+};
+
+/* A type of size 0 is abstract: its one slot says where the dispatch pointer is, and the table
+ * found there says what the object is. */
+struct vtfix_type {
+    size_t struct_size;
+    const char *name;
+    size_t size;
+    size_t alignment;
+    const vtfix_slot *slots;
+    size_t slot_count;
+    unsigned flags; /* VTFIX_TYPE_... */
+};
+
+/* For a `describe` callback: this object is `bytes` long, whatever its type says. Call it before
+ * naming a slot past the type's size. Such an object cannot be embedded or lie in an array. */
+VTFIX_API void vtfix_describe_size(vtfix_description *description, size_t bytes);
+
+/* For a `describe` callback: this object has `slot`, `repeat` times in a row. A fault in either
+ * call fails the mirror call that ran the callback. */
+VTFIX_API void vtfix_describe_slot(vtfix_description *description, const vtfix_slot *slot,
+                                   size_t repeat);
+
+#endif
