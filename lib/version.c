@@ -1,0 +1,8 @@
+#include "config.h"
+
+#include <vtfix/status.h>
+
+const char *vtfix_version(void)
+{
+    return PACKAGE_VERSION;
+}

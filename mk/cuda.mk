@@ -1,0 +1,48 @@
+## How .cu files are compiled and linked. Makefile.am shows how to use this.
+
+SUFFIXES = .cu
+
+## The prefix of the variables of the file being compiled: t_foo_cu for t/foo.cu.
+cu_name = $(subst -,_,$(subst /,_,$(basename $@)))_cu
+
+CU_CPPFLAGS = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
+CU_DEPEND = -MMD -MP -MT $@ -MF $(basename $@).cu.d
+CU_LIBS = $(CUDART_LIBS) -lstdc++ -lm
+
+NVCC_COMMAND = $(NVCC) -ccbin $(or $($(cu_name)_cxx),$(CXX_PROGRAM)) \
+	-forward-unknown-to-host-compiler -Wno-deprecated-gpu-targets
+NVCC_WARNINGS = $(addprefix -Xcompiler=,$(WARNINGS))
+if WERROR
+NVCC_WARNINGS += -Werror=all-warnings
+endif
+
+if DEVICE_PROGRAMS
+CU_COMPILE = $(NVCC_COMMAND) -std=c++17 -arch=$(CUDA_ARCH) $(NVCC_WARNINGS) $(NVCCFLAGS) \
+	$($(cu_name)_nvcc)
+## Quoted as one word, or libtool would drop and reorder nvcc's flags.
+RDC_LINKER = "$(NVCC_COMMAND) -arch=$(CUDA_ARCH)"
+else
+CU_COMPILE = $(if $(filter $(cxx_cu),$(basename $@).cu), \
+	$(or $($(cu_name)_cxx),$(CXX)) -x c++ $(AM_CXXFLAGS) $(CXXFLAGS), \
+	$(CC) -x c $(AM_CFLAGS) $(CFLAGS))
+RDC_LINKER = $(CC) $(CFLAGS)
+endif
+
+RDC_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(RDC_LINKER) -pthread $(AM_LDFLAGS) \
+	$(LDFLAGS) -o $@
+
+AM_V_CU = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@echo "  CU      " $@;)
+
+.cu.o:
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CU)$(CU_COMPILE) $(CU_CPPFLAGS) $($(cu_name)_flags) $(CU_DEPEND) -c -o $@ $<
+
+.cu.lo:
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CU)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(CU_COMPILE) -shared \
+	    $(CU_CPPFLAGS) $($(cu_name)_flags) $(CU_DEPEND) -c -o $@ $<
+
+cu_depend_files = $(wildcard $(foreach top,bench examples kernels t, \
+	$(top)/*.cu.d $(top)/*/*.cu.d $(top)/*/*/*.cu.d))
+CLEANFILES += $(cu_depend_files)
+-include $(cu_depend_files)

@@ -1,0 +1,1 @@
+## Tests of mirrors, arenas and the audit.
