@@ -31,11 +31,17 @@
 ##     t_libother_la_LIBADD = lib/libvtfix.la $(CU_LIBS)
 ##
 ## A TAP test in shell, executable. It starts in the build directory, where `. t/env.sh` gives it
-## the compilers and the paths:
+## the compilers and the paths; t/tap.sh has the rest:
 ##     script_tests += t/foo.sh
+##     compiler_tests += t/foo.sh               (if it runs compilers: sanitized builds skip it)
 ##
-## `make memcheck` runs program_tests, but for those also named in:
+## `make memcheck` runs program_tests, but for the first list, and with the second:
 ##     no_memcheck_tests += t/foo
+##     memcheck_examples += examples/foo/foo
+##
+## For `make lint`, a .cu file that only nvcc can compile, and a file that must fail to compile:
+##     nvcc_only_cu += t/foo.cu
+##     no_tidy_sources += t/wrong.cu
 ##
 ## A C file that includes cuda.h, under WITH_CUDA:
 ##     t_foo_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
@@ -58,7 +64,7 @@ TEST_LIBRARY_LDFLAGS = -shared -avoid-version -rpath /nowhere
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap .clang-format $(script_tests)
+EXTRA_DIST = LICENSE bootstrap $(script_tests)
 EXTRA_PROGRAMS =
 check_LIBRARIES =
 check_LTLIBRARIES =
@@ -68,7 +74,11 @@ dist_man_MANS =
 noinst_HEADERS =
 noinst_LTLIBRARIES =
 noinst_PROGRAMS =
+compiler_tests =
 cxx_cu =
+memcheck_examples =
+no_tidy_sources =
+nvcc_only_cu = kernels/% bench/%.cu
 no_memcheck_tests =
 program_tests =
 script_tests =
@@ -78,12 +88,18 @@ TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER)
 
+include mk/checks.mk
 include mk/cuda.mk
+include mk/lint.mk
+include pkg/local.mk
 
 include lib/local.mk
 include bench/local.mk
 include docs/local.mk
+include examples/minimal/local.mk
+include examples/shapes/local.mk
 include examples/stuck/local.mk
+include t/build.mk
 include t/core.mk
 include t/cxx.mk
 include t/graph.mk

@@ -1,1 +1,2 @@
 ## The manual.
+dist_doc_DATA += docs/building.md

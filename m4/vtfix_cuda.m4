@@ -68,6 +68,7 @@ AC_MSG_RESULT([$cuda_include])
 dnl Naming /usr/include would break the C++ library's #include_next.
 AS_IF([test "$cuda_include" != /usr/include], [CUDA_CPPFLAGS="-isystem $cuda_include"])
 AC_SUBST([CUDA_CPPFLAGS])
+AC_SUBST([cuda_include])
 
 vtfix_saved=$CPPFLAGS
 CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"

@@ -2,8 +2,9 @@
 
 SUFFIXES = .cu
 
-## The prefix of the variables of the file being compiled: t_foo_cu for t/foo.cu.
-cu_name = $(subst -,_,$(subst /,_,$(basename $@)))_cu
+## The prefix of a file's variables: t_foo_cu for t/foo.cu.
+cu_name_of = $(subst -,_,$(subst /,_,$(basename $(1))))_cu
+cu_name = $(call cu_name_of,$@)
 
 CU_CPPFLAGS = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
 CU_DEPEND = -MMD -MP -MT $@ -MF $(basename $@).cu.d
@@ -41,6 +42,19 @@ AM_V_CU = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@echo "  CU      "
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CU)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(CU_COMPILE) -shared \
 	    $(CU_CPPFLAGS) $($(cu_name)_flags) $(CU_DEPEND) -c -o $@ $<
+
+## Device code as a list of bytes, for a C file to include. That needs no nvcc host object, which
+## would bring cudart and libstdc++ with it.
+%.fatbin: %.cu
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CU)$(NVCC_COMMAND) -std=c++17 -O3 -arch=$(or $($(cu_name)_arch),$(CUDA_ARCH)) \
+	    $(NVCC_WARNINGS) $(CU_CPPFLAGS) $(CU_DEPEND) -fatbin -o $@ $<
+
+%.inc: %.fatbin
+	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+kernels_fixup_cu_arch = $(KERNEL_ARCH)
+.SECONDARY: kernels/fixup.fatbin t/driver_api_module.fatbin
 
 cu_depend_files = $(wildcard $(foreach top,bench examples kernels t, \
 	$(top)/*.cu.d $(top)/*/*.cu.d $(top)/*/*/*.cu.d))

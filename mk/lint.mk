@@ -1,0 +1,48 @@
+## `make lint`: clang-format, clang-tidy and shellcheck, on every source file that is distributed.
+
+CLANG_FORMAT = clang-format
+CLANG_TIDY = clang-tidy
+SHELLCHECK = shellcheck
+EXTRA_DIST += .clang-format .clang-tidy .shellcheckrc
+
+## $(call sources,pattern)
+sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(foreach top,bench examples include kernels lib t, \
+	$(addprefix $(srcdir)/$(top)/,$(1) */$(1) */*/$(1))))))
+
+tidy_sources = $(filter-out $(no_tidy_sources),$(foreach suffix,c cpp cu,$(call sources,*.$(suffix))))
+tidy_targets = $(addprefix tidy/,$(tidy_sources))
+
+.PHONY: lint lint-format lint-shell lint-tidy $(tidy_targets)
+lint: lint-format lint-shell lint-tidy
+
+lint-format:
+	$(AM_V_at)cd $(srcdir) && $(CLANG_FORMAT) --dry-run -Werror \
+	    $(foreach suffix,c cpp cu cuh h hpp,$(call sources,*.$(suffix)))
+
+lint-shell:
+	$(AM_V_at)cd $(srcdir) && $(SHELLCHECK) --severity=warning bootstrap $(wildcard $(abs_srcdir)/.ci/run) \
+	    $(filter-out t/env.sh,$(call sources,*.sh))
+
+## A .cu file is read in its host form or, if it has none, as the host's side of CUDA. Clang's own
+## CUDA header is older than the toolkit, and names texture headers that are gone.
+tidy_cuda_flags = -x cuda -std=c++17 --cuda-host-only -nocudainc -nocudalib \
+	-Wno-unknown-cuda-version -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -idirafter _build/lint \
+	-isystem $(cuda_include)/cccl -include __clang_cuda_runtime_wrapper.h
+tidy_language = $(if $(filter $(nvcc_only_cu),$*),$(tidy_cuda_flags), \
+	$(if $(filter %.cpp $(cxx_cu),$*),-x c++ -std=c++17,-x c -std=c11))
+
+_build/lint/%.h:
+	@$(MKDIR_P) $(@D) && touch $@
+
+$(tidy_targets): tidy/%: kernels/fixup.inc t/driver_api_module.inc \
+		_build/lint/texture_fetch_functions.h _build/lint/curand_mtgp32_kernel.h
+	@echo '  TIDY     $*'
+	$(AM_V_at)$(CLANG_TIDY) --quiet $(srcdir)/$* -- $(tidy_language) $(CU_CPPFLAGS) \
+	    $(CUDA_CPPFLAGS) $($(call cu_name_of,$*)_flags) -fno-caret-diagnostics
+
+if WITH_CUDA
+lint-tidy: $(tidy_targets)
+else
+lint-tidy:
+	@echo 'clang-tidy needs the CUDA headers, and this build is without CUDA' >&2; exit 1
+endif

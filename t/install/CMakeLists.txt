@@ -1,0 +1,24 @@
+# A user's project. check.sh copies it out of the tree, with its sources.
+cmake_minimum_required(VERSION 3.20)
+project(user LANGUAGES C CXX)
+
+find_package(vtfix 2 QUIET)
+if(vtfix_FOUND)
+  message(FATAL_ERROR "vtfix ${vtfix_VERSION} was taken for version 2")
+endif()
+find_package(vtfix 1.0 REQUIRED)
+
+set(CMAKE_CXX_STANDARD 17)
+if(WITH_NVCC)
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 17)
+else()
+  set_source_files_properties(shapes.cu PROPERTIES LANGUAGE C)
+  set_source_files_properties(classes.cu PROPERTIES LANGUAGE CXX)
+endif()
+
+add_executable(shapes main.c shapes.cu)
+target_link_libraries(shapes PRIVATE vtfix::vtfix m)
+
+add_executable(classes classes.cu)
+target_link_libraries(classes PRIVATE vtfix::vtfix)

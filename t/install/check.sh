@@ -1,0 +1,132 @@
+#!/bin/sh
+# usage: check.sh LIBDIR INCLUDEDIR
+# Builds and runs a C and a C++ program outside the tree, against the installed library.
+# shellcheck disable=SC2046,SC2086 # flags are lists of words
+. t/env.sh
+. "$top_srcdir/t/tap.sh"
+
+libdir=$1
+includedir=$2
+export PKG_CONFIG_PATH="$libdir/pkgconfig"
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+cd "$scratch" || exit
+cp "$top_srcdir"/examples/shapes/main.c "$top_srcdir"/examples/shapes/shapes.cu \
+    "$top_srcdir"/examples/shapes/shapes.h "$top_srcdir"/t/install/classes.cu \
+    "$top_srcdir"/t/install/CMakeLists.txt . || exit
+
+run_nvcc() {
+    $NVCC -ccbin "$CXX_PROGRAM" -arch="$CUDA_ARCH" "$@"
+}
+
+# runs PROGRAM DIRECTORY: it loads the library from there, and succeeds.
+runs() {
+    loaded=$(ldd "$1" | awk '$1 ~ /^libvtfix/ { print $3 }')
+    echo "$1 loads $loaded"
+    [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so")" ] && "$1"
+}
+
+# The same for a program that nvcc compiled, which must use the GPU if one is required.
+runs_from_nvcc() {
+    runs "$1" "$libdir" >ran
+    status=$?
+    cat ran
+    [ $status = 0 ] && { [ "${VTFIX_REQUIRE_GPU-}" != 1 ] || grep -q 'back end: cuda' ran; }
+}
+
+headers_are_installed() {
+    (cd "$top_srcdir/include" && find . -name '*.h' -o -name '*.hpp' -o -name '*.cuh') >headers
+    while read -r header; do
+        cmp "$top_srcdir/include/$header" "$includedir/$header" || return
+    done <headers
+}
+
+c_by_pkg_config() {
+    $CC $CFLAGS -o c main.c -x c shapes.cu $(pkg-config --cflags --libs vtfix) -lm &&
+        runs ./c "$libdir"
+}
+
+cxx_by_pkg_config() {
+    $CXX $CXXFLAGS -std=c++17 -o cxx -x c++ classes.cu $(pkg-config --cflags --libs vtfix) &&
+        runs ./cxx "$libdir"
+}
+
+c_by_nvcc() {
+    $CC -c main.c $(pkg-config --cflags vtfix) && run_nvcc -c shapes.cu $(pkg-config --cflags vtfix)
+}
+
+cxx_by_nvcc() {
+    run_nvcc -std=c++17 -c classes.cu $(pkg-config --cflags vtfix)
+}
+
+# links_with static|shared OBJECT...
+links_with() {
+    cudart=$1
+    shift
+    run_nvcc -cudart "$cudart" -o linked "$@" $(pkg-config --libs vtfix) \
+        -Xlinker -rpath="$cuda_libdir" || return
+    if readelf --dynamic linked | grep -q 'NEEDED.*libcudart'; then
+        [ "$cudart" = shared ] || return
+    else
+        [ "$cudart" = static ] || return
+    fi
+    runs_from_nvcc ./linked
+}
+
+# cmake_build DIRECTORY LIBDIR OPTION...
+cmake_build() {
+    directory=$1
+    prefix_path=$2/cmake
+    shift 2
+    CC=$CC CXX=$CXX cmake -S . -B "$directory" -DCMAKE_PREFIX_PATH="$prefix_path" "$@" &&
+        cmake --build "$directory" --parallel 2
+}
+
+by_cmake() {
+    cmake_build host "$libdir" && runs host/shapes "$libdir" && runs host/classes "$libdir"
+}
+
+by_cmake_with_nvcc() {
+    cmake_build device "$libdir" -DWITH_NVCC=ON -DCMAKE_CUDA_COMPILER="$NVCC" \
+        -DCMAKE_CUDA_HOST_COMPILER="$CXX_PROGRAM" -DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH##*_}" &&
+        runs_from_nvcc device/shapes && runs_from_nvcc device/classes
+}
+
+by_cmake_after_a_move() {
+    moved=$(pwd -P)/moved
+    mkdir -p "$moved$libdir/cmake" "$moved$includedir" &&
+        cp -R "$libdir"/libvtfix.so* "$moved$libdir" &&
+        cp -R "$libdir/cmake/vtfix" "$moved$libdir/cmake" &&
+        cp -R "$includedir"/vtfix* "$moved$includedir" &&
+        cmake_build after "$moved$libdir" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON &&
+        grep -F "$moved$includedir" after/compile_commands.json &&
+        runs after/shapes "$moved$libdir"
+}
+
+tap_check 'every header is installed' headers_are_installed
+tap_check "pkg-config finds version $VERSION" \
+    pkg-config --print-errors --exact-version="$VERSION" vtfix
+tap_check 'C, by pkg-config' c_by_pkg_config
+tap_check 'C++, by pkg-config' cxx_by_pkg_config
+
+if [ "$device_programs" = yes ]; then
+    tap_check 'C compiles with nvcc' c_by_nvcc
+    tap_check 'C++ compiles with nvcc' cxx_by_nvcc
+    for kind in static shared; do
+        tap_check "C, with $kind cudart" links_with $kind main.o shapes.o
+        tap_check "C++, with $kind cudart" links_with $kind classes.o
+    done
+else
+    tap_no_gpu 'programs that nvcc compiles' 'this build has no device programs'
+fi
+
+if command -v cmake >/dev/null; then
+    tap_check 'C and C++, by find_package' by_cmake
+    tap_check 'the same after the install is moved' by_cmake_after_a_move
+    if [ "$device_programs" = yes ]; then
+        tap_check 'the same with nvcc' by_cmake_with_nvcc
+    fi
+else
+    tap_skip 'find_package' 'no cmake'
+fi
+tap_done
