@@ -1,12 +1,58 @@
 ## The library.
 
 lib_sources = \
-	lib/version.c
+	lib/async.c \
+	lib/backend.h \
+	lib/cpu_backend.c \
+	lib/crew.c \
+	lib/crew.h \
+	lib/error.c \
+	lib/error.h \
+	lib/fault.c \
+	lib/fault.h \
+	lib/field.c \
+	lib/field.h \
+	lib/launch.c \
+	lib/launch.h \
+	lib/layout.c \
+	lib/layout.h \
+	lib/learn.c \
+	lib/learn.h \
+	lib/map.c \
+	lib/map.h \
+	lib/memory.c \
+	lib/module.c \
+	lib/objects.c \
+	lib/pool.c \
+	lib/pool.h \
+	lib/profile.h \
+	lib/registry.c \
+	lib/registry.h \
+	lib/report.c \
+	lib/report.h \
+	lib/run.c \
+	lib/run.h \
+	lib/scatter.c \
+	lib/scatter.h \
+	lib/transfer.c \
+	lib/transfer.h \
+	lib/vector.c \
+	lib/vector.h
 
 ## These alone see the CUDA toolkit's headers.
-lib_cuda_sources =
+lib_cuda_sources = \
+	lib/cuda_backend.c \
+	lib/cuda_device.c \
+	lib/cuda_device.h \
+	lib/cuda_driver.c \
+	lib/cuda_driver.h \
+	lib/cuda_profile.c
 
-kernel_headers =
+kernel_headers = \
+	kernels/job.h \
+	kernels/relocate.h \
+	kernels/tally.h \
+	kernels/translate.h
 
 include_HEADERS = include/vtfix.h
 pkginclude_HEADERS = \

@@ -1,0 +1,195 @@
+/* What one slot's value becomes on the other side, or why it cannot cross. */
+#ifndef VT_TRANSLATE_H
+#define VT_TRANSLATE_H
+
+#include <string.h>
+
+#include "kernels/tally.h"
+
+/* Slots are read and written whatever type the user gave them. */
+typedef uint64_t __attribute__((may_alias)) vt_word;
+
+VT_SHARED uint64_t vt_load(const void *place)
+{
+    return *(const vt_word *)place;
+}
+
+VT_SHARED void vt_store(void *place, uint64_t value)
+{
+    *(vt_word *)place = value;
+}
+
+/* For words of the map, which another thread may be adding to. */
+VT_SHARED uint64_t vt_acquire(const uint64_t *word)
+{
+#ifdef __CUDACC__
+    return __ldg((const unsigned long long *)word);
+#else
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+#endif
+}
+
+VT_SHARED uint64_t vt_hash(uint64_t key)
+{
+    return key * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+VT_SHARED uint32_t vt_home(uint64_t key, uint32_t bits)
+{
+    return (uint32_t)(vt_hash(key) >> 32) >> (32 - bits);
+}
+
+VT_SHARED const struct vt_cell *vt_find(struct vt_map map, uint64_t key)
+{
+    for (; map.cells; map.bits++) {
+        const uint32_t capacity = UINT32_C(1) << map.bits;
+        for (uint32_t i = vt_home(key, map.bits);; i = (i + 1) & (capacity - 1)) {
+            const uint64_t found = vt_acquire(&map.cells[i].key);
+            if (!found)
+                break;
+            if (found == key)
+                return &map.cells[i];
+        }
+        map.cells = (const struct vt_cell *)vt_acquire(&map.cells[capacity].key);
+    }
+    return NULL;
+}
+
+VT_SHARED const struct vt_entry *vt_entry_at(const struct vt_job *job, uint32_t index)
+{
+    return (const struct vt_entry *)job->image + index;
+}
+
+VT_SHARED const struct vt_plan *vt_entry_plan(const struct vt_job *job,
+                                              const struct vt_entry *entry)
+{
+    return (const struct vt_plan *)(job->image + entry->plan);
+}
+
+VT_SHARED const struct vt_slot *vt_plan_slots(const struct vt_plan *plan)
+{
+    return (const struct vt_slot *)(plan + 1);
+}
+
+/* The entry of the table at `key`, if that stands for a type. */
+VT_SHARED enum vt_reason vt_classify(const struct vt_job *job, uint64_t key,
+                                     const struct vt_entry **entry)
+{
+    const struct vt_cell *cell = vt_find(job->map, key);
+    if (!cell)
+        return key ? VT_UNKNOWN_DISPATCH : VT_NULL_DISPATCH;
+    *entry = vt_entry_at(job, cell->entry);
+    if ((*entry)->kind != VTFIX_ENTRY_TABLE)
+        return VT_UNKNOWN_DISPATCH;
+    return (*entry)->plan ? VT_SOUND : VT_UNTYPED_TABLE;
+}
+
+/* For a dispatch or function slot. */
+VT_SHARED enum vt_reason vt_translate_code(const struct vt_job *job, const struct vt_slot *slot,
+                                           uint64_t value, uint64_t *result)
+{
+    const bool dispatch = slot->kind == VTFIX_SLOT_DISPATCH;
+    if (dispatch && (job->flags & VT_JOB_VOUCHED))
+        value = vt_entry_at(job, slot->only_entry)->device;
+    *result = 0;
+    if (!value)
+        return dispatch ? VT_NULL_DISPATCH : VT_SOUND;
+
+    const struct vt_cell *cell = vt_find(job->map, value);
+    const struct vt_entry *entry = cell ? vt_entry_at(job, cell->entry) : NULL;
+    if (!entry || (entry->kind == VTFIX_ENTRY_TABLE) != dispatch)
+        return dispatch ? VT_UNKNOWN_DISPATCH : VT_UNKNOWN_FUNCTION;
+    if (slot->expected && entry->plan && vt_entry_plan(job, entry)->id != slot->expected)
+        return VT_WRONG_TYPE;
+    *result = vt_acquire(&cell->to[job->to]);
+    return *result ? VT_SOUND : VT_NO_HOST_ADDRESS;
+}
+
+/* A length may be unaligned, in a packed struct. Both sides are little-endian. */
+VT_SHARED uint64_t vt_load_integer(const char *place, unsigned width)
+{
+    uint64_t value = 0;
+    for (unsigned i = 0; i < width; i++)
+        value |= (uint64_t)(unsigned char)place[i] << 8 * i;
+    return value;
+}
+
+#define VT_MAX_BYTES (UINT64_C(1) << 40)
+
+VT_SHARED enum vt_reason vt_count_bytes(uint64_t count, uint64_t element_size, uint64_t *bytes)
+{
+    /* Division is slow on a GPU, and small factors need none. */
+    if ((count | element_size) >> 32 && element_size && count > VT_MAX_BYTES / element_size)
+        return VT_HUGE_LENGTH;
+    *bytes = count * element_size;
+    return *bytes < VT_MAX_BYTES ? VT_SOUND : VT_HUGE_LENGTH;
+}
+
+/* The bytes that `pointer` leads to, as far as the object alone can say. After a fault *bytes is
+ * the length as it was found. */
+VT_SHARED enum vt_reason vt_target_bytes(const struct vt_slot *slot, const char *object,
+                                         uint64_t pointer, uint64_t *bytes)
+{
+    uint64_t count = 1;
+    if (slot->length_kind == VTFIX_LENGTH_END) {
+        *bytes = vt_load(object + slot->length) - pointer;
+        if ((int64_t)*bytes < 0)
+            return VT_NEGATIVE_LENGTH;
+        if (*bytes >= VT_MAX_BYTES)
+            return VT_HUGE_LENGTH;
+        return *bytes % slot->element_size ? VT_RAGGED_LENGTH : VT_SOUND;
+    }
+    if (slot->length_kind == VTFIX_LENGTH_CONSTANT) {
+        count = slot->length;
+    } else if (slot->length_width) {
+        const unsigned spare_bits = 64 - 8 * slot->length_width;
+        count = vt_load_integer(object + slot->length, slot->length_width);
+        *bytes = (uint64_t)((int64_t)(count << spare_bits) >> spare_bits);
+        if (slot->length_kind == VTFIX_LENGTH_SIGNED && (int64_t)*bytes < 0)
+            return VT_NEGATIVE_LENGTH;
+    }
+    const enum vt_reason reason = vt_count_bytes(count, slot->element_size, bytes);
+    if (reason)
+        *bytes = count;
+    return reason;
+}
+
+/* The region that holds these bytes. An empty range may lie just past its region. */
+VT_SHARED const struct vt_region *vt_find_region(const struct vt_region *regions, uint64_t count,
+                                                 uint64_t host, uint64_t bytes)
+{
+    if (!count)
+        return NULL;
+    while (count > 1) {
+        const uint64_t half = count / 2;
+        if (regions[half].host <= host)
+            regions += half;
+        count -= half;
+    }
+    const uint64_t skipped = host - regions->host;
+    if (skipped > regions->bytes)
+        return NULL;
+    /* A binding of no bytes stands for whatever is at its address. */
+    return bytes <= regions->bytes - skipped || !regions->bytes ? regions : NULL;
+}
+
+/* For a pointer slot in an arena. After a fault *result is the value at fault. */
+VT_SHARED enum vt_reason vt_translate_data(const struct vt_job *job, const struct vt_slot *slot,
+                                           const char *object, uint64_t value, uint64_t *result)
+{
+    *result = 0;
+    if (!value)
+        return VT_SOUND;
+    const enum vt_reason reason = vt_target_bytes(slot, object, value, result);
+    if (reason)
+        return reason;
+    const uint64_t bytes = *result;
+    const struct vt_region *region =
+        vt_find_region(job->regions, job->region_count, value - slot->inset, bytes);
+    /* An empty array's pointer may be stale. */
+    const bool empty = !bytes && !(slot->flags & VTFIX_POINTER_BORROWED);
+    *result = region ? value - region->host + region->device : empty ? 0 : value;
+    return region || empty ? VT_SOUND : VT_LEAVES_ARENA;
+}
+
+#endif

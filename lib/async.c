@@ -1,0 +1,115 @@
+/* The calls on runs that are ordered in the caller's stream. They neither stage nor wait. */
+#include "lib/learn.h"
+#include "lib/profile.h"
+#include "lib/report.h"
+#include "lib/run.h"
+#include "lib/transfer.h"
+
+static vtfix_status check_reach(const struct vt_call *call)
+{
+    if (!call->job.count || (call->source_kind && call->destination_kind))
+        return VTFIX_OK;
+    return VT_FAIL(VTFIX_ERROR_POINTER,
+                   "%p is ordinary host memory, which an _async call cannot use without waiting; "
+                   "use pinned memory, or the plain call",
+                   call->source_kind ? call->job.destination : call->job.source);
+}
+
+/* Earlier work in the stream may still have to fill a list, so its pointers may be anything. */
+static bool list_is_readable(vtfix_registry *registry, const struct vt_job *job)
+{
+    struct vt_allocation allocation = {0};
+    const size_t least = job->plan ? job->plan->size : job->key_offset + VT_WORD;
+    for (uint64_t i = 0; i < job->count; i++) {
+        const void *object = vt_object_at(job, i).source;
+        if (object && (vt_locate_bytes(registry, "", object, least, &allocation) ||
+                       !allocation.kind || allocation.kind == VTFIX_MEMORY_DEVICE))
+            return false;
+    }
+    return true;
+}
+
+/* There is no second try in a stream, so every object of mixed types is read. */
+static vtfix_status learn(const struct vt_call *call)
+{
+    const struct vt_job *job = &call->job;
+    const bool live = job->flags & VT_JOB_LIVE;
+    const char *objects = live ? job->destination : job->source;
+    const struct vt_job readable = vt_job_at(job, objects, objects);
+    if (!call->registry->module->identify || (job->to == VTFIX_HOST && !live) ||
+        (live ? call->destination_kind : call->source_kind) == VTFIX_MEMORY_DEVICE ||
+        ((job->flags & VT_JOB_LIST) && !list_is_readable(call->registry, &readable)))
+        return VTFIX_OK;
+    return vt_learn_objects(call->registry, &readable,
+                            job->plan ? VT_MIN(job->count, 1) : job->count);
+}
+
+/* The copy engine is faster than the kernel, but moves every byte of one range. */
+static bool needs_kernel_copy(const struct vt_call *call)
+{
+    const struct vt_job *job = &call->job;
+    const uint32_t flags = job->plan ? job->plan->flags : call->registry->plan_flags;
+    return vt_is_scattered(call) ||
+           (call->verb == VT_DOWNLOAD && (flags || (job->flags & VT_JOB_LIVE)));
+}
+
+static vtfix_status enqueue(vtfix_registry *registry, enum vt_verb verb, void *destination,
+                            const void *source, vtfix_run run, vtfix_report *report,
+                            vtfix_stream stream)
+{
+    struct vt_call call;
+    VT_TRY(vt_check_report(report, registry));
+    VT_TRY(vt_call_init(&call, registry, verb, destination, source, run));
+    VT_TRY(check_reach(&call));
+    VT_TRY(learn(&call));
+
+    struct vt_job job = call.job;
+    if (verb <= VT_DOWNLOAD && needs_kernel_copy(&call)) {
+        job.flags = (job.flags | VT_JOB_COPY) & ~(uint32_t)(VT_JOB_LONE | VT_JOB_BLIND);
+        job.objects_per_thread = 1;
+    } else if (verb <= VT_DOWNLOAD && run.count) {
+        vt_range_begin("vtfix transfer");
+        const vtfix_status status =
+            VT_CALL(registry->device, copy, destination, source, job.extent, stream);
+        vt_range_end();
+        VT_TRY(status);
+        /* Either way the kernel reads the copy that is on its own side of the bus. */
+        if (verb == VT_UPLOAD)
+            job.source = destination;
+    }
+    return vt_launch_reported(report, &job, call.layout, run.count, stream);
+}
+
+static vtfix_status perform(vtfix_registry *registry, enum vt_verb verb, void *destination,
+                            const void *source, vtfix_run run, vtfix_report *report,
+                            vtfix_stream stream)
+{
+    struct vt_scope scope;
+    VT_TRY(vt_enter(registry, &scope));
+    return vt_leave(registry, &scope,
+                    enqueue(registry, verb, destination, source, run, report, stream));
+}
+
+vtfix_status vtfix_upload_async(vtfix_registry *registry, void *device, const void *host,
+                                vtfix_run run, vtfix_report *report, vtfix_stream stream)
+{
+    return perform(registry, VT_UPLOAD, device, host, run, report, stream);
+}
+
+vtfix_status vtfix_download_async(vtfix_registry *registry, void *host, const void *device,
+                                  vtfix_run run, vtfix_report *report, vtfix_stream stream)
+{
+    return perform(registry, VT_DOWNLOAD, host, device, run, report, stream);
+}
+
+vtfix_status vtfix_fix_async(vtfix_registry *registry, void *objects, vtfix_run run,
+                             vtfix_report *report, vtfix_stream stream)
+{
+    return perform(registry, VT_FIX, objects, objects, run, report, stream);
+}
+
+vtfix_status vtfix_unfix_async(vtfix_registry *registry, void *objects, vtfix_run run,
+                               vtfix_report *report, vtfix_stream stream)
+{
+    return perform(registry, VT_UNFIX, objects, objects, run, report, stream);
+}

@@ -1,0 +1,17 @@
+/* Running a job on the device, and getting its verdict. */
+#ifndef VT_LAUNCH_H
+#define VT_LAUNCH_H
+
+#include "lib/registry.h"
+
+/* Puts the kernel, and the copy of its tally, into `stream`. `layout` is that of the job's plan,
+ * if it has one. The verdict's device tally must be clear. */
+vtfix_status vt_launch(vtfix_registry *registry, const struct vt_job *job, struct vt_layout *layout,
+                       const struct vt_verdict *verdict, vtfix_stream stream);
+
+/* The same in the default stream, with a wait. `stage_list` is for work in place on a list that
+ * the device cannot read. */
+vtfix_status vt_launch_now(vtfix_registry *registry, const struct vt_job *job,
+                           struct vt_layout *layout, bool stage_list, struct vt_tally *tally);
+
+#endif

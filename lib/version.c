@@ -1,8 +1,0 @@
-#include "config.h"
-
-#include <vtfix/status.h>
-
-const char *vtfix_version(void)
-{
-    return PACKAGE_VERSION;
-}
