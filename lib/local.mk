@@ -80,7 +80,7 @@ lib_libvtfix_la_SOURCES =
 lib_libvtfix_la_LIBADD = lib/libvtfix-objects.la
 lib_libvtfix_la_LDFLAGS = -version-info 1:0:0 -Wl,--version-script=$(srcdir)/lib/libvtfix.sym
 EXTRA_lib_libvtfix_la_DEPENDENCIES = lib/libvtfix.sym
-EXTRA_DIST += lib/libvtfix.sym $(wildcard $(srcdir)/kernels/fixup.cu)
+EXTRA_DIST += lib/libvtfix.sym kernels/fixup.cu
 
 if WITH_CUDA
 noinst_LTLIBRARIES += lib/libvtfix-cuda.la
@@ -91,14 +91,5 @@ lib_libvtfix_cuda_la_LDFLAGS =
 lib_libvtfix_objects_la_LIBADD += lib/libvtfix-cuda.la
 $(lib_libvtfix_cuda_la_OBJECTS): | kernels/fixup.inc
 endif
-
-## The kernel enters the library as bytes: an nvcc host object would bring cudart and libstdc++.
-kernels/fixup.fatbin: kernels/fixup.cu
-	@$(MKDIR_P) $(@D)
-	$(AM_V_CU)$(NVCC_COMMAND) -std=c++17 -O3 -arch=$(KERNEL_ARCH) $(NVCC_WARNINGS) \
-	    $(CU_CPPFLAGS) $(CU_DEPEND) -fatbin -o $@ $<
-
-kernels/fixup.inc: kernels/fixup.fatbin
-	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 CLEANFILES += kernels/fixup.fatbin kernels/fixup.inc

@@ -120,16 +120,16 @@ _build/memcheck/%:
 ## ---- The binary interface ----
 
 abi_baseline = $(srcdir)/lib/libvtfix.abi
-EXTRA_DIST += lib/libvtfix.abi
+EXTRA_DIST += lib/libvtfix.abi lib/libvtfix.abignore
 
-_build/libvtfix.abi: lib/libvtfix.la
+_build/libvtfix.abi: lib/libvtfix.la lib/libvtfix.abignore
 	@readelf -S lib/.libs/libvtfix.so | grep -q '\.debug_info' || \
 	    { echo 'the binary interface is read from debug information: add -g to CFLAGS' >&2; exit 1; }
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN)abidw --headers-dir $(srcdir)/include --drop-private-types --drop-undefined-syms \
 	    --exported-interfaces-only --no-architecture --no-comp-dir-path --no-corpus-path \
 	    --no-elf-needed --no-show-locs --short-locs --type-id-style hash \
-	    --out-file $@ lib/.libs/libvtfix.so
+	    --suppressions $(srcdir)/lib/libvtfix.abignore --out-file $@ lib/.libs/libvtfix.so
 
 abi-check: _build/libvtfix.abi
 	abidiff --no-added-syms $(abi_baseline) $<
