@@ -31,6 +31,9 @@ tidy_cuda_flags = -x cuda -std=c++17 --cuda-host-only -nocudainc -nocudalib \
 tidy_language = $(if $(filter $(nvcc_only_cu),$*),$(tidy_cuda_flags), \
 	$(if $(filter %.cpp $(cxx_cu),$*),-x c++ -std=c++17,-x c -std=c11))
 
+## The analyzer's default budget for one function takes four times as long.
+tidy_flags = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
+
 _build/lint/%.h:
 	@$(MKDIR_P) $(@D) && touch $@
 
@@ -38,7 +41,7 @@ $(tidy_targets): tidy/%: kernels/fixup.inc t/driver_api_module.inc \
 		_build/lint/texture_fetch_functions.h _build/lint/curand_mtgp32_kernel.h
 	@echo '  TIDY     $*'
 	$(AM_V_at)$(CLANG_TIDY) --quiet $(srcdir)/$* -- $(tidy_language) $(CU_CPPFLAGS) \
-	    $(CUDA_CPPFLAGS) $($(call cu_name_of,$*)_flags) -fno-caret-diagnostics
+	    $(CUDA_CPPFLAGS) $($(call cu_name_of,$*)_flags) $(tidy_flags)
 
 if WITH_CUDA
 lint-tidy: $(tidy_targets)
