@@ -6,7 +6,7 @@ compiler_tests += t/exports.sh
 
 if DEVICE_PROGRAMS
 program_tests += t/driver_api
-t_driver_api_SOURCES = t/driver_api.c t/support.c t/tap.c
+t_driver_api_SOURCES = t/driver_api.c t/support.c t/support.h t/tap.c t/tap.h
 t_driver_api_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 t_driver_api_LDADD = lib/libvtfix.la
 $(t_driver_api_OBJECTS): | t/driver_api_module.inc
