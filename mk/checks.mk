@@ -107,14 +107,19 @@ memcheck: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 memcheck-runs: $(memcheck_logs)
 	@echo 'memcheck: $(words $^) runs are clean'
 
+## The tool's status is 0 if a program fails before its first CUDA call, so the log is read too.
+memcheck_failure = ^not ok|^Bail out|terminate successfully|application returned an error
+
 .PRECIOUS: _build/memcheck/%
 _build/memcheck/%:
 	@$(MKDIR_P) $(@D)
 	@if VTFIX_REQUIRE_GPU=1 VTFIX_TEST_LIGHT=1 $(COMPUTE_SANITIZER) \
-	    --tool $(subst .,,$(suffix $*)) $(MEMCHECK_FLAGS) ./$(basename $*) >$@ 2>&1; then \
+	    --tool $(subst .,,$(suffix $*)) $(MEMCHECK_FLAGS) ./$(basename $*) >$@ 2>&1 && \
+	    ! grep -Eq '$(memcheck_failure)' $@ \
+	    $(if $(filter $(program_tests),$(basename $*)),&& grep -q '^1\.\.' $@); then \
 	    echo 'PASS: $*'; \
 	else \
-	    echo "FAIL: $* (status $$?), in $@"; grep -v '^ok ' $@ | head -n 30; exit 1; \
+	    echo "FAIL: $*, in $@"; grep -v '^ok ' $@ | head -n 30; exit 1; \
 	fi
 
 ## ---- The binary interface ----
