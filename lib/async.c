@@ -44,12 +44,15 @@ static vtfix_status learn(const struct vt_call *call)
                             job->plan ? VT_MIN(job->count, 1) : job->count);
 }
 
-/* The copy engine is faster than the kernel, but moves every byte of one range. */
+/* The copy engine is faster than the kernel, but moves every byte of one range; and CUDA makes the
+ * caller wait for a copy from host to host. */
 static bool needs_kernel_copy(const struct vt_call *call)
 {
     const struct vt_job *job = &call->job;
     const uint32_t flags = job->plan ? job->plan->flags : call->registry->plan_flags;
-    return vt_is_scattered(call) ||
+    const bool on_host =
+        call->source_kind == VTFIX_MEMORY_PINNED && call->destination_kind == VTFIX_MEMORY_PINNED;
+    return vt_is_scattered(call) || on_host ||
            (call->verb == VT_DOWNLOAD && (flags || (job->flags & VT_JOB_LIVE)));
 }
 
