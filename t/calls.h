@@ -1,0 +1,68 @@
+/* Every public call that can fail, with what it needs and what it should achieve, so that tests can
+ * put each of them through the same trouble. */
+#ifndef T_CALLS_H
+#define T_CALLS_H
+
+#include "herd.h"
+#include "verb.h"
+
+typedef struct scene scene;
+
+enum {
+    CALL_ASYNC = 1,
+    CALL_LIST = 2,
+    CALL_PINNED = 4,
+    CALL_LARGE = 8, /* enough work for several threads */
+    CALL_ARENA = 16,
+    CALL_CHOSEN = 32,
+    CALL_HOST_ONLY = 64, /* it needs no device, so no context either */
+    CALL_NO_HANDLE = 128
+};
+
+typedef struct call {
+    const char *name;
+    void (*prepare)(scene *at);
+    vtfix_status (*run)(scene *at);
+    bool (*achieved)(scene *at);
+    unsigned flags;
+    verb what;
+} call;
+
+struct scene {
+    const call *call;
+    vtfix_backend backend;
+    vtfix_registry *registry;
+    vtfix_report *report;
+    herd objects;
+    unsigned char *host;
+    unsigned char *device;
+    void **lists;
+    vtfix_arena *arena;
+    vtfix_mirror *mirror;
+    vtfix_registry *opened;
+    void *memory;
+    vtfix_census census;
+    struct bird *unbuilt;
+    size_t findings;
+    FILE *picture;
+};
+
+extern const call object_calls[];
+extern const size_t object_call_count;
+extern const call graph_calls[];
+extern const size_t graph_call_count;
+
+/* Both tables as one; NULL past the end. */
+const call *call_at(size_t index);
+
+/* Opens a registry of its own. */
+scene scene_new(const call *what, vtfix_backend backend);
+
+/* Whether the host objects that the call only reads are as they were built. */
+bool scene_is_intact(const scene *at);
+
+/* Frees its memory from vtfix_alloc, which needs a working registry; and then all the rest. */
+void scene_release_memory(scene *at);
+void scene_close(scene *at);
+
+#endif

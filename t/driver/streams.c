@@ -1,0 +1,219 @@
+/* Streams as queues, and graphs as queues that are kept. */
+#include "driver.h"
+
+#include <stdlib.h>
+
+struct CUgraph_st {
+    task *tasks;
+    unsigned holders;
+    bool spoiled;
+};
+
+struct CUstream_st {
+    task *tasks;
+    CUgraph capture;
+    CUstream next_busy;
+};
+
+/* All threads share one stream in place of their own default streams. */
+static struct CUstream_st legacy, per_thread;
+static CUstream busy;
+static CUgraph open_capture;
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+static CUstream resolve(CUstream stream)
+{
+    if (!stream || stream == CU_STREAM_LEGACY)
+        return &legacy;
+    if (stream == CU_STREAM_PER_THREAD)
+        return &per_thread;
+    resource_of(stream, STREAM, "a call in a stream");
+    return stream;
+}
+
+bool is_capturing(CUstream stream)
+{
+    return resolve(stream)->capture != NULL;
+}
+
+static CUresult spoil(CUgraph capture)
+{
+    capture->spoiled = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+CUresult spoil_captures(void)
+{
+    return open_capture && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED ? spoil(open_capture)
+                                                                          : CUDA_SUCCESS;
+}
+
+CUresult enqueue(CUstream stream, task work)
+{
+    stream = resolve(stream);
+    if (stream == &legacy && per_thread.capture)
+        return spoil(per_thread.capture);
+    if (!stream->capture && !stream->tasks) {
+        stream->next_busy = busy;
+        busy = stream;
+    }
+    task **link = stream->capture ? &stream->capture->tasks : &stream->tasks;
+    while (*link)
+        link = &(*link)->next;
+    *link = must_allocate(sizeof work);
+    **link = work;
+    return CUDA_SUCCESS;
+}
+
+static void run_tasks(const task *work)
+{
+    for (; work; work = work->next)
+        work->run(work);
+}
+
+static void free_tasks(task *work)
+{
+    for (task *next = NULL; work; work = next) {
+        next = work->next;
+        if (work->owns_source)
+            free((void *)work->source);
+        free(work);
+    }
+}
+
+static void drain(CUstream stream)
+{
+    if (!stream->tasks)
+        return;
+    run_tasks(stream->tasks);
+    hide_all();
+    free_tasks(stream->tasks);
+    stream->tasks = NULL;
+    CUstream *link = &busy;
+    while (*link != stream)
+        link = &(*link)->next_busy;
+    *link = stream->next_busy;
+}
+
+CUresult finish_stream(CUstream stream)
+{
+    stream = resolve(stream);
+    if (stream->capture)
+        return spoil(stream->capture);
+    drain(stream);
+    return CUDA_SUCCESS;
+}
+
+void finish_all_streams(void)
+{
+    while (busy)
+        drain(busy);
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+{
+    BEGIN(NEEDS_CONTEXT);
+    if (Flags != CU_STREAM_NON_BLOCKING)
+        complain("only non-blocking streams are simulated");
+    *phStream = (CUstream)resource_new(STREAM, NULL, sizeof **phStream)->start;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuStreamDestroy(CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT | TIDIES);
+    drain(resolve(hStream));
+    resource_free(resource_of(hStream, STREAM, __func__));
+    return end(CUDA_SUCCESS);
+}
+
+/* A wait that fails has still ended the stream's work. */
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT | SPOILS_CAPTURE | FAILS_LATE);
+    return end(finish_stream(hStream));
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    BEGIN(NEEDS_CONTEXT);
+    *captureStatus =
+        is_capturing(hStream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return end(CUDA_SUCCESS);
+}
+
+static void call_function(const task *self)
+{
+    self->function(self->destination);
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+{
+    BEGIN(NEEDS_CONTEXT);
+    return end(
+        enqueue(hStream, (task){.run = call_function, .function = fn, .destination = userData}));
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    const bool restores = capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+    BEGIN(restores ? TIDIES : 0);
+    const CUstreamCaptureMode previous = capture_mode;
+    capture_mode = *mode;
+    *mode = previous;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
+{
+    BEGIN(NEEDS_CONTEXT);
+    if (open_capture || mode != CU_STREAM_CAPTURE_MODE_GLOBAL || capture_mode != mode)
+        complain("only one global capture is simulated, in a thread of that mode");
+    open_capture = resolve(hStream)->capture = must_allocate(sizeof *open_capture);
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
+{
+    BEGIN(NEEDS_CONTEXT);
+    *phGraph = resolve(hStream)->capture;
+    (*phGraph)->holders = 1;
+    open_capture = resolve(hStream)->capture = NULL;
+    return end((*phGraph)->spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags)
+{
+    (void)flags;
+    BEGIN(NEEDS_CONTEXT);
+    hGraph->holders++;
+    *phGraphExec = (CUgraphExec)hGraph;
+    return end(CUDA_SUCCESS);
+}
+
+static void replay(const task *self)
+{
+    run_tasks(self->source);
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT);
+    return end(enqueue(hStream, (task){.run = replay, .source = ((CUgraph)hGraphExec)->tasks}));
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph)
+{
+    BEGIN(0);
+    if (--hGraph->holders == 0) {
+        free_tasks(hGraph->tasks);
+        free(hGraph);
+    }
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+{
+    return cuGraphDestroy((CUgraph)hGraphExec);
+}

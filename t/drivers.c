@@ -1,0 +1,179 @@
+/* Drivers that are absent, old or failing, and devices that are full. It needs the test driver. */
+#include "gpu.h"
+#include "herd.h"
+#include "synthetic.h"
+#include "wrap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/cuda_driver.h"
+
+/* Opening for cuda fails so; with `falls_back`, VTFIX_BACKEND_ANY then gives cpu. */
+static void open_fails(vtfix_status status, const char *words, bool falls_back, const char *name)
+{
+    const vtfix_options any = {sizeof any, VTFIX_BACKEND_ANY, 0};
+    const long countdown = gpu_simulator()->countdown;
+    vtfix_registry *registry = NULL;
+    test_fails(vtfix_open(&registry, herd_module(), NULL), status, words, "%s", name);
+    vtfix_close(registry);
+    gpu_simulator()->countdown = countdown;
+    const vtfix_status second = vtfix_open(&registry, herd_module(), &any);
+    tap_ok(falls_back ? !second && vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU
+                      : second == status,
+           "%s: VTFIX_BACKEND_ANY %s", name, falls_back ? "takes cpu" : "does not hide it");
+    vtfix_close(registry);
+}
+
+static void unusable_drivers(void)
+{
+#define NAME_OF(name, version) "cu" #name,
+    static const char *const by_dlsym[] = {"cuDriverGetVersion", "cuGetProcAddress_v2"};
+    static const char *const by_address[] = {VT_DRIVER_CALLS(NAME_OF)};
+    driver_control *driver = gpu_simulator();
+    const driver_control sound = *driver;
+    const long blocks = wrap_live_blocks;
+
+    vtfix_registry *registry = NULL;
+    wrap_hidden_name = "libcuda.so.1";
+    test_fails(vtfix_open(&registry, herd_module(), NULL), VTFIX_ERROR_NO_DRIVER,
+               "no CUDA driver|VTFIX_BACKEND_CPU", "no driver");
+    for (size_t i = 0; i < LENGTH_OF(by_dlsym); i++) {
+        wrap_hidden_name = by_dlsym[i];
+        open_fails(VTFIX_ERROR_OLD_DRIVER, by_dlsym[i], true, by_dlsym[i]);
+    }
+    wrap_hidden_name = NULL;
+    for (size_t i = 0; i < LENGTH_OF(by_address); i++) {
+        driver->missing = by_address[i];
+        open_fails(VTFIX_ERROR_OLD_DRIVER, by_address[i], true, by_address[i]);
+    }
+    *driver = sound;
+    driver->version = 11080;
+    open_fails(VTFIX_ERROR_OLD_DRIVER, "11.8|12.0", true, "an old driver");
+    driver->version = -1;
+    open_fails(VTFIX_ERROR_NO_DRIVER, "stub", true, "the toolkit's stub");
+    *driver = sound;
+    driver->devices = 0;
+    open_fails(VTFIX_ERROR_NO_DEVICE, "no GPU|VTFIX_BACKEND_CPU", true, "no GPU");
+    *driver = sound;
+    tap_equal(wrap_live_blocks, blocks, "none of these leaks");
+}
+
+static void driver_errors(void)
+{
+#define ERROR(name) #name, CUDA_ERROR_##name
+    static const struct {
+        const char *name;
+        int result;
+        vtfix_status status;
+        const char *words;
+    } errors[] = {
+        {ERROR(OUT_OF_MEMORY), VTFIX_ERROR_MEMORY, "cuInit|the test driver says no"},
+        {ERROR(STUB_LIBRARY), VTFIX_ERROR_NO_DRIVER, "no CUDA driver"},
+        {ERROR(SYSTEM_DRIVER_MISMATCH), VTFIX_ERROR_OLD_DRIVER, "update"},
+        {ERROR(UNSUPPORTED_PTX_VERSION), VTFIX_ERROR_OLD_DRIVER, "update"},
+        {ERROR(CONTEXT_IS_DESTROYED), VTFIX_ERROR_CONTEXT, "709"},
+        {ERROR(NOT_INITIALIZED), VTFIX_ERROR_FORKED, "fork"},
+        {ERROR(ILLEGAL_ADDRESS), VTFIX_ERROR_CUDA, "earlier kernel"},
+        {"an error with no name", 12345, VTFIX_ERROR_CUDA, "cuInit|12345"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(errors); i++) {
+        const vtfix_status status = errors[i].status;
+        gpu_simulator()->failure = errors[i].result;
+        gpu_simulator()->countdown = 1;
+        open_fails(status, errors[i].words,
+                   status == VTFIX_ERROR_NO_DRIVER || status == VTFIX_ERROR_OLD_DRIVER,
+                   errors[i].name);
+    }
+}
+
+static void two_devices(vtfix_registry *first)
+{
+    const herd birds = herd_of(HERD_BIRDS, 4);
+    void *on_first = herd_new(first, VTFIX_MEMORY_DEVICE, birds, herd_on_host());
+    gpu_simulator()->devices = 2;
+    gpu_primary_context(1);
+    vtfix_registry *second = test_open(herd_module(), VTFIX_BACKEND_CUDA, 0);
+    tap_contains(vtfix_registry_device_name(first), "device 0", "no context means device 0");
+    tap_contains(vtfix_registry_device_name(second), "device 1", "else the current one counts");
+    test_fails(vtfix_fix(second, on_first, herd_run(birds)), VTFIX_ERROR_CONTEXT, "another",
+               "a registry refuses another device's memory");
+    test_fails(vtfix_fix(first, on_first, herd_run(birds)), VTFIX_ERROR_CONTEXT, "device 0",
+               "and names its own when another is current");
+    vtfix_close(second);
+    gpu_set_context(NULL);
+    test_succeeds(vtfix_fix(first, on_first, herd_run(birds)), "the memory's own registry works");
+    MUST(vtfix_free(first, on_first));
+    gpu_simulator()->devices = 1;
+}
+
+/* To the test driver, a kernel is a pointer to something that stands for its device link. */
+static const char *kernels[] = {"one", "one", "another"};
+
+static vtfix_status initialize_with_kernel(const vtfix_module *module, vtfix_launch *launch)
+{
+    launch->kernel = (vtfix_kernel)&kernels[0];
+    return synthetic_initialize(module, launch);
+}
+
+static vtfix_status fail_to_initialize(const vtfix_module *module, vtfix_launch *launch)
+{
+    (void)module;
+    /* With no end to the string. */
+    memset(launch->message, 'x', sizeof launch->message);
+    return VTFIX_ERROR_IO;
+}
+
+static void modules(vtfix_registry *unlinked)
+{
+    vtfix_module module = *herd_module();
+    vtfix_registry *registry = NULL;
+    module.initialize = fail_to_initialize;
+    test_fails(vtfix_open(&registry, &module, NULL), VTFIX_ERROR_IO, "zoo|xxx",
+               "a module's own failure is passed on");
+
+    kernels[1] = kernels[0];
+    module.initialize = initialize_with_kernel;
+    MUST(vtfix_open(&registry, &module, NULL));
+    test_succeeds(vtfix_check_kernel(registry, (vtfix_kernel)&kernels[1]), "a kernel of its link");
+    test_fails(vtfix_check_kernel(registry, (vtfix_kernel)&kernels[2]), VTFIX_ERROR_LINK,
+               "zoo|-rdc|shared librar", "a kernel of another");
+    test_fails(vtfix_check_kernel(registry, NULL), VTFIX_ERROR_ARGUMENT, "NULL", "no kernel");
+    test_fails(vtfix_check_kernel(unlinked, (vtfix_kernel)&kernels[0]), VTFIX_ERROR_ARGUMENT,
+               "launch->kernel", "a module that did not name its link");
+
+    driver_control *driver = gpu_simulator();
+    bool named = true;
+    driver->failure = CUDA_ERROR_UNKNOWN;
+    for (long which = 1; !driver->countdown; which++) {
+        driver->countdown = which;
+        const vtfix_status status = vtfix_check_kernel(registry, (vtfix_kernel)&kernels[1]);
+        named &= status == (driver->countdown || driver->failed_to_tidy ? 0 : VTFIX_ERROR_CUDA);
+    }
+    driver->countdown = 0;
+    tap_ok(named, "a failure of any driver call in the check is no verdict on the kernel");
+    vtfix_close(registry);
+}
+
+static void destroyed_context(void)
+{
+    vtfix_registry *registry = NULL;
+    gpu_context context = gpu_context_new();
+    gpu_context_new();
+    gpu_context_free(context);
+    gpu_context_free(gpu_current_context());
+    test_fails(vtfix_open(&registry, herd_module(), NULL), VTFIX_ERROR_CONTEXT, "destroyed",
+               "opening in a context that was destroyed while current");
+    gpu_set_context(NULL);
+}
+
+int main(void)
+{
+    static const test_case cases[] = {TEST_CASE(two_devices), TEST_CASE(modules)};
+    unusable_drivers();
+    driver_errors();
+    herd_test_cuda(cases, LENGTH_OF(cases));
+    destroyed_context();
+    tap_equal(gpu_simulator()->resources, 0, "nothing of the driver's is left");
+    return tap_done();
+}

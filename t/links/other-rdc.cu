@@ -1,0 +1,2 @@
+/* The same source, for -rdc. */
+#include "other.cu" /* NOLINT(bugprone-suspicious-include) */

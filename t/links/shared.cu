@@ -1,0 +1,3 @@
+#include "links.h"
+
+CHECKED_KERNEL(check_shared_library)

@@ -1,0 +1,199 @@
+/* Sixteen threads on one registry. */
+#include "herd.h"
+#include "synthetic.h"
+#include "verb.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    THREADS = 16
+};
+
+typedef struct worker worker;
+struct worker {
+    vtfix_registry *registry;
+    void *shared;
+    bool (*work)(const worker *self);
+    pthread_barrier_t *start;
+    size_t index;
+    bool passed;
+};
+
+static void *run_worker(void *argument)
+{
+    worker *self = argument;
+    pthread_barrier_wait(self->start);
+    self->passed = self->work(self);
+    if (!self->passed)
+        tap_note("thread %zu failed; its last message: %s", self->index, vtfix_last_error());
+    return NULL;
+}
+
+static bool together(vtfix_registry *registry, bool (*work)(const worker *), void *shared)
+{
+    pthread_t threads[THREADS];
+    worker workers[THREADS];
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, THREADS);
+    for (size_t i = 0; i < THREADS; i++) {
+        workers[i] = (worker){registry, shared, work, &start, i, false};
+        if (pthread_create(&threads[i], NULL, run_worker, &workers[i]) != 0)
+            tap_bail("cannot start a thread");
+    }
+    bool passed = true;
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        passed &= workers[i].passed;
+    }
+    pthread_barrier_destroy(&start);
+    return passed;
+}
+
+static size_t rounds(void)
+{
+    return test_is_light() ? 2 : 10;
+}
+
+/* Each thread has a faulty object at an index of its own, so a verdict that strays shows. */
+static bool cross_and_fail(const worker *self, herd objects, bool async)
+{
+    vtfix_registry *registry = self->registry;
+    const vtfix_run run = herd_run(objects);
+    void *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, herd_bytes(objects));
+    unsigned char *host = async ? herd_new(registry, VTFIX_MEMORY_PINNED, objects, herd_on_host())
+                                : herd_build(objects, herd_on_host());
+    static const verb order[] = {VERB_UPLOAD, VERB_UNFIX, VERB_FIX, VERB_DOWNLOAD};
+    bool passed = true;
+    for (size_t i = 0; i < LENGTH_OF(order); i++)
+        passed = passed && verb_do(registry, order[i], async, device, host, run) == VTFIX_OK;
+    passed = passed && herd_is(registry, device, objects, herd_uploaded(registry)) &&
+             herd_is(registry, host, objects, herd_on_host());
+
+    char words[32];
+    const size_t victim = 300 + self->index;
+    snprintf(words, sizeof words, "%zu|1 of %zu", victim, objects.count);
+    ((struct animal *)(host + victim * objects.stride))->ops = NULL;
+    passed = passed &&
+             verb_do(registry, VERB_UPLOAD, async, device, host, run) == VTFIX_ERROR_OBJECT &&
+             tap_has_words(vtfix_last_error(), words);
+    MUST(vtfix_free(registry, device));
+    if (async)
+        MUST(vtfix_free(registry, host));
+    else
+        free(host);
+    return passed;
+}
+
+static bool cross_small(const worker *self)
+{
+    static const herd_kind kinds[] = {HERD_MIXED, HERD_BIRDS, HERD_HYDRAS};
+    bool passed = true;
+    for (size_t i = 0; passed && i < rounds(); i++)
+        passed = cross_and_fail(self, herd_of(kinds[(self->index + i) % 3], 500), i % 2);
+    return passed;
+}
+
+static bool cross_large(const worker *self)
+{
+    const herd objects = {HERD_MIXED, 2100, test_is_light() && self->index > 2 ? HERD_CELL : 4096};
+    return cross_and_fail(self, objects, false);
+}
+
+static void transfers(vtfix_registry *registry)
+{
+    tap_ok(together(registry, cross_small, NULL), "each thread gets its own results and verdicts");
+    tap_ok(together(registry, cross_large, NULL), "also where they share the pinned pool");
+}
+
+static bool bring_new_types(const worker *self)
+{
+    const vtfix_type *types = self->shared;
+    const herd whistles = herd_of(HERD_WHISTLES, 20);
+    void *device = test_alloc(self->registry, VTFIX_MEMORY_DEVICE, herd_bytes(whistles));
+    unsigned char *host = herd_build(whistles, herd_on_host());
+    bool passed = true;
+    for (size_t i = 0; passed && i < THREADS; i++) {
+        const vtfix_run run = vtfix_array(&types[(i + self->index / 4) % THREADS], whistles.count);
+        MUST(vtfix_copy(self->registry, device, host, herd_bytes(whistles)));
+        passed = vtfix_fix(self->registry, device, run) == VTFIX_OK &&
+                 herd_is(self->registry, device, whistles, herd_fixed(self->registry));
+    }
+    free(host);
+    MUST(vtfix_free(self->registry, device));
+    return passed;
+}
+
+static void new_types(vtfix_registry *registry)
+{
+    static vtfix_type types[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        types[i] = whistle_type;
+    tap_ok(together(registry, bring_new_types, types), "threads bring the same new types at once");
+}
+
+/* Each thread adds addresses, and then uses its own and those that any other has finished. */
+static bool add_and_use(const worker *self)
+{
+    enum {
+        BATCH = 25
+    };
+    atomic_size_t *published = self->shared;
+    vtfix_registry *registry = self->registry;
+    const herd birds = herd_of(HERD_BIRDS, THREADS);
+    const vtfix_run run = herd_run(birds);
+    const void *table = herd_host_address(ZOO_BIRD_OPS);
+    void *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, herd_bytes(birds));
+    struct bird *host = (struct bird *)herd_build(birds, herd_on_host());
+    bool passed = true;
+    for (size_t i = 1; passed && i <= rounds() * BATCH; i++) {
+        const void *added = synthetic_address(i * THREADS + self->index, VTFIX_HOST);
+        passed = vtfix_add_address(registry, table, VTFIX_HOST, added) == VTFIX_OK &&
+                 vtfix_lookup(registry, added, VTFIX_HOST) == table;
+        published[self->index] = i;
+        if (i % BATCH)
+            continue;
+        for (size_t other = 0; other < THREADS; other++) {
+            const size_t newest = published[other];
+            if (newest)
+                host[other].base.ops = synthetic_address(newest * THREADS + other, VTFIX_HOST);
+        }
+        MUST(vtfix_copy(registry, device, host, herd_bytes(birds)));
+        passed = passed && vtfix_fix(registry, device, run) == VTFIX_OK &&
+                 herd_is(registry, device, birds, herd_fixed(registry));
+    }
+    free(host);
+    MUST(vtfix_free(registry, device));
+    return passed;
+}
+
+static void growing_map(vtfix_registry *registry)
+{
+    atomic_size_t published[THREADS] = {0};
+    tap_ok(together(registry, add_and_use, published), "the map grows beside kernels and lookups");
+}
+
+static bool open_another(const worker *self)
+{
+    const vtfix_options options = {sizeof options, vtfix_registry_backend(self->registry), 1};
+    worker own = *self;
+    const bool passed = vtfix_open(&own.registry, herd_module(), &options) == VTFIX_OK &&
+                        cross_and_fail(&own, herd_of(HERD_SNAKES, 400), false);
+    vtfix_close(own.registry);
+    return passed;
+}
+
+static void registries(vtfix_registry *registry)
+{
+    tap_ok(together(registry, open_another, NULL), "threads open and close registries at once");
+}
+
+int main(void)
+{
+    static const test_case cases[] = {TEST_CASE(transfers), TEST_CASE(new_types),
+                                      TEST_CASE(growing_map), TEST_CASE(registries)};
+    herd_test(cases, LENGTH_OF(cases));
+    return tap_done();
+}
