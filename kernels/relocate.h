@@ -16,7 +16,7 @@ VT_SHARED void vt_copy_bytes(char *destination, const char *source, uint64_t byt
 #ifdef __CUDACC__
     if (((uint64_t)destination | (uint64_t)source | bytes) % VT_WORD)
         for (uint64_t i = 0; i < bytes; i++)
-            destination[i] = source ? source[i] : 0;
+            destination[i] = source ? source[i] : (char)0;
     else
         for (uint64_t i = 0; i < bytes; i += VT_WORD)
             vt_store(destination + i, source ? vt_load(source + i) : 0);

@@ -20,7 +20,7 @@ static vtfix_status cuda_allocate(struct vt_device *device, vtfix_memory kind, s
         return VT_FAIL(status, "out of %s memory: cannot allocate %zu bytes; %s",
                        vt_memory_name(kind), bytes, vtfix_last_error());
     VT_TRY(status);
-    *memory = pinned ? pinned : (void *)address;
+    *memory = kind == VTFIX_MEMORY_PINNED ? pinned : (void *)address;
     return VTFIX_OK;
 }
 

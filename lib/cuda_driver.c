@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    OLDEST_DRIVER = 12000
+    OLDEST_DRIVER = 12000,
+    CALL_REQUIRES_NEWER_DRIVER = 36 /* a CUresult that the headers of 12.0 lack */
 };
 
 #define CPU_HINT "; without a GPU, open the registry with VTFIX_BACKEND_CPU or VTFIX_BACKEND_ANY"
@@ -27,7 +28,7 @@ vtfix_status vt_driver_status(const struct vt_driver *driver, const char *call, 
     driver->GetErrorString(result, &text);
     vt_set_message("%s failed with %s (%d): %s", call, name ? name : "an unknown error",
                    (int)result, text ? text : "the driver gives no reason");
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return VTFIX_ERROR_MEMORY;
     case CUDA_ERROR_NO_DEVICE:
@@ -36,7 +37,7 @@ vtfix_status vt_driver_status(const struct vt_driver *driver, const char *call, 
         return VT_FAIL(VTFIX_ERROR_NO_DRIVER, "no CUDA driver: %s" CPU_HINT, vtfix_last_error());
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
-    case CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER:
+    case CALL_REQUIRES_NEWER_DRIVER:
         return VT_FAIL(VTFIX_ERROR_OLD_DRIVER, "%s; update the CUDA driver", vtfix_last_error());
     case CUDA_ERROR_INVALID_CONTEXT:
     case CUDA_ERROR_CONTEXT_IS_DESTROYED:

@@ -43,9 +43,9 @@ static bool can_stage(const struct vt_call *call)
 static vtfix_status upload_small(const struct vt_call *call, struct vt_tally *tally)
 {
     _Alignas(VT_DEVICE_ALIGNMENT) char staged[SMALL_BYTES];
+    memcpy(staged, call->job.source, call->job.extent);
     struct vt_job job = vt_job_at(&call->job, staged, staged);
     job.tally = tally;
-    memcpy(staged, call->job.source, job.extent);
     VT_TRY(vt_learn_objects(call->registry, &job, job.count));
     vt_run_job(&job);
     return vt_transfer_bytes(call->registry, VTFIX_DEVICE, call->job.destination, staged,
