@@ -12,7 +12,8 @@ CU_LIBS = $(CUDART_LIBS) -lstdc++ -lm
 
 NVCC_COMMAND = $(NVCC) -ccbin $(or $($(cu_name)_cxx),$(CXX_PROGRAM)) \
 	-forward-unknown-to-host-compiler -Wno-deprecated-gpu-targets
-NVCC_WARNINGS = $(addprefix -Xcompiler=,$(WARNINGS))
+## No stack size is known for a kernel that calls through a pointer, and those are the subject.
+NVCC_WARNINGS = $(addprefix -Xcompiler=,$(WARNINGS)) -Xptxas=-suppress-stack-size-warning
 if WERROR
 NVCC_WARNINGS += -Werror=all-warnings
 endif
@@ -21,7 +22,7 @@ if DEVICE_PROGRAMS
 CU_COMPILE = $(NVCC_COMMAND) -std=c++17 -arch=$(CUDA_ARCH) $(NVCC_WARNINGS) $(NVCCFLAGS) \
 	$($(cu_name)_nvcc)
 ## Quoted as one word, or libtool would drop and reorder nvcc's flags.
-RDC_LINKER = "$(NVCC_COMMAND) -arch=$(CUDA_ARCH)"
+RDC_LINKER = "$(NVCC_COMMAND) -arch=$(CUDA_ARCH) -Xnvlink=-suppress-stack-size-warning"
 else
 CU_COMPILE = $(if $(filter $(cxx_cu),$(basename $@).cu), \
 	$(or $($(cu_name)_cxx),$(CXX)) -x c++ $(AM_CXXFLAGS) $(CXXFLAGS), \
