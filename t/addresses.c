@@ -102,6 +102,20 @@ static void learned_from_examples(vtfix_registry *like)
     does_not_cross(registry, VERB_UNFIX, type, device_at(1), "example", "that needs an example");
     does_not_cross(registry, VERB_DOWNLOAD, type, device_at(1), "example", "that needs an example");
 
+    const vtfix_run vouched = vtfix_vouched(type, 1);
+    thing *pinned = test_alloc(registry, VTFIX_MEMORY_PINNED, 2 * sizeof *pinned);
+    pinned[0] = pinned[1] = (thing){0, device_at(1)};
+    for (int async = 0; async < 2; async++) {
+        test_fails(verb_do(registry, VERB_UNFIX, async, pinned, NULL, vouched), VTFIX_ERROR_OBJECT,
+                   "example", "vouching does not help unfix");
+        test_fails(verb_do(registry, VERB_DOWNLOAD, async, pinned, pinned + 1, vouched),
+                   VTFIX_ERROR_OBJECT, "example", "nor download");
+    }
+    if (vtfix_registry_backend(registry) == VTFIX_BACKEND_CUDA)
+        test_fails(vtfix_add_example(registry, type, VTFIX_HOST, pinned), VTFIX_ERROR_OBJECT,
+                   "other side", "a fixed object is no example of the host's");
+    MUST(vtfix_free(registry, pinned));
+
     const thing examples[] = {{1, host_at(7)}, {2, host_at(8)}, {3, device_at(8)}, {4, NULL}};
     test_succeeds(vtfix_add_example(registry, type, VTFIX_HOST, &examples[0]), "one is given");
     test_succeeds(vtfix_add_example(registry, type, VTFIX_HOST, &examples[1]), "and another");
@@ -155,6 +169,16 @@ static size_t identify(const vtfix_module *module, const void *table, char *reas
     return SIZE_MAX;
 }
 
+static synthetic *nameless_things_new(size_t count, atomic_uint *questions)
+{
+    synthetic *made = things_new(count);
+    made->module.identify = identify;
+    made->module.context = questions;
+    for (size_t i = 0; i < count; i++)
+        made->entries[i].host = NULL;
+    return made;
+}
+
 static void learned_by_asking(vtfix_registry *like)
 {
     enum {
@@ -162,11 +186,7 @@ static void learned_by_asking(vtfix_registry *like)
         COUNT = 100000
     };
     atomic_uint questions = 0;
-    synthetic *made = things_new(TYPES);
-    made->module.identify = identify;
-    made->module.context = &questions;
-    for (size_t i = 0; i < TYPES; i++)
-        made->entries[i].host = NULL;
+    synthetic *made = nameless_things_new(TYPES, &questions);
     vtfix_registry *registry = NULL;
     MUST(synthetic_open(&registry, made, like));
 
@@ -190,9 +210,66 @@ static void learned_by_asking(vtfix_registry *like)
                    "the module's reason is passed on");
     does_not_cross(registry, VERB_UPLOAD, &made->abstract, host_at(100 + TYPES), "",
                    "an index past the entries is no answer");
+
+    /* The library may look at the first objects alone, until it meets a stranger. */
+    host[COUNT - 1].table = host_at(100 + TYPES - 2);
+    expected[COUNT - 1].table = device_at(TYPES - 2);
+    test_succeeds(vtfix_upload(registry, device, host, run),
+                  "a type that only the last object has");
+    tap_ok(herd_holds(registry, device, expected, COUNT * sizeof *host), "is learned too");
     MUST(vtfix_free(registry, device));
     free(expected);
     free(host);
+    vtfix_close(registry);
+    synthetic_free(made);
+}
+
+static bool learns_in_one_call(vtfix_registry *registry, const synthetic *made, size_t entry,
+                               verb what, bool async, bool listed)
+{
+    const bool live = what == VERB_DOWNLOAD;
+    thing *things = test_alloc(registry, VTFIX_MEMORY_PINNED, 2 * sizeof *things);
+    thing **lists = test_alloc(registry, VTFIX_MEMORY_PINNED, 2 * sizeof(thing *));
+    thing *device = lists[0] = &things[0];
+    thing *host = lists[1] = &things[1];
+    *device = (thing){1, live ? device_at(entry) : host_at(100 + entry)};
+    *host = (thing){2, host_at(100 + entry)};
+    vtfix_run run =
+        listed ? vtfix_list(&made->abstract, 1) : vtfix_strided(&made->abstract, 1, sizeof(thing));
+    run.flags |= live ? VTFIX_RUN_LIVE : 0;
+    const vtfix_status status = listed ? verb_do(registry, what, async, lists, lists + 1, run)
+                                       : verb_do(registry, what, async, device, host, run);
+    const bool right = !status && device->table == device_at(entry) &&
+                       host->table == host_at(100 + entry) &&
+                       (what == VERB_FIX || host->data == device->data);
+    if (status)
+        tap_note("%s", vtfix_last_error());
+    MUST(vtfix_free(registry, lists));
+    MUST(vtfix_free(registry, things));
+    return right;
+}
+
+static void every_reader_asks(vtfix_registry *like)
+{
+    atomic_uint questions = 0;
+    synthetic *made = nameless_things_new(16, &questions);
+    vtfix_registry *registry = NULL;
+    MUST(synthetic_open(&registry, made, like));
+    size_t entry = 0;
+    for (verb what = VERB_UPLOAD; what <= VERB_FIX; what++)
+        for (int async = 0; async < 2; async++)
+            for (int listed = 0; listed < 2; listed++)
+                tap_ok(learns_in_one_call(registry, made, entry++, what, async, listed),
+                       "%s of %s learns from host objects", verb_name(what, async),
+                       listed ? "a list" : "an array");
+
+    const thing unseen = {0, host_at(100 + entry)};
+    void *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, sizeof unseen);
+    MUST(vtfix_copy(registry, device, &unseen, sizeof unseen));
+    test_fails(vtfix_fix(registry, device, vtfix_one(&made->abstract)), VTFIX_ERROR_OBJECT,
+               "static type|example",
+               "bytes already on the device need more, and the error says what");
+    MUST(vtfix_free(registry, device));
     vtfix_close(registry);
     synthetic_free(made);
 }
@@ -201,7 +278,7 @@ int main(void)
 {
     static const test_case cases[] = {TEST_CASE(added_by_hand), TEST_CASE(learned_from_examples),
                                       TEST_CASE(example_of_several_tables),
-                                      TEST_CASE(learned_by_asking)};
+                                      TEST_CASE(learned_by_asking), TEST_CASE(every_reader_asks)};
     herd_test(cases, LENGTH_OF(cases));
     return tap_done();
 }

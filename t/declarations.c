@@ -127,6 +127,17 @@ static void bad_types(vtfix_registry *registry)
                "a slot of a later version");
 }
 
+static void past_the_limits(vtfix_registry *registry)
+{
+    static const vtfix_slot flock =
+        SLOT(EMBEDDED, 0, sizeof(struct bird) << 32, .type = &bird_type);
+    static const vtfix_type crowded = {
+        sizeof crowded, "suspect", sizeof(struct bird) << 32, 8, &flock, 1, 0};
+    static const vtfix_type vast = {sizeof vast, "suspect", (size_t)1 << 40, 8, NULL, 0, 0};
+    type_fails(registry, &crowded, VTFIX_ERROR_SIZE, "suspect|limit|slots", "four billion slots");
+    type_fails(registry, &vast, VTFIX_ERROR_SIZE, "suspect|limit|TiB", "a type of 1 TiB");
+}
+
 /* Opens a module of three sound entries, after `edit` has spoiled `made`. */
 #define SPOILED(edit, status, words)                                                               \
     do {                                                                                           \
@@ -154,6 +165,7 @@ static void bad_modules(vtfix_registry *registry)
     SPOILED(entry->struct_size = 0, ARGUMENT, "vtfix_entry|struct_size");
     SPOILED(made->module.struct_size++, ARGUMENT, "vtfix_module|struct_size");
     SPOILED(made->module.entries = NULL, DECLARATION, "synthetic|entries");
+    SPOILED(made->module.entry_count = SIZE_MAX, SIZE, "synthetic|limit");
     SPOILED(made->module.name = NULL, DECLARATION, "name");
 }
 
@@ -179,7 +191,8 @@ static void bad_options(vtfix_registry *registry)
 int main(void)
 {
     static const test_case cases[] = {TEST_CASE(bad_slots), TEST_CASE(bad_types),
-                                      TEST_CASE(bad_modules), TEST_CASE(bad_options)};
+                                      TEST_CASE(past_the_limits), TEST_CASE(bad_modules),
+                                      TEST_CASE(bad_options)};
     herd_test(cases, LENGTH_OF(cases));
     return tap_done();
 }

@@ -30,6 +30,7 @@ static const damage damages[] = {
     {"an unknown table among mixed", HERD_MIXED, ZOO_ENTRIES, 0, STRANGER, "0x5eed5eed5ee0|zoo"},
     {"a NULL table among mixed", HERD_MIXED, ZOO_ENTRIES, 0, NULL, "NULL"},
     {"a bare table among mixed", HERD_MIXED, ZOO_BARE_OPS, 0, NULL, "bare_ops"},
+    {"a table from another offset", HERD_MIXED, ZOO_CRAB_OPS, 0, NULL, "crab_ops|offset|list"},
     {"an unknown function", HERD_HYDRAS, ZOO_ENTRIES, IN_HYDRA(heads[2]), STRANGER,
      "hydra.heads[2]|0x5eed5eed5ee0"},
     {"a table for a function", HERD_HYDRAS, ZOO_BIRD_OPS, IN_HYDRA(heads[1]), NULL,
@@ -147,7 +148,8 @@ static void damaged_objects(vtfix_registry *registry)
 {
     for (size_t i = 0; i < LENGTH_OF(damages); i++)
         for (verb what = 0; what < VERB_COUNT; what++)
-            for (int listed = 0; listed < 2; listed++) {
+            /* In a list, a pointer may lead to a crab's base. */
+            for (int listed = 0; listed < (damages[i].entry == ZOO_CRAB_OPS ? 1 : 2); listed++) {
                 try_damage(registry, &damages[i], (way){what, false, listed, true});
                 try_damage(registry, &damages[i], (way){what, true, listed, false});
                 if (what <= VERB_DOWNLOAD)

@@ -212,9 +212,8 @@ static bool are_same(const unsigned char *got, const unsigned char *expected, si
     if (memcmp(got, expected, bytes) == 0)
         return true;
     size_t at = 0;
-    while (got[at] == expected[at])
-        at++;
-    at -= at % sizeof(uint64_t);
+    while (at + sizeof(uint64_t) < bytes && memcmp(got + at, expected + at, sizeof(uint64_t)) == 0)
+        at += sizeof(uint64_t);
     const size_t width = bytes - at < sizeof(uint64_t) ? bytes - at : sizeof(uint64_t);
     unsigned long long words[2] = {0, 0};
     memcpy(&words[0], got + at, width);

@@ -127,7 +127,7 @@ static void ordered_without_waiting(vtfix_registry *registry)
     hold_up(registry, HERD_BIRDS, VTFIX_MEMORY_PINNED);
 }
 
-static void plain_calls_follow_the_default_stream(vtfix_registry *registry)
+static void follow(vtfix_registry *registry, vtfix_stream stream)
 {
     const herd objects = herd_of(HERD_HYDRAS, test_is_light() ? 30000 : 200000);
     const size_t bytes = herd_bytes(objects);
@@ -140,17 +140,24 @@ static void plain_calls_follow_the_default_stream(vtfix_registry *registry)
         MUST(vtfix_copy(registry, device, host, bytes));
         herd_put(registry, host, objects,
                  what == VERB_UPLOAD ? herd_on_host() : herd_fixed(registry));
-        gpu_copy_async(device, earlier, bytes, NULL);
+        gpu_copy_async(device, earlier, bytes, stream);
         const vtfix_status status = verb_do(registry, what, false, device, host, herd_run(objects));
         const herd_look look = what == VERB_UPLOAD ? herd_uploaded(registry)
                                : what == VERB_FIX  ? herd_fixed(registry)
                                                    : herd_on_host();
         tap_ok(!status && herd_is(registry, what == VERB_DOWNLOAD ? host : device, objects, look),
-               "%s comes after a copy in flight", verb_name(what, false));
+               "%s comes after a copy in the %s stream", verb_name(what, false),
+               stream ? "thread's" : "legacy");
     }
     free(host);
     MUST(vtfix_free(registry, device));
     MUST(vtfix_free(registry, earlier));
+}
+
+static void plain_calls_follow_the_default_stream(vtfix_registry *registry)
+{
+    follow(registry, NULL);
+    follow(registry, PER_THREAD_STREAM);
 }
 
 static void replay_and_check(const rig *at, gpu_graph graph, vtfix_stream stream)

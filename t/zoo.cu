@@ -143,6 +143,7 @@ const char *zoo_reset_gpu(void)
     return message_of(cudaDeviceReset());
 }
 #else
+/* NOLINTNEXTLINE(readability-non-const-parameter): the other definition writes there */
 const char *zoo_weigh_on_gpu(const void *animals, size_t count, size_t stride, uint64_t *weights)
 {
     (void)animals, (void)count, (void)stride, (void)weights;

@@ -58,7 +58,7 @@ typedef struct resource {
     char *start;
     size_t bytes;
     unsigned long long id;
-    bool unborn; /* allocated by a graph that is not running */
+    bool unborn; /* stream-ordered, and outside its time */
 } resource;
 
 /* NULL for `start` allocates. NULL comes back if there is no room. */

@@ -69,7 +69,7 @@ CUresult cuMemHostUnregister(void *p)
     return end(release(p, REGISTERED_MEMORY, __func__));
 }
 
-/* Stream-ordered memory keeps its addresses, and is alive only between two tasks. */
+/* Stream-ordered memory keeps its addresses, and can be reached only between two tasks. */
 static void set_alive(const task *self)
 {
     resource_of(self->destination, DEVICE_MEMORY, __func__)->unborn = !self->bytes;

@@ -100,6 +100,8 @@ CUresult finish_stream(CUstream stream)
     stream = resolve(stream);
     if (stream->capture)
         return spoil(stream->capture);
+    if (stream == &legacy)
+        drain(&per_thread);
     drain(stream);
     return CUDA_SUCCESS;
 }
