@@ -134,7 +134,9 @@ static void past_the_limits(vtfix_registry *registry)
     static const vtfix_type crowded = {
         sizeof crowded, "suspect", sizeof(struct bird) << 32, 8, &flock, 1, 0};
     static const vtfix_type vast = {sizeof vast, "suspect", (size_t)1 << 40, 8, NULL, 0, 0};
-    type_fails(registry, &crowded, VTFIX_ERROR_SIZE, "suspect|limit|slots", "four billion slots");
+    if (!test_is_light())
+        type_fails(registry, &crowded, VTFIX_ERROR_SIZE, "suspect|limit|slots",
+                   "four billion slots");
     type_fails(registry, &vast, VTFIX_ERROR_SIZE, "suspect|limit|TiB", "a type of 1 TiB");
 }
 

@@ -144,17 +144,23 @@ static void try_damage(vtfix_registry *registry, const damage *harm, way how)
         MUST(vtfix_free(registry, owned[i]));
 }
 
+static void try_every_way(vtfix_registry *registry, const damage *harm, verb what)
+{
+    /* In a list, a pointer may lead to a crab's base. */
+    for (int listed = 0; listed < (harm->entry == ZOO_CRAB_OPS ? 1 : 2); listed++) {
+        try_damage(registry, harm, (way){what, false, listed, true});
+        try_damage(registry, harm, (way){what, true, listed, false});
+        if (what <= VERB_DOWNLOAD)
+            try_damage(registry, harm, (way){what, false, listed, false});
+    }
+}
+
 static void damaged_objects(vtfix_registry *registry)
 {
     for (size_t i = 0; i < LENGTH_OF(damages); i++)
         for (verb what = 0; what < VERB_COUNT; what++)
-            /* In a list, a pointer may lead to a crab's base. */
-            for (int listed = 0; listed < (damages[i].entry == ZOO_CRAB_OPS ? 1 : 2); listed++) {
-                try_damage(registry, &damages[i], (way){what, false, listed, true});
-                try_damage(registry, &damages[i], (way){what, true, listed, false});
-                if (what <= VERB_DOWNLOAD)
-                    try_damage(registry, &damages[i], (way){what, false, listed, false});
-            }
+            if (!test_is_light() || what == i % VERB_COUNT)
+                try_every_way(registry, &damages[i], what);
 }
 
 static void larger_than_the_stride(vtfix_registry *registry)

@@ -108,8 +108,9 @@ static void offsets_and_sizes(vtfix_registry *like)
 {
     static const size_t forms[][2] = {{8, 0},     {16, 8},    {24, 16},     {32, 0},       {64, 56},
                                       {256, 248}, {264, 256}, {4104, 4096}, {65544, 65536}};
+    const size_t bytes = test_is_light() ? 20000 : 1500000;
     for (size_t i = 0; i < LENGTH_OF(forms); i++)
-        try_mixture(like, i % 2 ? 1 : 8, forms[i][0], forms[i][1], forms[i][0] > 264 ? 21 : 3001);
+        try_mixture(like, i % 2 ? 1 : 8, forms[i][0], forms[i][1], 2 + bytes / forms[i][0]);
 }
 
 /* The kernel gives a thread up to four objects, in blocks of 256 threads. */
@@ -122,13 +123,14 @@ static void edges_of_blocks(vtfix_registry *like)
 
 static void thousands_of_types(vtfix_registry *like)
 {
-    try_mixture(like, 10000, 24, 8, 30000);
+    const size_t types = test_is_light() ? 2000 : 10000;
+    try_mixture(like, types, 24, 8, 3 * types);
 }
 
 static void larger_than_a_chunk(vtfix_registry *like)
 {
     const size_t size = (test_is_light() ? MIB : 2 * MIB + MIB / 2) + 3 * WORD;
-    const size_t count = 3;
+    const size_t count = test_is_light() ? 1 : 3;
     const vtfix_slot slots[] = {synthetic_slot("last", VTFIX_SLOT_DISPATCH, size - WORD, WORD),
                                 synthetic_slot("hooks", VTFIX_SLOT_FUNCTION, MIB - WORD, 2 * WORD)};
     for (int abstract = 0; abstract < 2; abstract++) {

@@ -7,6 +7,7 @@
 
 #define MALLOC_MEMORY ((vtfix_memory)0)
 #define MANY ((size_t)1031)
+#define FEW ((size_t)37)
 
 typedef struct shape {
     const char *name;
@@ -90,9 +91,9 @@ static place place_new(vtfix_registry *registry, const shape *what, vtfix_memory
     place made = {kind, list_kind, allocate(registry, kind, herd_bytes(objects)), NULL};
     made.argument = made.bytes + what->inset;
     if (what->flags & VTFIX_RUN_LIST) {
-        void *list[MANY];
-        for (size_t i = 0; i < MANY; i++)
-            list[i] = made.bytes + i * 389 % MANY * objects.stride + what->inset;
+        void *list[MANY] = {NULL};
+        for (size_t i = 0; i < objects.count; i++)
+            list[i] = made.bytes + i * 389 % objects.count * objects.stride + what->inset;
         made.argument = allocate(registry, list_kind, sizeof list);
         MUST(vtfix_copy(registry, made.argument, list, sizeof list));
     }
@@ -182,7 +183,10 @@ static bool in_place(const trial *now)
 static void try_shapes(vtfix_registry *registry, bool async, vtfix_memory host, vtfix_memory device)
 {
     for (size_t i = 0; i < LENGTH_OF(shapes); i++) {
-        const shape *form = &shapes[i];
+        shape copy = shapes[i];
+        const shape *form = &copy;
+        if (test_is_light() && copy.objects.count == MANY)
+            copy.objects.count = FEW;
         /* Lists of device pointers lie beside the host's objects, or else beside their own. */
         const vtfix_memory list_kind = host == VTFIX_MEMORY_MANAGED ? device : host;
         const trial now = {registry, form, async, place_new(registry, form, host, host),
