@@ -95,6 +95,7 @@ include mk/lint.mk
 include pkg/local.mk
 
 include lib/local.mk
+include include/cxx.mk
 include bench/local.mk
 include docs/local.mk
 include examples/minimal/local.mk

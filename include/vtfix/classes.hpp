@@ -1,0 +1,181 @@
+// VTFIX_CLASSES: a module made from the names of classes.
+#ifndef VTFIX_CLASSES_HPP
+#define VTFIX_CLASSES_HPP
+
+#include <cstdio>
+#include <vtfix/detail/device_probe.hpp>
+
+/* clang-format off */
+
+// Declares a module for other files, which may be compiled without nvcc.
+#define VTFIX_DECLARE_CLASSES(name) vtfix::classes &name()
+
+// Defines the module `name`, in the device link whose kernels call the objects. The rest are the
+// classes that objects may have; bases that have no objects of their own need not be there.
+// It is built on first use and never destroyed, so that registries can be closed at exit.
+#define VTFIX_CLASSES(name, ...) \
+    VTFIX_DECLARE_CLASSES(name); \
+    VTFIX_PROBE_(name, __VA_ARGS__) \
+    vtfix::classes &name() \
+    { \
+        static auto *const vtfix_classes_ = \
+            new vtfix::classes(#name, vtfix::detail::list<__VA_ARGS__>(), VTFIX_PROBE_NAME_(name)); \
+        return *vtfix_classes_; \
+    } \
+    static_assert(true)
+
+#ifdef __CUDACC__
+#define VTFIX_PROBE_NAME_(name) name##_vtfix_launch
+#define VTFIX_PROBE_(name, ...) \
+    static __global__ void name##_vtfix_probe(vtfix::detail::probe_task *vtfix_tasks_) \
+    { \
+        vtfix::detail::probe_all<__VA_ARGS__>(vtfix_tasks_); \
+    } \
+    static void name##_vtfix_launch(const std::vector<vtfix::detail::listed_class> &vtfix_listed_, \
+                                    vtfix_launch &vtfix_out_) \
+    { \
+        vtfix::detail::probe_device(reinterpret_cast<const void *>(name##_vtfix_probe), \
+                                    vtfix_listed_, vtfix_out_); \
+    }
+#else
+#define VTFIX_PROBE_NAME_(name) nullptr
+#define VTFIX_PROBE_(name, ...)
+#endif
+
+/* clang-format on */
+
+namespace vtfix
+{
+
+// What `name()` of VTFIX_CLASSES returns: the module and its types, as the C interface takes them.
+class classes
+{
+    using launcher = void (*)(const std::vector<detail::listed_class> &, vtfix_launch &);
+
+public:
+    template <class... Classes>
+    classes(const char *name, detail::list<Classes...>, launcher launch)
+        : classes(name, {detail::list_class<Classes>...}, launch)
+    {
+    }
+
+    classes(const classes &) = delete;
+    classes &operator=(const classes &) = delete;
+
+    const vtfix_module *module() const noexcept { return &module_; }
+
+    // The type of objects that are exactly T.
+    template <class T> const vtfix_type *type() { return types_.exact<std::remove_cv_t<T>>(); }
+
+    // The type of whatever a T * may point to: an abstract one if T has a vptr.
+    template <class T> const vtfix_type *pointee_type()
+    {
+        return types_.pointee<std::remove_cv_t<T>>();
+    }
+
+private:
+    classes(const char *name, std::initializer_list<detail::listed_class (*)()> listers,
+            launcher launch)
+        : types_(name), launch_(launch)
+    {
+        for (const auto lister : listers) {
+            detail::listed_class &listed = listed_.emplace_back(lister());
+            if (listed.size == 0)
+                continue;
+            if (types_.find(listed.id))
+                throw error(VTFIX_ERROR_DECLARATION, "class " + listed.id.name() +
+                                                         " stands twice in VTFIX_CLASSES(" + name +
+                                                         ", ...)");
+            listed.described = &types_.add(listed.id, listed.size, listed.alignment);
+        }
+        for (detail::listed_class &listed : listed_)
+            if (listed.size != 0)
+                add_entries(listed);
+        module_ = {sizeof(vtfix_module),
+                   name,
+                   entries_.data(),
+                   entries_.size(),
+                   launch ? initialize : nullptr,
+                   identify,
+                   this};
+    }
+
+    // A subclass's vtable must never reach a host object, but a copy's is the class's own.
+    void add_entries(detail::listed_class &listed)
+    {
+        const detail::room object(listed.size, listed.alignment);
+        detail::probe_and_describe(types_, listed, object.get());
+        const vtfix_type &type = listed.described->type;
+        for (const std::size_t offset : listed.vptr_offsets) {
+            const void *const table = detail::word_at(object.get(), offset);
+            entries_.push_back({sizeof(vtfix_entry), type.name, VTFIX_ENTRY_TABLE,
+                                listed.is_copied ? table : nullptr, table, &type, offset});
+            entry_rtti_.push_back(listed.id.rtti);
+        }
+    }
+
+    static vtfix_status initialize(const vtfix_module *module, vtfix_launch *launch) noexcept
+    {
+        const auto &self = *static_cast<const classes *>(module->context);
+        try {
+            // Two probes of one class would share the word that tells it to stop.
+            static std::mutex one_at_a_time;
+            const std::lock_guard<std::mutex> lock(one_at_a_time);
+            self.launch_(self.listed_, *launch);
+            return VTFIX_OK;
+        } catch (const error &failure) {
+            std::snprintf(launch->message, sizeof launch->message, "%s", failure.what());
+            return failure.status();
+        } catch (const std::bad_alloc &) {
+            std::snprintf(launch->message, sizeof launch->message, "out of host memory");
+            return VTFIX_ERROR_MEMORY;
+        }
+    }
+
+    static std::size_t identify(const vtfix_module *module, const void *table, char *reason,
+                                std::size_t reason_size) noexcept
+    {
+        const auto &self = *static_cast<const classes *>(module->context);
+        const detail::vtable_header found = detail::read_vtable(table);
+        for (std::size_t i = 0; i < self.entries_.size(); i++)
+            if (self.entries_[i].dispatch_offset == found.offset &&
+                detail::is_same_class(self.entry_rtti_[i], found.rtti))
+                return i;
+        try {
+            std::snprintf(reason, reason_size, "%s", self.explain(found).c_str());
+        } catch (const std::bad_alloc &) {
+            std::snprintf(reason, reason_size, "its class is not registered");
+        }
+        return SIZE_MAX;
+    }
+
+    std::string explain(const detail::vtable_header &table) const
+    {
+        const bool module_has_rtti = entry_rtti_.empty() || entry_rtti_[0];
+        if (table.lacks_rtti || (table.rtti && !module_has_rtti))
+            return "with -fno-rtti a class is known only from an example; pass an object of each "
+                   "class to registry::add_example";
+        if (!table.rtti)
+            return "it is no vtable of the host's: the object is destroyed, not yet built, or "
+                   "built by device code, whose classes need registry::add_device_example";
+        const std::string name = detail::demangle(*table.rtti);
+        for (const std::type_info *rtti : entry_rtti_)
+            if (detail::is_same_class(rtti, table.rtti))
+                return "class " + name +
+                       " has another layout where this object was built; "
+                       "compile both from the same definition";
+        return "class " + name + " is not registered; add it to VTFIX_CLASSES(" + module_.name +
+               ", ...)";
+    }
+
+    detail::catalog types_;
+    launcher launch_;
+    std::vector<detail::listed_class> listed_;
+    std::vector<vtfix_entry> entries_;
+    std::vector<const std::type_info *> entry_rtti_;
+    vtfix_module module_ = {};
+};
+
+} // namespace vtfix
+
+#endif

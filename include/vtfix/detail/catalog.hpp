@@ -1,0 +1,159 @@
+// The vtfix_types of one module's classes, and of all that their members lead to.
+#ifndef VTFIX_DETAIL_CATALOG_HPP
+#define VTFIX_DETAIL_CATALOG_HPP
+
+#include <list>
+#include <map>
+#include <mutex>
+#include <vtfix/detail/rtti.hpp>
+#include <vtfix/detail/traits.hpp>
+#include <vtfix/error.hpp>
+
+namespace vtfix::detail
+{
+
+// Zeroed, aligned room that stands in for an object.
+class room
+{
+public:
+    room(std::size_t size, std::size_t alignment) : storage_(size + alignment)
+    {
+        void *start = storage_.data();
+        std::size_t space = storage_.size();
+        bytes_ = static_cast<char *>(std::align(alignment, size, start, space));
+    }
+
+    char *get() const noexcept { return bytes_; }
+
+private:
+    std::vector<char> storage_;
+    char *bytes_;
+};
+
+inline vtfix_slot make_slot(const char *name, vtfix_slot_kind kind, std::size_t offset,
+                            std::size_t size, const vtfix_type *type = nullptr)
+{
+    return {sizeof(vtfix_slot), name, kind, 0, offset, size, type, 0, 0, {}, nullptr};
+}
+
+// Owns one vtfix_type.
+struct record {
+    identity id;
+    std::string name;
+    std::vector<vtfix_slot> slots;
+    vtfix_type type;
+
+    void publish()
+    {
+        type.slots = slots.data();
+        type.slot_count = slots.size();
+    }
+};
+
+class catalog;
+
+// Adds the slots of T's members. `object` holds T's vptrs, by which virtual bases are found.
+template <class T> void describe(catalog &types, record &described, char *object);
+
+// Stands for "T or any subclass" among the identities.
+template <class T> struct any_subclass;
+
+class catalog
+{
+public:
+    explicit catalog(const char *module_name) : module_name_(module_name) {}
+
+    // The type of objects that are exactly T.
+    template <class T> const vtfix_type *exact()
+    {
+        if constexpr (needs_probe<T>)
+            return &find_or_add(identity_of<T>(), 0, 0, refuse_unlisted).type;
+        else
+            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unlisted<T>).type;
+    }
+
+    // The type of whatever a T * may point to.
+    template <class T> const vtfix_type *pointee()
+    {
+        if constexpr (has_vptr<T>) {
+            identity id = identity_of<any_subclass<T> *>();
+            id.signature = signature_of<T>();
+            return &find_or_add(id, 0, alignof(void *), describe_abstract).type;
+        } else {
+            return exact<T>();
+        }
+    }
+
+    // A record with no slots yet, so that types can refer to each other in any order.
+    record &add(const identity &id, std::size_t size, std::size_t alignment)
+    {
+        record &added = records_.emplace_back(record{id, id.name(), {}, {}});
+        added.type = {sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, 0, 0};
+        by_tag_[id.tag] = &added;
+        return added;
+    }
+
+    // A class has another tag in each library that hides its symbols.
+    record *find(const identity &id)
+    {
+        if (const auto known = by_tag_.find(id.tag); known != by_tag_.end())
+            return known->second;
+        for (record &candidate : records_)
+            if (is_same_class(candidate.id.rtti, id.rtti))
+                return by_tag_[id.tag] = &candidate;
+        return nullptr;
+    }
+
+private:
+    const record &find_or_add(const identity &id, std::size_t size, std::size_t alignment,
+                              void (*fill)(catalog &, record &))
+    {
+        const std::lock_guard<std::recursive_mutex> lock(mutex_);
+        if (const record *known = find(id))
+            return *known;
+        const std::size_t count = records_.size();
+        try {
+            record &added = add(id, size, alignment);
+            fill(*this, added);
+            added.publish();
+            return added;
+        } catch (...) {
+            forget_after(count);
+            throw;
+        }
+    }
+
+    // Records that were added on the way may point to the one that failed.
+    void forget_after(std::size_t count) noexcept
+    {
+        for (; records_.size() > count; records_.pop_back())
+            for (auto tag = by_tag_.begin(); tag != by_tag_.end();)
+                tag = tag->second == &records_.back() ? by_tag_.erase(tag) : std::next(tag);
+    }
+
+    static void refuse_unlisted(catalog &types, record &missing)
+    {
+        throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
+                                                 " is not registered; add it to VTFIX_CLASSES(" +
+                                                 types.module_name_ + ", ...)");
+    }
+
+    static void describe_abstract(catalog &, record &abstract)
+    {
+        abstract.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, 0, sizeof(void *)));
+    }
+
+    template <class T> static void describe_unlisted(catalog &types, record &described)
+    {
+        describe<T>(types, described, room(sizeof(T), alignof(T)).get());
+    }
+
+    const char *module_name_;
+    std::recursive_mutex mutex_;
+    std::list<record> records_;
+    std::map<const void *, record *> by_tag_;
+};
+
+} // namespace vtfix::detail
+
+#endif

@@ -1,0 +1,133 @@
+// Runs the probe of one class on the host, and checks what it finds.
+#ifndef VTFIX_DETAIL_HOST_PROBE_HPP
+#define VTFIX_DETAIL_HOST_PROBE_HPP
+
+#include <vtfix/detail/describe.hpp>
+#include <vtfix/detail/probe.hpp>
+
+namespace vtfix::detail
+{
+
+// A class of VTFIX_CLASSES, with all that depends on its type reduced to data.
+struct listed_class {
+    identity id = {};
+    std::size_t size = 0; // 0 if it is abstract, and so has no objects
+    std::size_t alignment = 0;
+    bool has_vptr = false;
+    bool is_copied = false;
+    void (*probe)(void *object, void *dummy) = nullptr;
+    layout (*measure)(void *object) = nullptr;
+    void (*describe)(catalog &, record &, char *object) = nullptr;
+
+    // What the host found.
+    record *described = nullptr;
+    layout host_layout = {};
+    std::vector<std::size_t> vptr_offsets;
+};
+
+template <class T> layout measure_on_host(void *object)
+{
+    return measure<T>(object, declared_classes<T>());
+}
+
+template <class T> listed_class list_class()
+{
+    static_assert(std::is_class_v<T> && std::is_same_v<T, std::remove_cv_t<T>>,
+                  "vtfix: VTFIX_CLASSES takes classes, without const, * or &");
+    listed_class listed;
+    if constexpr (!std::is_abstract_v<T>) {
+        listed.id = identity_of<T>();
+        listed.size = sizeof(T);
+        listed.alignment = alignof(T);
+        listed.has_vptr = has_vptr<T>;
+        listed.measure = measure_on_host<T>;
+        listed.describe = describe<T>;
+        if constexpr (needs_probe<T>) {
+            listed.is_copied = std::is_final_v<T>;
+            listed.probe = probe_on_host<T>;
+        }
+    }
+    return listed;
+}
+
+inline const void *word_at(const char *object, std::size_t offset)
+{
+    const void *word = nullptr;
+    std::memcpy(&word, object + offset, sizeof word);
+    return word;
+}
+
+inline void fill_words(char *object, std::size_t size, const void *word)
+{
+    for (std::size_t offset = 0; offset + sizeof word <= size; offset += sizeof word)
+        std::memcpy(object + offset, &word, sizeof word);
+}
+
+[[noreturn]] inline void fail_probe(const listed_class &listed, const std::string &cause)
+{
+    throw error(VTFIX_ERROR_DECLARATION, "class " + listed.described->name + ": " + cause);
+}
+
+// Returns what the words that the constructor left alone hold.
+inline const void *copy_dummy(const listed_class &listed, char *object, const room &zeros)
+{
+    const void *const filler = zeros.get() + dummy_table_bytes / 2;
+    const room dummy(2 * listed.size, listed.alignment);
+    fill_words(dummy.get(), 2 * listed.size, filler);
+    fill_words(object, listed.size, filler);
+    listed.probe(object, dummy.get());
+    return filler;
+}
+
+inline bool is_in_slot(const record &described, std::size_t offset)
+{
+    return std::any_of(described.slots.begin(), described.slots.end(),
+                       [=](const vtfix_slot &slot) { return offset - slot.offset < slot.size; });
+}
+
+// Leaves the class's vptrs in `object`, and gives its record a slot for each and for its members.
+inline void probe_and_describe(catalog &types, listed_class &listed, char *object)
+{
+    const room zeros(dummy_table_bytes, alignof(std::max_align_t));
+    const void *untouched = nullptr;
+    if (listed.is_copied)
+        untouched = copy_dummy(listed, object, zeros);
+    else if (listed.probe)
+        run_until_stop(listed.probe, object);
+
+    // Each of the class's own vtables says where its vptr lies. A copy also writes other words.
+    std::vector<std::size_t> member_vptrs;
+    for (std::size_t at = 0; at + sizeof(void *) <= listed.size; at += sizeof(void *)) {
+        if (word_at(object, at) == untouched)
+            continue;
+        const vtable_header table = read_vtable(word_at(object, at));
+        const bool is_own =
+            table.readable && table.offset == at &&
+            (table.lacks_rtti || !listed.is_copied || is_same_class(table.rtti, listed.id.rtti));
+        if (is_own)
+            listed.vptr_offsets.push_back(at);
+        else if (!listed.is_copied)
+            fail_probe(listed, "the host's probe left something other than a vptr at offset " +
+                                   std::to_string(at));
+        else if (table.rtti)
+            member_vptrs.push_back(at);
+    }
+    if (listed.has_vptr && (listed.vptr_offsets.empty() || listed.vptr_offsets[0] != 0))
+        fail_probe(listed, "the host's probe found no vptr; it needs the Itanium C++ ABI and a "
+                           "dynamically linked program");
+
+    record &described = *listed.described;
+    for (const std::size_t at : listed.vptr_offsets)
+        described.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, at, sizeof(void *)));
+    listed.host_layout = listed.measure(object);
+    listed.describe(types, described, object);
+    described.publish();
+    for (const std::size_t at : member_vptrs)
+        if (!is_in_slot(described, at))
+            fail_probe(listed, "the member at offset " + std::to_string(at) +
+                                   " is polymorphic; name it in VTFIX_MEMBERS");
+}
+
+} // namespace vtfix::detail
+
+#endif

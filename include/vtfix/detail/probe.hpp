@@ -1,0 +1,225 @@
+// Finds a class's vptrs, on either side, with no object of it.
+//
+// The destructor of a subclass stores every vptr before anything else, and is stopped there. A
+// final class has no subclass, so a dummy is moved or copied instead. Both rest on what compilers
+// emit, so the results are checked at run time.
+#ifndef VTFIX_DETAIL_PROBE_HPP
+#define VTFIX_DETAIL_PROBE_HPP
+
+#include <csetjmp>
+#include <vtfix/detail/traits.hpp>
+
+namespace vtfix::detail
+{
+
+// Where a host probe that is running goes on.
+inline std::jmp_buf *&host_probe_exit()
+{
+    static thread_local std::jmp_buf *exit;
+    return exit;
+}
+
+#ifdef __CUDACC__
+// The object that a device probe of T is running on.
+template <class T> __device__ void *volatile &device_probe_object()
+{
+    static void *volatile object;
+    return object;
+}
+#endif
+
+// The probe's deleting destructor, which never runs, may name a host-only operator delete. No code
+// of the user's lies in this stretch.
+VTFIX_QUIET_PUSH_
+
+// It stops only a probe, so that a fixed object can still be destroyed through its vtable.
+template <class T> struct stop {
+    VTFIX_FN ~stop()
+    {
+#ifdef __CUDA_ARCH__
+        // One statement with no branch: what follows may be a host call, which the compiler takes
+        // for unreachable.
+        void *volatile &object = device_probe_object<T>();
+        asm volatile(
+            "{ .reg .pred p; setp.lt.u64 p, %0, %1; @p st.u64 [%2], 0; @p exit; }" ::"l"(
+                reinterpret_cast<std::size_t>(this) - reinterpret_cast<std::size_t>(object)),
+            "l"(sizeof(T)), "l"(&object), "l"(this)
+            : "memory");
+#else
+        asm volatile("" ::"r"(this) : "memory");
+        if (host_probe_exit())
+            std::longjmp(*host_probe_exit(), 1); // NOLINT(cert-err52-cpp): skips no live object
+#endif
+    }
+};
+
+// The stop is a member because clang stores no vptrs where only bases are left to destroy. The
+// destructor is implicit so that nvcc lets it override a host-only one.
+template <class T> struct probe : T {
+    [[no_unique_address]] stop<T> vtfix_stop_;
+};
+
+VTFIX_QUIET_END
+
+#ifdef __NVCC__
+#pragma nv_exec_check_disable
+#endif
+template <class T> VTFIX_FN __attribute__((no_sanitize("vptr"))) void destroy_probe(void *zeroed)
+{
+    static_assert(sizeof(probe<T>) == sizeof(T) && alignof(probe<T>) == alignof(T),
+                  "vtfix: the probe changes this class's layout; it needs [[no_unique_address]], "
+                  "as in g++ 9 and clang 9");
+    static_cast<probe<T> *>(zeroed)->probe<T>::~probe();
+}
+
+template <kind how, auto member, auto length> constexpr bool needs_host(field<how, member, length>)
+{
+    using Member = element_of<type_of<member>>;
+    return how == kind::host_only && !std::is_trivially_copy_constructible_v<Member> &&
+           !is_host_only<Member> && pointer_like<Member>::words == 0;
+}
+
+template <class... Fields> constexpr bool any_needs_host(list<Fields...>)
+{
+    return (needs_host(Fields()) || ...);
+}
+
+template <class... Classes> constexpr bool declares_host_member(list<Classes...>)
+{
+    return (any_needs_host(fields_of<Classes>()) || ...);
+}
+
+// A constructor that allocates would follow the dummy's false pointers, and one of std's would be
+// a host call on the device. Those of the vtfix:: wrappers are safe, and are declared.
+template <class T> constexpr bool judge_copy()
+{
+    using declared = declared_classes<T>;
+    if constexpr (!std::is_move_constructible_v<T> || declares_host_member(declared()))
+        return false;
+    else
+        return std::is_trivially_destructible_v<T> || std::is_nothrow_copy_constructible_v<T> ||
+               (std::is_nothrow_move_constructible_v<T> && !std::is_same_v<declared, list<>>);
+}
+
+template <class T> inline constexpr bool can_copy_dummy = judge_copy<T>();
+
+template <class T> constexpr bool check_copy_probe()
+{
+    static_assert(can_copy_dummy<T>,
+                  "vtfix: a final class is probed by moving or copying a dummy, so it needs a "
+                  "noexcept, memberwise constructor for that which the device can call. Remove "
+                  "`final`; or hold std:: members in vtfix::host_only, and name those and the "
+                  "other vtfix:: wrappers in VTFIX_MEMBERS");
+    return can_copy_dummy<T>;
+}
+
+// A dummy's words all point to the middle of this many zeros, where its constructor finds offset 0
+// for each virtual base.
+inline constexpr std::size_t dummy_table_bytes = 4096;
+
+template <class T> void probe_on_host(void *object, [[maybe_unused]] void *dummy)
+{
+    if constexpr (!std::is_final_v<T>)
+        destroy_probe<T>(object);
+    else if constexpr (check_copy_probe<T>())
+        ::new (object) T(moved(*static_cast<T *>(dummy)));
+}
+
+// The call is opaque, or the optimizer would take the object for unchanged.
+inline void run_until_stop(void (*volatile run)(void *, void *), void *object)
+{
+    std::jmp_buf here;
+    host_probe_exit() = &here;
+    if (!setjmp(here)) // NOLINT(cert-err52-cpp): a destructor cannot throw
+        run(object, nullptr);
+    host_probe_exit() = nullptr;
+}
+
+// How one side lays a class out.
+struct layout {
+    std::size_t size;
+    std::size_t alignment;
+    // nvcc's sizeof gives the host's answer for a long double; only a computed address differs.
+    std::size_t stride;
+    std::size_t member_offsets; // a digest
+};
+
+template <class T> VTFIX_FN std::size_t opaque_address(T *pointer)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+l"(pointer));
+#endif
+    return reinterpret_cast<std::size_t>(pointer);
+}
+
+template <kind how, auto member, auto length>
+VTFIX_FN std::size_t offset_in_owner(void *room, field<how, member, length>)
+{
+    return opaque_address(__builtin_addressof(static_cast<owner_of<member> *>(room)->*member)) -
+           opaque_address(room);
+}
+
+template <class... Fields>
+VTFIX_FN std::size_t digest_offsets([[maybe_unused]] void *room, list<Fields...>)
+{
+    std::size_t digest = 0;
+    ((digest = digest * 1000003 + offset_in_owner(room, Fields())), ...);
+    return digest;
+}
+
+template <class T, class... Declared> VTFIX_FN layout measure(void *room, list<Declared...>)
+{
+    return {sizeof(T), alignof(T),
+            opaque_address(static_cast<T *>(room) + 1) - opaque_address(room),
+            (std::size_t{0} + ... + digest_offsets(room, fields_of<Declared>()))};
+}
+
+// One class's part of the probe launch.
+struct probe_task {
+    void *object;
+    void *dummy;
+    layout expected;
+    layout found;
+};
+
+#ifdef __CUDACC__
+// A copy that calls host code is compiled as unreachable, and all that follows it is dropped. So
+// each copy is followed by a store to shared memory of its own, and the kernel's size in shared
+// memory tells the host, before the launch, whether every copy returns.
+using copy_marker = int;
+
+template <class T> __device__ void probe_on_device(probe_task &task)
+{
+    const layout found = task.found = measure<T>(task.object, declared_classes<T>());
+    if (found.size != task.expected.size || found.alignment != task.expected.alignment)
+        return;
+    if constexpr (needs_probe<T> && !std::is_final_v<T>) {
+        device_probe_object<T>() = task.object;
+        destroy_probe<T>(task.object);
+    } else if constexpr (needs_probe<T>) {
+        if constexpr (can_copy_dummy<T>)
+            ::new (task.object) T(moved(*static_cast<T *>(task.dummy)));
+        [[maybe_unused]] __shared__ volatile copy_marker returned;
+        returned = 1;
+    }
+}
+
+template <class T> __device__ int probe_if_chosen(probe_task *tasks, std::size_t index)
+{
+    if constexpr (!std::is_abstract_v<T>)
+        if (blockIdx.x == index)
+            probe_on_device<T>(tasks[index]);
+    return 0;
+}
+
+// A block for each class: a kernel for each takes many times longer to compile.
+template <class... Classes> __device__ void probe_all(probe_task *tasks)
+{
+    std::size_t index = 0;
+    [[maybe_unused]] const int each[] = {probe_if_chosen<Classes>(tasks, index++)...};
+}
+#endif
+
+} // namespace vtfix::detail
+
+#endif

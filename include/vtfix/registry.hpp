@@ -1,0 +1,316 @@
+// A registry, and the typed calls on objects that point to no other data.
+#ifndef VTFIX_REGISTRY_HPP
+#define VTFIX_REGISTRY_HPP
+
+#include <vtfix/classes.hpp>
+
+namespace vtfix
+{
+
+// Which objects a pointer leads to. A count means an array of exactly the pointer's class; with a
+// pointer to pointers it means a list, whose objects may be of any registered subclass.
+struct extent {
+    extent(std::size_t objects = 1) noexcept : count(objects) {}
+
+    std::size_t count;
+    std::size_t stride = 0;
+    bool is_vouched = false;
+};
+
+// Objects of any subclasses, `stride` bytes apart.
+inline extent strided(std::size_t count, std::size_t stride) noexcept
+{
+    extent which(count);
+    which.stride = stride;
+    return which;
+}
+
+// Objects of exactly the pointer's class, on the caller's word: their vptrs are written unread.
+inline extent vouched(std::size_t count = 1) noexcept
+{
+    extent which(count);
+    which.is_vouched = true;
+    return which;
+}
+
+// A vtfix_finding that owns its text.
+struct finding {
+    std::string type;
+    std::size_t offset;
+    std::size_t count;
+    std::string path;
+    std::string message;
+};
+
+class report;
+
+namespace detail
+{
+
+// Keeps a parameter out of deduction, so that a plain pointer converts to it.
+template <class T> using same = typename std::enable_if<true, T>::type;
+
+template <class Audit> std::vector<finding> collect_findings(Audit audit)
+{
+    struct collector {
+        std::vector<finding> findings;
+        bool complete = true;
+    } collected;
+    check(audit(
+        [](void *context, const vtfix_finding *found) {
+            auto &into = *static_cast<collector *>(context);
+            try {
+                into.findings.push_back(
+                    {found->type->name, found->offset, found->count, found->path, found->message});
+            } catch (const std::bad_alloc &) {
+                into.complete = false;
+            }
+        },
+        &collected));
+    if (!collected.complete)
+        throw std::bad_alloc();
+    return std::move(collected.findings);
+}
+
+} // namespace detail
+
+// Copies share one vtfix_registry, which is closed after the last of them and of its buffers.
+class registry
+{
+public:
+    // `module` is the name given to VTFIX_CLASSES.
+    explicit registry(classes &(&module)(), vtfix_backend backend = VTFIX_BACKEND_CUDA,
+                      unsigned threads = 0)
+        : classes_(&module())
+    {
+        const vtfix_options options = {sizeof(vtfix_options), backend, threads};
+        vtfix_registry *opened = nullptr;
+        check(vtfix_open(&opened, classes_->module(), &options));
+        handle_.reset(opened, vtfix_close);
+    }
+
+    vtfix_registry *handle() const noexcept { return handle_.get(); }
+    classes &types() const noexcept { return *classes_; }
+    vtfix_backend backend() const noexcept { return vtfix_registry_backend(handle()); }
+    const char *device_name() const noexcept { return vtfix_registry_device_name(handle()); }
+    void wait(vtfix_stream stream = nullptr) const { check(vtfix_wait(handle(), stream)); }
+
+    // The C interface's run for objects that a call reads or fixes where they lie. One such object
+    // may be of any subclass.
+    template <class T> vtfix_run run(extent which = {}) const
+    {
+        return make_run<T>(which, which.count == 1);
+    }
+
+    template <class T> void upload(T *device, const detail::same<T> *host, extent which = {}) const
+    {
+        check(vtfix_upload(handle(), erase(device), host, copying_run<T>(which)));
+    }
+
+    // Into live objects, which keep their own vptrs and their host-only members.
+    template <class T>
+    void download(T *host, const detail::same<T> *device, extent which = {}) const
+    {
+        check(vtfix_download(handle(), erase(host), device, live_run<T>(which)));
+    }
+
+    // Into storage that holds no objects yet.
+    template <class T, std::enable_if_t<!std::is_void_v<T>, int> = 0>
+    void download(void *host, const T *device, extent which = {}) const
+    {
+        check(vtfix_download(handle(), host, device, copying_run<T>(which)));
+    }
+
+    template <class T> void fix(T *objects, extent which = {}) const
+    {
+        const vtfix_run all = run<T>(which);
+        const vtfix_status status = vtfix_fix(handle(), erase(objects), all);
+        if constexpr (!std::is_pointer_v<T> && !std::is_abstract_v<T>) {
+            if (status == VTFIX_ERROR_OBJECT) {
+                const std::string message = vtfix_last_error();
+                if (!learn_from<T>(objects))
+                    throw error(status, message);
+                return check(vtfix_fix(handle(), erase(objects), all));
+            }
+        }
+        check(status);
+    }
+
+    template <class T> void unfix(T *objects, extent which = {}) const
+    {
+        check(vtfix_unfix(handle(), erase(objects), run<T>(which)));
+    }
+
+    // By the rules of the C interface's _async calls.
+    template <class T>
+    void upload_async(T *device, const detail::same<T> *host, extent which, report &verdict,
+                      vtfix_stream stream) const;
+    template <class T>
+    void download_async(T *host, const detail::same<T> *device, extent which, report &verdict,
+                        vtfix_stream stream) const;
+    template <class T>
+    void fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const;
+    template <class T>
+    void unfix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const;
+
+    // Learns the host's vptrs of T from an object that is exactly a T.
+    template <class T> void add_example(const T &object) const
+    {
+        const vtfix_type *const type = classes_->type<T>();
+        if constexpr (detail::has_vptr<T>)
+            check_example(*type, std::addressof(object), detail::rtti_of<T>());
+        check(vtfix_add_example(handle(), type, VTFIX_HOST, std::addressof(object)));
+    }
+
+    // Learns the vptrs that device code gives a T, from one that it built.
+    template <class T> void add_device_example(const T *object) const
+    {
+        check(vtfix_add_example(handle(), classes_->type<T>(), VTFIX_DEVICE, object));
+    }
+
+    // Throws unless `kernel`, a __global__ function or a CUfunction, may call fixed objects.
+    template <class Kernel> void check_kernel(Kernel *kernel) const
+    {
+        check(vtfix_check_kernel(handle(), kernel));
+    }
+
+    template <class T> vtfix_census check_objects(const T *objects, extent which = {}) const
+    {
+        vtfix_census census;
+        check(vtfix_check_objects(handle(), objects, run<T>(which), &census));
+        return census;
+    }
+
+    template <class T> std::vector<finding> audit(const T *objects, extent which = {}) const
+    {
+        return detail::collect_findings([&](vtfix_finding_callback found, void *context) {
+            return vtfix_audit(handle(), objects, run<T>(which), found, context);
+        });
+    }
+
+private:
+    // A list's own pointers are only read.
+    template <class T> static void *erase(T *objects) noexcept
+    {
+        static_assert(!std::is_const_v<T> || std::is_pointer_v<T>,
+                      "vtfix: this call writes its objects, so they cannot be const");
+        return const_cast<std::remove_cv_t<T> *>(objects);
+    }
+
+    template <class T> vtfix_run make_run(extent which, bool may_be_subclass) const
+    {
+        using Class = std::remove_cv_t<std::remove_pointer_t<T>>;
+        constexpr bool is_list = std::is_pointer_v<T>;
+        if (std::is_abstract_v<Class> && which.is_vouched)
+            throw error(VTFIX_ERROR_ARGUMENT, "no object is exactly of the abstract class " +
+                                                  detail::identity_of<Class>().name() +
+                                                  "; vouch for the objects' own class");
+        const bool mixed = !which.is_vouched && (is_list || which.stride != 0 || may_be_subclass ||
+                                                 std::is_abstract_v<Class>);
+        const vtfix_type *const type =
+            mixed ? classes_->pointee_type<Class>() : classes_->type<Class>();
+        vtfix_run made = vtfix_strided(type, which.count, which.stride);
+        if (is_list)
+            made.flags |= VTFIX_RUN_LIST;
+        if (which.is_vouched)
+            made.flags |= VTFIX_RUN_VOUCHED;
+        return made;
+    }
+
+    // Room for a T is too small for a subclass.
+    template <class T> vtfix_run copying_run(extent which) const
+    {
+        return make_run<T>(which, false);
+    }
+
+    template <class T> vtfix_run live_run(extent which) const
+    {
+        vtfix_run live = make_run<T>(which, false);
+        live.flags |= VTFIX_RUN_LIVE;
+        return live;
+    }
+
+    // The library asks RTTI only about host objects. So bring the first object to the host, and
+    // upload it, as exactly a T, to nowhere in particular.
+    template <class T> bool learn_from(const T *objects) const
+    {
+        const detail::room first(sizeof(T), alignof(T));
+        void *nowhere = nullptr;
+        if (vtfix_copy(handle(), first.get(), objects, sizeof(T)) != VTFIX_OK)
+            return false;
+        const vtfix_run one = copying_run<T>(1);
+        std::size_t space = sizeof(T) + alignof(T);
+        check(vtfix_alloc(handle(), &nowhere, VTFIX_MEMORY_DEVICE, space));
+        void *aligned = nowhere;
+        std::align(alignof(T), sizeof(T), aligned, space);
+        const vtfix_status status = vtfix_upload(handle(), aligned, first.get(), one);
+        check(vtfix_free(handle(), nowhere));
+        return status == VTFIX_OK;
+    }
+
+    static void check_example(const vtfix_type &type, const void *object,
+                              const std::type_info *expected)
+    {
+        const std::type_info *const found =
+            detail::read_vtable(detail::word_at(static_cast<const char *>(object), 0)).rtti;
+        if (found && expected && !detail::is_same_class(found, expected))
+            throw error(VTFIX_ERROR_OBJECT, std::string("the example of ") + type.name + " is a " +
+                                                detail::demangle(*found) +
+                                                "; pass it as its own class");
+    }
+
+    classes *classes_;
+    std::shared_ptr<vtfix_registry> handle_;
+};
+
+// Holds the verdict of the last _async call that it was given to.
+class report
+{
+public:
+    explicit report(const registry &types) : handle_(nullptr, vtfix_report_free)
+    {
+        vtfix_report *made = nullptr;
+        vtfix::check(vtfix_report_new(&made, types.handle()));
+        handle_.reset(made);
+    }
+
+    vtfix_report *handle() const noexcept { return handle_.get(); }
+
+    // Throws the verdict, if it is bad. Good after any wait on the call's stream.
+    void check() const { vtfix::check(vtfix_report_status(handle())); }
+
+private:
+    std::unique_ptr<vtfix_report, void (*)(vtfix_report *)> handle_;
+};
+
+template <class T>
+void registry::upload_async(T *device, const detail::same<T> *host, extent which, report &verdict,
+                            vtfix_stream stream) const
+{
+    check(vtfix_upload_async(handle(), erase(device), host, copying_run<T>(which), verdict.handle(),
+                             stream));
+}
+
+template <class T>
+void registry::download_async(T *host, const detail::same<T> *device, extent which, report &verdict,
+                              vtfix_stream stream) const
+{
+    check(vtfix_download_async(handle(), erase(host), device, live_run<T>(which), verdict.handle(),
+                               stream));
+}
+
+template <class T>
+void registry::fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
+{
+    check(vtfix_fix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
+}
+
+template <class T>
+void registry::unfix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
+{
+    check(vtfix_unfix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
+}
+
+} // namespace vtfix
+
+#endif

@@ -1,0 +1,45 @@
+// Runs a function object on a registry's device, in one thread.
+#ifndef T_CXX_LAUNCH_HPP
+#define T_CXX_LAUNCH_HPP
+
+#include <vtfix.hpp>
+
+#ifdef __CUDACC__
+template <class Work> __global__ void work_kernel(Work work, int *result)
+{
+    *result = work();
+}
+#endif
+
+template <class Work> int run_on_device(const vtfix::registry &types, const Work &work)
+{
+    if (types.backend() == VTFIX_BACKEND_CPU)
+        return work();
+    int result = 0;
+#ifdef __CUDACC__
+    const vtfix::buffer<int> out(types);
+    types.check_kernel(work_kernel<Work>);
+    work_kernel<<<1, 1>>>(work, out.get());
+    if (const cudaError_t error = cudaGetLastError())
+        throw vtfix::error(VTFIX_ERROR_CUDA, cudaGetErrorString(error));
+    out.copy_to(&result);
+#endif
+    return result;
+}
+
+// The work of calling one method of one object.
+template <class Class> struct value_call {
+    const Class *object;
+    VTFIX_FN int operator()() const { return object->value(); }
+};
+
+template <class Class> struct change_call {
+    Class *object;
+    VTFIX_FN int operator()() const
+    {
+        object->change();
+        return 0;
+    }
+};
+
+#endif

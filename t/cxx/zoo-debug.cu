@@ -1,0 +1,2 @@
+// zoo.cu, compiled with -G.
+#include "zoo.cu" // NOLINT(bugprone-suspicious-include)
