@@ -1,8 +1,8 @@
 /* The calls on runs that are ordered in the caller's stream. They neither stage nor wait. */
+#include "lib/audit.h"
 #include "lib/learn.h"
 #include "lib/profile.h"
 #include "lib/report.h"
-#include "lib/run.h"
 #include "lib/transfer.h"
 
 static vtfix_status check_reach(const struct vt_call *call)
@@ -65,6 +65,9 @@ static vtfix_status enqueue(vtfix_registry *registry, enum vt_verb verb, void *d
     VT_TRY(vt_call_init(&call, registry, verb, destination, source, run));
     VT_TRY(check_reach(&call));
     VT_TRY(learn(&call));
+    if (registry->audits && verb == VT_UPLOAD && run.count && !(run.flags & VTFIX_RUN_LIST))
+        vt_print_audit_of_run(&call,
+                              &(const struct vt_lists){.job = call.job, .host_readable = true});
 
     struct vt_job job = call.job;
     if (verb <= VT_DOWNLOAD && needs_kernel_copy(&call)) {

@@ -126,8 +126,9 @@ vtfix_status vt_judge_run(const vtfix_registry *registry, const struct vt_tally 
 {
     if (!tally->count[VT_FAULTY])
         return VTFIX_OK;
-    char object[96];
-    snprintf(object, sizeof object, "object %" PRIu64 " (%" PRIu64 " of %zu faulty)",
+    char object[128];
+    snprintf(object, sizeof object, "%s %" PRIu64 " (%" PRIu64 " of %zu faulty)",
+             named ? "object" : "the arena's object at device offset",
              ~tally->inverted_first[VT_FAULTY], tally->count[VT_FAULTY], count);
     const struct vt_fault fault = vt_tally_first_fault(tally);
     return vt_fail_object(registry, &fault, named, object);

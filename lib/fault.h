@@ -11,7 +11,7 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
 vtfix_status vt_fail_object(const vtfix_registry *registry, const struct vt_fault *fault,
                             const struct vt_layout *named, const char *object);
 
-/* The verdict on a run of `count` objects. */
+/* The verdict on a run of `count` objects or, with no type named, on an arena. */
 vtfix_status vt_judge_run(const vtfix_registry *registry, const struct vt_tally *tally,
                           const struct vt_layout *named, size_t count);
 

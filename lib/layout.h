@@ -33,8 +33,8 @@ struct vt_layouts {
     VT_VECTOR(const vtfix_entry *) tables; /* those that stand for a type, sorted by type */
     pthread_mutex_t lock;
     void *tree;
-    size_t count;
-    /* Both can be read without the lock. */
+    /* These can be read without the lock. */
+    atomic_size_t count;
     struct vt_layout **pages[(1 << VT_LAYOUT_ID_BITS) / VT_LAYOUT_PAGE];
     struct vt_layout *_Atomic recent[1 << VT_RECENT_BITS];
 };
@@ -51,14 +51,6 @@ vtfix_status vt_layout_of(struct vt_layouts *layouts, const vtfix_type *type, bo
 static inline struct vt_layout *vt_layout_by_id(const struct vt_layouts *layouts, size_t id)
 {
     return layouts->pages[id / VT_LAYOUT_PAGE][id % VT_LAYOUT_PAGE];
-}
-
-static inline size_t vt_layout_count(struct vt_layouts *layouts)
-{
-    pthread_mutex_lock(&layouts->lock);
-    const size_t count = layouts->count;
-    pthread_mutex_unlock(&layouts->lock);
-    return count;
 }
 
 static inline size_t vt_plan_bytes(const struct vt_plan *plan)

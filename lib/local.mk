@@ -1,17 +1,26 @@
 ## The library.
 
 lib_sources = \
+	lib/arena.c \
+	lib/arena.h \
 	lib/async.c \
+	lib/audit.c \
+	lib/audit.h \
 	lib/backend.h \
 	lib/cpu_backend.c \
 	lib/crew.c \
 	lib/crew.h \
 	lib/error.c \
 	lib/error.h \
+	lib/extent.c \
+	lib/extent.h \
 	lib/fault.c \
 	lib/fault.h \
 	lib/field.c \
 	lib/field.h \
+	lib/gather.c \
+	lib/gather.h \
+	lib/graphviz.c \
 	lib/launch.c \
 	lib/launch.h \
 	lib/layout.c \
@@ -21,11 +30,23 @@ lib_sources = \
 	lib/map.c \
 	lib/map.h \
 	lib/memory.c \
+	lib/mirror.c \
+	lib/mirror.h \
+	lib/mirror_arena.c \
+	lib/mirror_download.c \
+	lib/mirror_graph.c \
+	lib/mirror_update.c \
 	lib/module.c \
 	lib/objects.c \
+	lib/path.c \
+	lib/path.h \
+	lib/placement.c \
+	lib/placement.h \
 	lib/pool.c \
 	lib/pool.h \
 	lib/profile.h \
+	lib/reach.c \
+	lib/reach.h \
 	lib/registry.c \
 	lib/registry.h \
 	lib/report.c \
@@ -34,10 +55,20 @@ lib_sources = \
 	lib/run.h \
 	lib/scatter.c \
 	lib/scatter.h \
+	lib/selection.c \
+	lib/selection.h \
+	lib/shard.c \
+	lib/shard.h \
+	lib/share.c \
+	lib/share.h \
 	lib/transfer.c \
 	lib/transfer.h \
 	lib/vector.c \
-	lib/vector.h
+	lib/vector.h \
+	lib/visit.c \
+	lib/visit.h \
+	lib/walk.c \
+	lib/walk.h
 
 ## These alone see the CUDA toolkit's headers.
 lib_cuda_sources = \

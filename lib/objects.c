@@ -1,4 +1,5 @@
 /* The plain calls on runs: upload, download, fix, unfix and the census. */
+#include "lib/audit.h"
 #include "lib/fault.h"
 #include "lib/launch.h"
 #include "lib/learn.h"
@@ -136,6 +137,8 @@ static vtfix_status work(vtfix_registry *registry, enum vt_verb verb, void *dest
     vtfix_status status = vt_lists_read(&call, &lists);
     if (!status)
         status = dispatch(&call, &lists, tally);
+    if (!status && registry->audits && (verb == VT_UPLOAD || verb == VT_FIX))
+        vt_print_audit_of_run(&call, &lists);
     vt_lists_free(&lists);
     if (status || verb == VT_CHECK)
         return status;

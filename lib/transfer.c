@@ -9,8 +9,43 @@ enum {
     /* What one warp moves, and how much of a chunk lists the moves. */
     MOVE_BYTES = 4096,
     MOVES_PER_CHUNK = 8192,
+    PART_PIECES = 8 * MOVES_PER_CHUNK,
     PAYLOAD_START = MOVES_PER_CHUNK * sizeof(struct vt_move)
 };
+
+typedef vtfix_status (*lane_task)(void *context, size_t part, const struct vt_lane *lane);
+
+struct lane_work {
+    vtfix_registry *registry;
+    lane_task task;
+    void *context;
+};
+
+static vtfix_status run_in_lane(void *context, size_t part)
+{
+    const struct lane_work *work = context;
+    vtfix_registry *registry = work->registry;
+    struct vt_scope scope;
+    struct vt_lane *lane = NULL;
+    VT_TRY(VT_CALL(registry->device, enter, true, &scope));
+    vtfix_status status = vt_pool_borrow(&registry->pool, VT_FOR_CHUNKS, &lane);
+    if (!status) {
+        status = work->task(work->context, part, lane);
+        vt_pool_return(&registry->pool, lane);
+    }
+    return vt_leave(registry, &scope, status);
+}
+
+static vtfix_status run_in_lanes(vtfix_registry *registry, struct vt_crew *crew, size_t parts,
+                                 lane_task task, void *context)
+{
+    struct lane_work work = {registry, task, context};
+    VT_TRY(VT_CALL(registry->device, wait, NULL));
+    vt_range_begin("vtfix transfer");
+    const vtfix_status status = vt_crew_run(crew, parts, run_in_lane, &work);
+    vt_range_end();
+    return status;
+}
 
 struct pipeline {
     vtfix_registry *registry;
@@ -53,8 +88,10 @@ static vtfix_status take_off(struct pipeline *pipeline, const struct vt_chunk *c
     return VT_CALL(device, copy, transfer->device + offset, chunk->bytes, bytes, chunk->stream);
 }
 
-static vtfix_status shuttle(struct pipeline *pipeline, const struct vt_lane *lane)
+static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *lane)
 {
+    struct pipeline *pipeline = context;
+    (void)part;
     struct flight flights[VT_LANE_CHUNKS] = {{0, 0}};
     vtfix_status status = VTFIX_OK;
     for (size_t turn = 0, idle = 0; !status && idle < VT_LANE_CHUNKS; turn++) {
@@ -73,36 +110,15 @@ static vtfix_status shuttle(struct pipeline *pipeline, const struct vt_lane *lan
     return status;
 }
 
-static vtfix_status run_lane(void *context, size_t part)
-{
-    struct pipeline *pipeline = context;
-    vtfix_registry *registry = pipeline->registry;
-    struct vt_scope scope;
-    struct vt_lane *lane = NULL;
-    (void)part;
-    if (pipeline->next_offset >= pipeline->transfer->bytes)
-        return VTFIX_OK;
-    VT_TRY(VT_CALL(registry->device, enter, true, &scope));
-    vtfix_status status = vt_pool_borrow(&registry->pool, VT_FOR_CHUNKS, &lane);
-    if (!status) {
-        status = shuttle(pipeline, lane);
-        vt_pool_return(&registry->pool, lane);
-    }
-    return vt_leave(registry, &scope, status);
-}
-
 vtfix_status vt_transfer_chunks(vtfix_registry *registry, struct vt_crew *crew,
                                 const struct vt_transfer *transfer)
 {
     struct pipeline pipeline = {registry, transfer, 0};
-    const size_t wanted = transfer->bytes / VT_CHUNK_BYTES / CHUNKS_PER_THREAD;
+    const size_t wanted = VT_MIN(transfer->bytes / VT_CHUNK_BYTES / CHUNKS_PER_THREAD, crew->size);
     /* Threads that are there already cost nothing to use. */
-    const size_t lanes = VT_MAX(VT_MIN(wanted, crew->size), crew->started + 1);
-    VT_TRY(VT_CALL(registry->device, wait, NULL));
-    vt_range_begin("vtfix transfer");
-    const vtfix_status status = vt_crew_run(crew, lanes, run_lane, &pipeline);
-    vt_range_end();
-    return status;
+    const size_t lanes =
+        VT_MIN(VT_MAX(wanted, crew->started + 1), transfer->bytes / transfer->step + 1);
+    return run_in_lanes(registry, crew, lanes, shuttle, &pipeline);
 }
 
 static vtfix_status fill_chunk(void *host, char *chunk, size_t offset, size_t bytes)
@@ -214,30 +230,38 @@ static size_t pack(struct cursor *cursor, vtfix_side to, char *chunk, bool copy)
     return count;
 }
 
-static vtfix_status move_pieces(struct vt_device *device, vtfix_side to, struct cursor cursor,
-                                char *chunk)
+struct scatter {
+    vtfix_registry *registry;
+    vtfix_side to;
+    const struct vt_move *pieces;
+    size_t count;
+};
+
+static vtfix_status move_part(void *context, size_t part, const struct vt_lane *lane)
 {
+    const struct scatter *scatter = context;
+    struct vt_device *device = scatter->registry->device;
+    const struct vt_chunk *chunk = lane->chunks;
+    const size_t end = VT_MIN((part + 1) * PART_PIECES, scatter->count);
+    struct cursor cursor = {scatter->pieces + part * PART_PIECES, scatter->pieces + end, 0};
     while (cursor.piece != cursor.end) {
         struct cursor again = cursor;
-        const size_t count = pack(&cursor, to, chunk, to == VTFIX_DEVICE);
-        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk, count, NULL));
-        VT_TRY(VT_CALL(device, wait, NULL));
-        if (to == VTFIX_HOST)
-            pack(&again, to, chunk, true);
+        const size_t count = pack(&cursor, scatter->to, chunk->bytes, scatter->to == VTFIX_DEVICE);
+        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk->bytes, count, chunk->stream));
+        VT_TRY(VT_CALL(device, wait, chunk->stream));
+        if (scatter->to == VTFIX_HOST)
+            pack(&again, scatter->to, chunk->bytes, true);
     }
     return VTFIX_OK;
 }
 
-static vtfix_status transfer_small(vtfix_registry *registry, vtfix_side to,
-                                   const struct vt_move *pieces, size_t count)
+static vtfix_status transfer_small(struct scatter scatter)
 {
-    struct vt_lane *lane = NULL;
-    VT_TRY(vt_pool_borrow(&registry->pool, VT_FOR_CHUNKS, &lane));
-    vt_range_begin("vtfix transfer");
-    const vtfix_status status = move_pieces(
-        registry->device, to, (struct cursor){pieces, pieces + count, 0}, lane->chunks[0].bytes);
-    vt_range_end();
-    vt_pool_return(&registry->pool, lane);
+    struct vt_crew crew;
+    vt_crew_init(&crew, scatter.registry->threads);
+    const vtfix_status status = run_in_lanes(
+        scatter.registry, &crew, (scatter.count - 1) / PART_PIECES + 1, move_part, &scatter);
+    vt_crew_dismiss(&crew);
     return status;
 }
 
@@ -248,7 +272,7 @@ vtfix_status vt_transfer_pieces(vtfix_registry *registry, vtfix_side to,
         while (next < count && pieces[next].bytes < STAGED_BYTES)
             next++;
         if (next > first) {
-            VT_TRY(transfer_small(registry, to, pieces + first, next - first));
+            VT_TRY(transfer_small((struct scatter){registry, to, pieces + first, next - first}));
         } else {
             const struct vt_move *large = &pieces[next++];
             VT_TRY(

@@ -1,0 +1,311 @@
+#include "lib/placement.h"
+
+#include <stdlib.h>
+
+enum {
+    LANDMARK_STEP = 1024,
+    MALLOC_ALIGNMENT = 16,
+    LARGE_GROUP = 4096
+};
+
+void vt_placement_init(struct vt_placement *placement, const struct vt_layouts *layouts,
+                       struct vt_meter *meter)
+{
+    *placement = (struct vt_placement){.layouts = layouts,
+                                       .blocks.storage.meter = meter,
+                                       .nested.storage.meter = meter,
+                                       .landmarks.storage.meter = meter,
+                                       .order.storage.meter = meter,
+                                       .irregular_alignment = 1,
+                                       .alignment = VT_DEVICE_ALIGNMENT};
+}
+
+void vt_placement_free(struct vt_placement *placement)
+{
+    VT_RELEASE(&placement->blocks);
+    VT_RELEASE(&placement->nested);
+    VT_RELEASE(&placement->landmarks);
+    VT_RELEASE(&placement->order);
+}
+
+static const struct vt_plan *plan_of(const struct vt_placement *placement,
+                                     const struct vt_extent *extent)
+{
+    return vt_layout_by_id(placement->layouts, extent->layout)->plan;
+}
+
+/* A device offset keeps its host address's remainder by this. An element's alignment divides both
+ * the address and the length of plain data, and programs count on malloc's too. */
+static size_t alignment_of(const struct vt_placement *placement, const struct vt_extent *extent)
+{
+    if (extent->layout)
+        return plan_of(placement, extent)->alignment;
+    const uint64_t bits = extent->host | extent->bytes | VT_DEVICE_ALIGNMENT;
+    return VT_MAX(bits & -bits, (uint64_t)MALLOC_ALIGNMENT);
+}
+
+static void need_alignment(struct vt_placement *placement, struct vt_extent *block,
+                           const struct vt_extent *other)
+{
+    const size_t both = VT_MAX(alignment_of(placement, block), alignment_of(placement, other));
+    block->irregular = true;
+    placement->irregular_alignment = VT_MAX(placement->irregular_alignment, both);
+}
+
+static vtfix_status nest(struct vt_placement *placement, const struct vt_extent *extent)
+{
+    const vt_extents *nested = &placement->nested;
+    if (!extent->layout || !plan_of(placement, extent)->slot_count ||
+        (nested->count && !vt_compare_extents(&nested->items[nested->count - 1], extent)))
+        return VTFIX_OK;
+    placement->longest_nested = VT_MAX(placement->longest_nested, (size_t)extent->bytes);
+    return VT_PUSH(&placement->nested, *extent);
+}
+
+static vtfix_status refuse_host_field(const struct vt_placement *placement,
+                                      const struct vt_extent *block, const struct vt_extent *inner,
+                                      struct vt_place *place)
+{
+    const struct vt_item item = vt_item_at(placement->layouts, block, inner->host);
+    const size_t offset = inner->host - item.host;
+    for (size_t i = 0; i < item.layout->field_count; i++) {
+        const struct vt_slot *slot = &item.layout->fields[i].slot;
+        if (slot->kind == VTFIX_SLOT_HOST_ONLY && offset >= slot->offset &&
+            offset + inner->bytes <= slot->offset + slot->size && inner->bytes < item.bytes &&
+            (!inner->layout || !(plan_of(placement, inner)->flags & VT_PLAN_HOST_FIELDS))) {
+            *place = (struct vt_place){item, offset};
+            return VT_FAIL(
+                VTFIX_ERROR_POINTER,
+                "a pointer leads into this host-only field, which is zero on the device");
+        }
+    }
+    return VTFIX_OK;
+}
+
+static bool are_in_step(const struct vt_placement *placement, const struct vt_extent *block,
+                        const struct vt_extent *other)
+{
+    if (block->layout != other->layout)
+        return false;
+    if (!block->layout || (block->host == other->host && block->bytes == other->bytes))
+        return true;
+    const size_t size = plan_of(placement, block)->size;
+    return (other->host - block->host) % size == 0 && (!block->single || block->bytes == size) &&
+           (!other->single || other->bytes == size);
+}
+
+/* `other` starts inside `block`. */
+static vtfix_status absorb(struct vt_placement *placement, struct vt_extent *block,
+                           const struct vt_extent *other, struct vt_place *place)
+{
+    const bool inside = vt_extent_end(other) <= vt_extent_end(block);
+    const bool in_step = are_in_step(placement, block, other);
+    if (!inside && !(in_step && block->layout))
+        need_alignment(placement, block, other);
+    if (inside && (other->layout || !block->layout) &&
+        alignment_of(placement, other) > alignment_of(placement, block))
+        need_alignment(placement, block, other);
+
+    if (!in_step) {
+        if (block->layout && (plan_of(placement, block)->flags & VT_PLAN_HOST_FIELDS))
+            VT_TRY(refuse_host_field(placement, block, other, place));
+        VT_TRY(nest(placement, other));
+    }
+    if (inside)
+        return VTFIX_OK;
+    if (!in_step) {
+        VT_TRY(nest(placement, block));
+        block->layout = VT_PLAIN_DATA;
+    }
+    block->single = false;
+    block->bytes = vt_extent_end(other) - block->host;
+    return VTFIX_OK;
+}
+
+static void glue(struct vt_placement *placement, struct vt_extent *before, struct vt_extent *after,
+                 uint64_t seam)
+{
+    if (after->host != seam || vt_extent_end(before) != seam)
+        return;
+    need_alignment(placement, before, after);
+    after->glued = true;
+}
+
+vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *place)
+{
+    struct vt_placed *blocks = placement->blocks.items;
+    size_t count = 0;
+    uint64_t end = 0;
+    for (size_t i = 0; i < placement->blocks.count; i++) {
+        const struct vt_extent extent = blocks[i].extent;
+        if (!extent.bytes) {
+            if (count > 1)
+                glue(placement, &blocks[count - 2].extent, &blocks[count - 1].extent, extent.host);
+            continue;
+        }
+        if (extent.host < end)
+            VT_TRY(absorb(placement, &blocks[count - 1].extent, &extent, place));
+        else if (count++ != i)
+            blocks[count - 1] = blocks[i];
+        end = VT_MAX(end, vt_extent_end(&extent));
+    }
+    placement->blocks.count = count;
+    VT_TRY(VT_RESERVE(&placement->blocks, count));
+    if (placement->nested.count)
+        qsort(placement->nested.items, placement->nested.count, sizeof(struct vt_extent),
+              vt_compare_extents);
+    VT_TRY(VT_RESERVE(&placement->landmarks, count / LANDMARK_STEP + 1));
+    for (size_t i = 0; i < count; i += LANDMARK_STEP)
+        placement->landmarks.items[placement->landmarks.count++] =
+            placement->blocks.items[i].extent.host;
+    return VTFIX_OK;
+}
+
+struct group {
+    size_t bytes;  /* later, its offset */
+    size_t blocks; /* later, the next place in `order` */
+    size_t alignment;
+    uint32_t next; /* the group met after it, so that ids, which threads decide, set no order */
+};
+
+static void measure_groups(struct vt_placement *placement, struct group *groups, uint32_t *first)
+{
+    uint32_t *link = first;
+    struct group *group = groups;
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < placement->blocks.count; i++) {
+        struct vt_placed *block = &placement->blocks.items[i];
+        const struct vt_extent *extent = &block->extent;
+        block->offset = previous_end;
+        if (!extent->glued) {
+            const size_t alignment = extent->irregular ? placement->irregular_alignment
+                                                       : alignment_of(placement, extent);
+            group = &groups[extent->layout];
+            group->alignment = VT_MAX(group->alignment, alignment);
+            block->offset = group->bytes + ((extent->host - group->bytes) & (alignment - 1));
+        }
+        if (!group->blocks++) {
+            *link = (uint32_t)(group - groups);
+            link = &group->next;
+        }
+        previous_end = block->offset + extent->bytes;
+        /* A spare byte tells the end of plain data from the start of what follows. */
+        group->bytes = previous_end + !extent->layout;
+    }
+    *link = UINT32_MAX;
+}
+
+static void lay_out_groups(struct vt_placement *placement, struct group *groups, uint32_t first)
+{
+    size_t rank = 0;
+    for (uint32_t id = first; id != UINT32_MAX; id = groups[id].next) {
+        struct group *group = &groups[id];
+        const size_t alignment =
+            VT_MAX(group->alignment, group->bytes < LARGE_GROUP ? 1 : (size_t)VT_DEVICE_ALIGNMENT);
+        const size_t offset = vt_round_up(placement->device_bytes, alignment);
+        placement->alignment = VT_MAX(placement->alignment, alignment);
+        placement->device_bytes = offset + group->bytes;
+        group->bytes = offset;
+        rank += group->blocks;
+        group->blocks = rank - group->blocks;
+    }
+    struct group *group = groups;
+    for (size_t i = 0; i < placement->blocks.count; i++) {
+        struct vt_placed *block = &placement->blocks.items[i];
+        if (!block->extent.glued)
+            group = &groups[block->extent.layout];
+        block->offset += group->bytes;
+        placement->order.items[group->blocks++] = (uint32_t)i;
+    }
+    placement->order.count = placement->blocks.count;
+}
+
+vtfix_status vt_group_blocks(struct vt_placement *placement)
+{
+    VT_TRY(VT_RESERVE(&placement->order, placement->blocks.count));
+    struct group *groups = calloc(placement->layouts->count + 1, sizeof *groups);
+    if (!groups)
+        return VT_FAIL_MEMORY();
+    uint32_t first = 0;
+    measure_groups(placement, groups, &first);
+    lay_out_groups(placement, groups, first);
+    free(groups);
+    return VTFIX_OK;
+}
+
+/* A heap is dense between landmarks, so a guess from the address seldom misses the cache twice. */
+const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host)
+{
+    const uint64_t *landmarks = placement->landmarks.items;
+    const struct vt_placed *blocks = placement->blocks.items;
+    if (!placement->landmarks.count || host < landmarks[0])
+        return NULL;
+    size_t mark = 0;
+    for (size_t left = placement->landmarks.count; left > 1; left -= left / 2)
+        mark += landmarks[mark + left / 2] <= host ? left / 2 : 0;
+
+    size_t low = mark * LANDMARK_STEP;
+    size_t high = VT_MIN(low + LANDMARK_STEP, placement->blocks.count);
+    const uint64_t end = mark + 1 < placement->landmarks.count
+                             ? landmarks[mark + 1]
+                             : vt_extent_end(&blocks[high - 1].extent);
+    if (host >= end)
+        return &blocks[high - 1];
+    size_t guess = low + (host - landmarks[mark]) * (high - low) / (end - landmarks[mark]);
+    for (size_t step = 1; high - low > 1; step *= 2) {
+        if (blocks[guess].extent.host <= host) {
+            low = guess;
+            guess += VT_MIN(step, (high - low) / 2);
+        } else {
+            high = guess;
+            guess -= VT_MIN(step, (high - low) / 2);
+        }
+    }
+    return &blocks[low];
+}
+
+size_t vt_rank_at(const struct vt_placement *placement, uint64_t offset)
+{
+    size_t rank = 0;
+    for (size_t left = placement->order.count; left > 1; left -= left / 2)
+        if (vt_block_by_rank(placement, rank + left / 2)->offset <= offset)
+            rank += left / 2;
+    return rank;
+}
+
+static vtfix_status each_in_extent(const struct vt_placement *placement,
+                                   const struct vt_extent *extent, const struct vt_span *span,
+                                   vt_item_task task, void *context)
+{
+    const uint64_t begin = VT_MAX(span->begin, extent->host);
+    const uint64_t end = VT_MIN(span->end, vt_extent_end(extent));
+    if (begin >= end)
+        return VTFIX_OK;
+    for (struct vt_item item = vt_item_at(placement->layouts, extent, begin); item.host < end;
+         item.host += item.bytes)
+        VT_TRY(task(context, &item));
+    return VTFIX_OK;
+}
+
+vtfix_status vt_each_item(const struct vt_placement *placement, const struct vt_span *span,
+                          vt_item_task task, void *context)
+{
+    const struct vt_extent *block = &span->block->extent;
+    if (block->layout)
+        VT_TRY(each_in_extent(placement, block, span, task, context));
+
+    const vt_extents *nested = &placement->nested;
+    const uint64_t earliest =
+        span->begin - VT_MIN(span->begin - block->host, (uint64_t)placement->longest_nested);
+    size_t low = 0;
+    for (size_t high = nested->count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (nested->items[middle].host < earliest)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < nested->count && nested->items[low].host < span->end; low++)
+        VT_TRY(each_in_extent(placement, &nested->items[low], span, task, context));
+    return VTFIX_OK;
+}

@@ -1,0 +1,69 @@
+/* The slots of one object on the host: its type's, and those that its callbacks name. */
+#ifndef VT_VISIT_H
+#define VT_VISIT_H
+
+#include "lib/registry.h"
+
+#define VT_NO_OFFSET SIZE_MAX
+
+struct vt_visitor;
+typedef vtfix_status (*vt_field_task)(struct vt_visitor *visitor, const struct vt_field *field);
+
+/* An object, as a part of an extent. */
+struct vt_item {
+    const struct vt_layout *layout;
+    uint64_t host;
+    size_t bytes; /* for a single object, the most that it may claim */
+    bool single;
+};
+
+/* Its users make it the first member of their own state. */
+struct vt_visitor {
+    vtfix_registry *registry;
+    struct vt_job job; /* for translating dispatch and function pointers */
+    vt_field_task on_field;
+    size_t byte_limit;
+
+    struct vt_item item;
+    const char *object; /* the bytes that are read: the item's own, or a copy */
+    size_t size;        /* as its callback gave it */
+    size_t offset;      /* set by on_field to where it is, for errors; else VT_NO_OFFSET */
+    /* The slot that a callback is yielding, if any, and where that callback's object begins. */
+    const vtfix_slot *yielded;
+    size_t yielded_base;
+};
+
+static inline struct vt_visitor vt_visitor_new(vtfix_registry *registry, vtfix_side to,
+                                               size_t byte_limit, vt_field_task on_field)
+{
+    return (struct vt_visitor){.registry = registry,
+                               .job = vt_host_job(registry, to),
+                               .on_field = on_field,
+                               .byte_limit = byte_limit};
+}
+
+vtfix_status vt_visit(struct vt_visitor *visitor, const struct vt_item *item, const void *object);
+
+/* Appends the name of the item's slot at `offset`, such as ".items[3]". */
+void vt_name_visited(char *text, size_t size, vtfix_registry *registry, const struct vt_item *item,
+                     size_t offset);
+
+/* Fails for a reason of the kernel's, at the visitor's place. */
+vtfix_status vt_visit_fail(const struct vt_visitor *visitor, enum vt_reason reason, uint64_t value);
+
+/* Translates the value of a dispatch or function slot. */
+vtfix_status vt_visit_code(const struct vt_visitor *visitor, const struct vt_field *field,
+                           uint64_t value, uint64_t *result);
+
+/* How many bytes a pointer slot leads to, within the limit. Nothing is read through the pointer,
+ * so a string counts as one byte. */
+vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_field *field,
+                             uint64_t pointer, uint64_t *bytes);
+
+/* The bytes of a host string, with its end, or limit + 1 if there are more. */
+static inline uint64_t vt_string_bytes(uint64_t string, size_t limit)
+{
+    return strnlen((const char *)string, limit) + 1;
+}
+
+#endif
