@@ -1,0 +1,2 @@
+#include "harness.hpp"
+void bench::run_classes() {}

@@ -1,0 +1,138 @@
+// Usage: bench [CASE...]
+#include "harness.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <stdexcept>
+#include <vector>
+
+namespace bench
+{
+namespace
+{
+
+std::set<std::string> chosen;
+std::set<std::string> known;
+
+double time_once(const side &side, bool checked)
+{
+    if (side.prepare)
+        side.prepare();
+    require(cudaDeviceSynchronize());
+    const auto start = std::chrono::steady_clock::now();
+    side.work();
+    const auto end = std::chrono::steady_clock::now();
+    require(cudaGetLastError());
+    if (checked && side.check)
+        side.check();
+    return std::chrono::duration<double, std::milli>(end - start).count();
+}
+
+double median(std::vector<double> times)
+{
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+}
+
+} // namespace
+
+void require(bool holds, const char *what)
+{
+    if (!holds)
+        throw std::runtime_error(what);
+}
+
+void require(cudaError_t error)
+{
+    require(error == cudaSuccess, cudaGetErrorString(error));
+}
+
+void require(vtfix_status status)
+{
+    require(status == VTFIX_OK, vtfix_last_error());
+}
+
+bool wanted(const std::string &name)
+{
+    known.insert(name);
+    return chosen.empty() || chosen.count(name);
+}
+
+double compare(const std::string &name, const side &subject, const char *baseline_name,
+               const side &baseline, int repeats)
+{
+    std::vector<double> ours;
+    std::vector<double> theirs;
+    time_once(subject, true);
+    time_once(baseline, true);
+    for (int i = 1; i <= repeats; i++) {
+        ours.push_back(time_once(subject, i == repeats));
+        theirs.push_back(time_once(baseline, i == repeats));
+    }
+    std::printf("%s\t%.4f\t%s\t%.4f\t%.3f\n", name.c_str(), median(ours), baseline_name,
+                median(theirs), median(ours) / median(theirs));
+    std::fflush(stdout);
+    return median(ours);
+}
+
+owned<char> device_bytes(std::size_t bytes)
+{
+    char *memory = nullptr;
+    require(cudaMalloc(&memory, bytes));
+    return {memory, [](void *held) { cudaFree(held); }};
+}
+
+owned<char> pinned_bytes(std::size_t bytes)
+{
+    char *memory = nullptr;
+    require(cudaMallocHost(&memory, bytes));
+    return {memory, [](void *held) { cudaFreeHost(held); }};
+}
+
+owned<char> malloc_bytes(std::size_t bytes)
+{
+    owned<char> memory(static_cast<char *>(std::malloc(bytes)), std::free);
+    require(memory != nullptr, "out of host memory");
+    return memory;
+}
+
+registry open(const vtfix_module &module)
+{
+    vtfix_registry *opened = nullptr;
+    require(vtfix_open(&opened, &module, nullptr));
+    return {opened, vtfix_close};
+}
+
+counter device_sum(const std::function<void(counter *)> &launch)
+{
+    const auto total = device_bytes(sizeof(counter));
+    counter sum = 0;
+    require(cudaMemset(total.get(), 0, sizeof sum));
+    launch(reinterpret_cast<counter *>(total.get()));
+    require(cudaMemcpy(&sum, total.get(), sizeof sum, cudaMemcpyDeviceToHost));
+    return sum;
+}
+
+} // namespace bench
+
+int main(int argc, char **argv)
+{
+    using namespace bench;
+    try {
+        chosen.insert(argv + 1, argv + argc);
+        cudaDeviceProp gpu;
+        require(cudaGetDeviceProperties(&gpu, 0));
+        std::printf("%s\n", gpu.name);
+        run_arrays();
+        run_graphs();
+        run_classes();
+        for (const std::string &name : chosen)
+            require(known.count(name) != 0, ("there is no case " + name).c_str());
+    } catch (const std::exception &error) {
+        std::fprintf(stderr, "bench: %s\n", error.what());
+        return EXIT_FAILURE;
+    }
+}
