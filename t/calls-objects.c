@@ -77,14 +77,29 @@ static bool is_open(scene *at)
            herd_is(at->opened, at->device, at->objects, herd_fixed(at->opened));
 }
 
-/* Enough to make the map grow. */
-static vtfix_status run_add_address(scene *at)
+/* The map grows between these two numbers of added addresses. */
+enum {
+    EARLIER_ADDRESSES = 232,
+    ALL_ADDRESSES = 237
+};
+
+static vtfix_status add_addresses(const scene *at, size_t first, size_t end)
 {
     vtfix_status status = VTFIX_OK;
-    for (size_t i = 0; !status && i < 70; i++)
+    for (size_t i = first; !status && i < end; i++)
         status = vtfix_add_address(at->registry, herd_host_address(ZOO_BIRD_OPS), VTFIX_HOST,
                                    synthetic_address(i, VTFIX_HOST));
     return status;
+}
+
+static void with_a_full_map(scene *at)
+{
+    MUST(add_addresses(at, 0, EARLIER_ADDRESSES));
+}
+
+static vtfix_status run_add_address(scene *at)
+{
+    return add_addresses(at, EARLIER_ADDRESSES, ALL_ADDRESSES);
 }
 
 static bool birds_are_known(scene *at, size_t count, vtfix_side side)
@@ -103,7 +118,7 @@ static bool birds_are_known(scene *at, size_t count, vtfix_side side)
 
 static bool addresses_are_known(scene *at)
 {
-    return birds_are_known(at, 70, VTFIX_HOST);
+    return birds_are_known(at, ALL_ADDRESSES, VTFIX_HOST);
 }
 
 static void with_an_example(scene *at)
@@ -214,7 +229,7 @@ static bool is_counted(scene *at)
 
 const call object_calls[] = {
     {"open", with_animals, run_open, is_open, CALL_NO_HANDLE, VERB_FIX},
-    {"add_address", NULL, run_add_address, addresses_are_known, 0, 0},
+    {"add_address", with_a_full_map, run_add_address, addresses_are_known, 0, 0},
     {"add_example", with_an_example, run_add_example, example_is_known, 0, 0},
     {"alloc", NULL, run_alloc, memory_is_usable, 0, 0},
     {"alloc, pinned", NULL, run_alloc, memory_is_usable, CALL_PINNED, 0},
@@ -228,6 +243,7 @@ const call object_calls[] = {
     COPYING_VERB("download", DOWNLOAD),
     VERB("fix", FIX, 0),
     VERB("fix, list", FIX, CALL_LIST),
+    VERB("fix, audited", FIX, CALL_AUDITED | CALL_TOLERANT),
     VERB("fix_async", FIX, PINNED_ASYNC),
     VERB("unfix", UNFIX, 0),
     VERB("unfix_async", UNFIX, PINNED_ASYNC),

@@ -7,14 +7,18 @@ const call *call_at(size_t index)
 {
     if (index < object_call_count)
         return &object_calls[index];
-    return NULL;
+    index -= object_call_count;
+    return index < graph_call_count ? &graph_calls[index] : NULL;
 }
 
-scene scene_new(const call *what, vtfix_backend backend)
+scene scene_new(const call *what, vtfix_backend backend, unsigned threads)
 {
-    const vtfix_options options = {sizeof options, backend, 3};
+    const vtfix_options options = {sizeof options, backend, threads};
     scene made = {.call = what, .backend = backend};
+    if (what->flags & CALL_AUDITED)
+        setenv("VTFIX_CHECK", "1", 1);
     MUST(vtfix_open(&made.registry, herd_module(), &options));
+    unsetenv("VTFIX_CHECK");
     if (what->flags & CALL_ASYNC)
         made.report = verb_report_new(made.registry);
     if (what->prepare)
@@ -24,6 +28,8 @@ scene scene_new(const call *what, vtfix_backend backend)
 
 bool scene_is_intact(const scene *at)
 {
+    if (at->graph.ring)
+        return keepers_are_intact(&at->graph);
     if (!at->host || at->call->what == VERB_DOWNLOAD)
         return true;
     unsigned char *built = herd_build(at->objects, herd_on_host());
@@ -44,6 +50,8 @@ void scene_release_memory(scene *at)
 
 void scene_close(scene *at)
 {
+    if (at->graph.ring && !at->arena)
+        keepers_free(&at->graph);
     if (!(at->call->flags & CALL_PINNED)) {
         free(at->host);
         free(at->lists);
@@ -53,5 +61,7 @@ void scene_close(scene *at)
     /* The order that is hardest on the library. */
     vtfix_close(at->opened);
     vtfix_close(at->registry);
+    vtfix_arena_free(at->arena);
+    vtfix_mirror_free(at->mirror);
     vtfix_report_free(at->report);
 }

@@ -3,7 +3,7 @@
 #ifndef T_CALLS_H
 #define T_CALLS_H
 
-#include "herd.h"
+#include "keepers.h"
 #include "verb.h"
 
 typedef struct scene scene;
@@ -15,8 +15,10 @@ enum {
     CALL_LARGE = 8, /* enough work for several threads */
     CALL_ARENA = 16,
     CALL_CHOSEN = 32,
-    CALL_HOST_ONLY = 64, /* it needs no device, so no context either */
-    CALL_NO_HANDLE = 128
+    CALL_ANY_CONTEXT = 64, /* it does not mind which is current */
+    CALL_NO_HANDLE = 128,
+    CALL_AUDITED = 256, /* under VTFIX_CHECK=1 */
+    CALL_TOLERANT = 512 /* it can do without some of what it asks for */
 };
 
 typedef struct call {
@@ -37,6 +39,7 @@ struct scene {
     unsigned char *host;
     unsigned char *device;
     void **lists;
+    keepers graph;
     vtfix_arena *arena;
     vtfix_mirror *mirror;
     vtfix_registry *opened;
@@ -44,6 +47,7 @@ struct scene {
     vtfix_census census;
     struct bird *unbuilt;
     size_t findings;
+    bool was_refused;
     FILE *picture;
 };
 
@@ -56,7 +60,7 @@ extern const size_t graph_call_count;
 const call *call_at(size_t index);
 
 /* Opens a registry of its own. */
-scene scene_new(const call *what, vtfix_backend backend);
+scene scene_new(const call *what, vtfix_backend backend, unsigned threads);
 
 /* Whether the host objects that the call only reads are as they were built. */
 bool scene_is_intact(const scene *at);

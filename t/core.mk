@@ -2,8 +2,8 @@
 
 check_LIBRARIES += t/libzoo.a
 t_libzoo_a_SOURCES = t/zoo.cu t/zoo.h t/tap.c t/tap.h t/support.c t/support.h t/gpu.c t/gpu.h \
-	t/herd.c t/herd.h t/synthetic.c t/synthetic.h t/verb.c t/verb.h \
-	t/calls.c t/calls.h t/calls-objects.c t/driver/control.h
+	t/herd.c t/herd.h t/keepers.c t/keepers.h t/synthetic.c t/synthetic.h t/verb.c t/verb.h \
+	t/calls.c t/calls.h t/calls-objects.c t/calls-graphs.c t/driver/control.h
 zoo_libs = t/libzoo.a lib/libvtfix.la $(CU_LIBS)
 
 program_tests += t/registry t/declarations t/addresses t/verbs t/layouts t/faulty t/refusals \
@@ -38,11 +38,14 @@ wrapped = malloc calloc realloc aligned_alloc posix_memalign strdup free mmap mu
 wrap_flags = $(AM_LDFLAGS) $(addprefix -Xlinker --wrap=,$(wrapped))
 wrap_libs = t/libzoo.a lib/libvtfix-objects.la $(CU_LIBS)
 
-program_tests += t/faults
+program_tests += t/faults t/budgets
 no_memcheck_tests += t/faults
 t_faults_SOURCES = t/faults.c t/wrap.c t/wrap.h
 t_faults_LDFLAGS = $(wrap_flags)
 t_faults_LDADD = $(wrap_libs)
+t_budgets_SOURCES = t/budgets.c t/wrap.c
+t_budgets_LDFLAGS = $(wrap_flags)
+t_budgets_LDADD = $(wrap_libs)
 
 ## ---- Device links ----
 
@@ -61,6 +64,19 @@ t_links_module_rdc_cu_nvcc = -rdc=true
 t_links_other_rdc_cu_nvcc = -rdc=true
 
 if WITH_CUDA
+
+## ---- NVTX ----
+
+check_LTLIBRARIES += t/libprofiler.la
+t_libprofiler_la_SOURCES = t/profiler.c
+t_libprofiler_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+t_libprofiler_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+
+## compute-sanitizer is itself an NVTX tool.
+program_tests += t/ranges
+no_memcheck_tests += t/ranges
+t_ranges_SOURCES = t/ranges.c
+t_ranges_LDADD = $(zoo_libs)
 
 ## ---- The test driver ----
 

@@ -1,6 +1,6 @@
 /* Drivers that are absent, old or failing, and devices that are full. It needs the test driver. */
 #include "gpu.h"
-#include "herd.h"
+#include "keepers.h"
 #include "synthetic.h"
 #include "wrap.h"
 
@@ -87,6 +87,28 @@ static void driver_errors(void)
     }
 }
 
+static void full_device(vtfix_registry *registry)
+{
+    driver_control *driver = gpu_simulator();
+    const size_t limit = driver->device_limit;
+    const keepers graph = keepers_new(100, NULL);
+    const vtfix_run run = vtfix_one(&keeper_type);
+    vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+    vtfix_mirror *mirror = NULL;
+    options.byte_limit = limit;
+    driver->device_limit = driver->device_bytes + 1000;
+    open_fails(VTFIX_ERROR_MEMORY, "out of device memory", false, "a registry finds no room");
+    test_fails(vtfix_mirror_new(&mirror, registry, graph.ring, run, NULL), VTFIX_ERROR_SIZE,
+               "limit", "a mirror's default limit is the free memory");
+    test_fails(vtfix_mirror_new(&mirror, registry, graph.ring, run, &options), VTFIX_ERROR_MEMORY,
+               "out of device memory", "with a higher one it runs out");
+    driver->device_limit = limit;
+    test_succeeds(vtfix_mirror_new(&mirror, registry, graph.ring, run, NULL), "later it fits");
+    tap_ok(keepers_are_mirrored(&graph, registry, mirror), "and is right");
+    vtfix_mirror_free(mirror);
+    keepers_free(&graph);
+}
+
 static void two_devices(vtfix_registry *first)
 {
     const herd birds = herd_of(HERD_BIRDS, 4);
@@ -169,7 +191,8 @@ static void destroyed_context(void)
 
 int main(void)
 {
-    static const test_case cases[] = {TEST_CASE(two_devices), TEST_CASE(modules)};
+    static const test_case cases[] = {TEST_CASE(full_device), TEST_CASE(two_devices),
+                                      TEST_CASE(modules)};
     unusable_drivers();
     driver_errors();
     herd_test_cuda(cases, LENGTH_OF(cases));

@@ -29,8 +29,10 @@ static long count_down(trouble kind, long calls)
     return left;
 }
 
-static bool is_right_answer(trouble kind, vtfix_status status)
+static bool is_right_answer(const call *what, trouble kind, vtfix_status status)
 {
+    if (status == VTFIX_OK && what->flags & CALL_TOLERANT)
+        return true;
     if (kind == ALLOCATIONS)
         return status == VTFIX_ERROR_MEMORY && tap_has_words(vtfix_last_error(), "memory");
     if (kind == THREADS || (gpu_simulator()->failed_to_tidy && status == VTFIX_OK))
@@ -52,7 +54,7 @@ static const char *suffer(scene *at, trouble kind, long which, bool *happened)
     count_down(kind, which);
     const vtfix_status status = at->call->run(at);
     *happened = count_down(kind, 0) == 0;
-    if (*happened ? !is_right_answer(kind, status) : status != VTFIX_OK) {
+    if (*happened ? !is_right_answer(at->call, kind, status) : status != VTFIX_OK) {
         tap_note("got %s: %s", vtfix_status_name(status), status ? vtfix_last_error() : "");
         return "the status or message is wrong";
     }
@@ -68,11 +70,13 @@ static const char *suffer(scene *at, trouble kind, long which, bool *happened)
 /* Each fault meets a fresh registry, so that what is made on first use fails too. */
 static bool survives(const call *what, vtfix_backend backend, trouble kind, long *points)
 {
-    for (bool happened = true; happened; *points += happened) {
+    const long step = test_is_light() && what->flags & CALL_LARGE && kind != THREADS ? 11 : 1;
+    bool happened = true;
+    for (long which = 1; happened; which += step, *points += happened) {
         const long blocks = wrap_live_blocks;
         const size_t resources = driver_resources();
-        scene at = scene_new(what, backend);
-        const char *problem = suffer(&at, kind, *points + 1, &happened);
+        scene at = scene_new(what, backend, kind == THREADS ? 4 : 2);
+        const char *problem = suffer(&at, kind, which, &happened);
         if (problem)
             tap_note("%s", problem);
         scene_release_memory(&at);
@@ -82,7 +86,7 @@ static bool survives(const call *what, vtfix_backend backend, trouble kind, long
             tap_note("%ld host blocks and %zu of the driver's resources leak",
                      wrap_live_blocks - blocks, driver_resources() - resources);
         if (problem || leaked) {
-            tap_note("at number %ld of the %s%s%s", *points + 1, trouble_names[kind],
+            tap_note("at number %ld of the %s%s%s", which, trouble_names[kind],
                      kind == DRIVER_CALLS ? ", " : "",
                      kind == DRIVER_CALLS ? gpu_simulator()->failed : "");
             return false;
@@ -99,6 +103,9 @@ int main(void)
         long total = 0;
         size_t calls = 0;
         for (; call_at(calls); calls++) {
+            /* The many host allocations of large work are the same on both back ends. */
+            if (kind == ALLOCATIONS && call_at(calls)->flags & CALL_LARGE && gpu_is_simulated())
+                continue;
             long points = 0;
             const bool passed = survives(call_at(calls), backend, kind, &points);
             if (points || !passed)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_CALLS = 64
+    MOST_CALLS = 100
 };
 
 static scene scenes[MOST_CALLS];
@@ -16,9 +16,9 @@ static size_t scene_count;
 static void set_scenes(vtfix_backend backend)
 {
     scene_count = 0;
-    for (size_t i = 0; call_at(i); i++)
-        if (!(call_at(i)->flags & (CALL_LARGE | CALL_NO_HANDLE)))
-            scenes[scene_count++] = scene_new(call_at(i), backend);
+    for (size_t i = 0; call_at(i) && scene_count < MOST_CALLS; i++)
+        if (!(call_at(i)->flags & (CALL_LARGE | CALL_NO_HANDLE | CALL_AUDITED)))
+            scenes[scene_count++] = scene_new(call_at(i), backend, 0);
 }
 
 static void close_scenes(void)
@@ -41,12 +41,12 @@ static void scenes_still_work(const char *name)
     close_scenes();
 }
 
-/* Those that need no device are left out, unless `all`. */
+/* Those that work in any context are left out, unless `all`. */
 static bool scenes_fail(vtfix_status expected, const char *words, bool all)
 {
     bool fail = true;
     for (scene *at = scenes; at != scenes + scene_count; at++) {
-        if (!all && at->call->flags & CALL_HOST_ONLY)
+        if (!all && at->call->flags & CALL_ANY_CONTEXT)
             continue;
         /* A failed call may clear what it would have made. */
         scene copy = *at;
@@ -86,7 +86,7 @@ static bool use_and_close(void)
 
 static bool start_afresh(void)
 {
-    scene own = scene_new(call_at(0), VTFIX_BACKEND_CPU);
+    scene own = scene_new(call_at(0), VTFIX_BACKEND_CPU, 0);
     return own.call->run(&own) == VTFIX_OK && own.call->achieved(&own);
 }
 
@@ -94,7 +94,8 @@ static bool open_cuda_again(void)
 {
     vtfix_registry *registry = NULL;
     const vtfix_status status = vtfix_open(&registry, herd_module(), NULL);
-    tap_note("%s: %s", vtfix_status_name(status), vtfix_last_error());
+    if (status != VTFIX_ERROR_FORKED)
+        tap_note("%s: %s", vtfix_status_name(status), vtfix_last_error());
     return status == VTFIX_ERROR_FORKED;
 }
 

@@ -1,5 +1,5 @@
 /* Sixteen threads on one registry. */
-#include "herd.h"
+#include "keepers.h"
 #include "synthetic.h"
 #include "verb.h"
 
@@ -175,6 +175,45 @@ static void growing_map(vtfix_registry *registry)
     tap_ok(together(registry, add_and_use, published), "the map grows beside kernels and lookups");
 }
 
+typedef struct common {
+    keepers graph;
+    vtfix_mirror *mirror;
+    vtfix_arena *arena;
+} common;
+
+static bool mirror_and_read(const worker *self)
+{
+    const common *shared = self->shared;
+    const keepers own = keepers_new(10 + self->index, shared->arena);
+    bool passed = true;
+    for (size_t i = 0; passed && i < rounds(); i++) {
+        vtfix_mirror *mirror = NULL;
+        passed = vtfix_mirror_new(&mirror, self->registry, own.ring, vtfix_one(&keeper_type),
+                                  NULL) == VTFIX_OK &&
+                 vtfix_mirror_update(mirror, NULL, 0) == VTFIX_OK &&
+                 vtfix_mirror_download(mirror, NULL, 0) == VTFIX_OK &&
+                 keepers_are_mirrored(&own, self->registry, mirror) && keepers_are_intact(&own) &&
+                 keepers_are_mirrored(&shared->graph, self->registry, shared->mirror) &&
+                 vtfix_mirror_host_address(shared->mirror, vtfix_mirror_root(shared->mirror)) ==
+                     shared->graph.ring;
+        vtfix_mirror_free(mirror);
+    }
+    return passed;
+}
+
+static void mirrors(vtfix_registry *registry)
+{
+    common shared = {keepers_new(100, NULL), NULL, NULL};
+    MUST(vtfix_mirror_new(&shared.mirror, registry, shared.graph.ring, vtfix_one(&keeper_type),
+                          NULL));
+    MUST(vtfix_arena_new(&shared.arena, registry));
+    tap_ok(together(registry, mirror_and_read, &shared),
+           "threads fill one arena, make their own mirrors, and read a common one");
+    vtfix_arena_free(shared.arena);
+    vtfix_mirror_free(shared.mirror);
+    keepers_free(&shared.graph);
+}
+
 static bool open_another(const worker *self)
 {
     const vtfix_options options = {sizeof options, vtfix_registry_backend(self->registry), 1};
@@ -193,7 +232,8 @@ static void registries(vtfix_registry *registry)
 int main(void)
 {
     static const test_case cases[] = {TEST_CASE(transfers), TEST_CASE(new_types),
-                                      TEST_CASE(growing_map), TEST_CASE(registries)};
+                                      TEST_CASE(growing_map), TEST_CASE(registries),
+                                      TEST_CASE(mirrors)};
     herd_test(cases, LENGTH_OF(cases));
     return tap_done();
 }

@@ -15,7 +15,7 @@ enum {
 
 static resource *all;
 static char *heap;
-static size_t heap_used;
+
 static size_t exposed_start = SIZE_MAX;
 static size_t exposed_end;
 static unsigned long long last_id;
@@ -30,7 +30,7 @@ static void protect(size_t start, size_t end, int protection)
 void expose(const void *address, size_t bytes)
 {
     const size_t start = (uintptr_t)address - (uintptr_t)heap;
-    if (start >= heap_used || (start >= exposed_start && start + bytes <= exposed_end))
+    if (!heap || start >= HEAP_BYTES || (start >= exposed_start && start + bytes <= exposed_end))
         return;
     if (start < exposed_start)
         exposed_start = start;
@@ -41,7 +41,12 @@ void expose(const void *address, size_t bytes)
 
 void expose_all(void)
 {
-    expose(heap, heap_used);
+    const resource *last = NULL;
+    for (const resource *item = all; item; item = item->next)
+        if (item->kind == DEVICE_MEMORY)
+            last = item;
+    if (last)
+        expose(heap, (size_t)(last->start - heap) + last->bytes);
 }
 
 void hide_all(void)
@@ -69,8 +74,7 @@ static char *find_room(size_t bytes)
     }
     if (offset + bytes > HEAP_BYTES)
         return NULL;
-    if (offset + bytes > heap_used)
-        heap_used = offset + bytes;
+
     expose(heap + offset, bytes);
     memset(heap + offset, GARBAGE, bytes);
     hide_all();
