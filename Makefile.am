@@ -98,8 +98,10 @@ include lib/local.mk
 include include/cxx.mk
 include bench/local.mk
 include docs/local.mk
+include examples/expr/local.mk
 include examples/minimal/local.mk
 include examples/shapes/local.mk
+include examples/stack/local.mk
 include examples/stuck/local.mk
 include t/build.mk
 include t/core.mk
