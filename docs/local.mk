@@ -1,2 +1,4 @@
 ## The manual.
 dist_doc_DATA += docs/building.md
+dist_doc_DATA += docs/c.md docs/stack.md docs/symptoms.md docs/tutorial.md
+dist_man_MANS += docs/vtfix.3

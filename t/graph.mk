@@ -53,4 +53,5 @@ program_tests += t/expr
 t_expr_SOURCES = t/expr.c $(expr_sources) t/support.c t/tap.c
 t_expr_LDADD = lib/libvtfix.la $(CU_LIBS)
 
-script_tests += t/graph_examples.sh
+script_tests += t/graph_examples.sh t/samples.sh
+compiler_tests += t/samples.sh
