@@ -210,7 +210,7 @@
 #ifdef __CUDACC__
 #include <stdio.h>
 
-static inline vtfix_status vtfix_launch_(void (*kernel)(const void **), vtfix_launch *launch)
+VTFIX_INLINE_ vtfix_status vtfix_launch_(void (*kernel)(const void **), vtfix_launch *launch)
 {
     void *arguments[] = {&launch->addresses};
     cudaError_t error = cudaGetFuncBySymbol(&launch->kernel, (const void *)kernel);

@@ -28,33 +28,33 @@ typedef struct vtfix_run {
 } vtfix_run;
 
 /* `count` objects, `stride` bytes apart. With an abstract type they may be of mixed types. */
-static inline vtfix_run vtfix_strided(const vtfix_type *type, size_t count, size_t stride)
+VTFIX_INLINE_ vtfix_run vtfix_strided(const vtfix_type *type, size_t count, size_t stride)
 {
     const vtfix_run run = {type, count, stride, 0};
     return run;
 }
 
 /* An array of one type. */
-static inline vtfix_run vtfix_array(const vtfix_type *type, size_t count)
+VTFIX_INLINE_ vtfix_run vtfix_array(const vtfix_type *type, size_t count)
 {
     return vtfix_strided(type, count, 0);
 }
 
 /* One object. With an abstract type, the pointer may be to any base inside it. */
-static inline vtfix_run vtfix_one(const vtfix_type *type)
+VTFIX_INLINE_ vtfix_run vtfix_one(const vtfix_type *type)
 {
     return vtfix_array(type, 1);
 }
 
 /* An array of pointers, each as for vtfix_one. */
-static inline vtfix_run vtfix_list(const vtfix_type *type, size_t count)
+VTFIX_INLINE_ vtfix_run vtfix_list(const vtfix_type *type, size_t count)
 {
     const vtfix_run run = {type, count, 0, VTFIX_RUN_LIST};
     return run;
 }
 
 /* An array of one type, on the caller's word. */
-static inline vtfix_run vtfix_vouched(const vtfix_type *type, size_t count)
+VTFIX_INLINE_ vtfix_run vtfix_vouched(const vtfix_type *type, size_t count)
 {
     const vtfix_run run = {type, count, 0, VTFIX_RUN_VOUCHED};
     return run;

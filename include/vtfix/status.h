@@ -13,6 +13,9 @@
 #endif
 #define VTFIX_API VTFIX_EXTERN __attribute__((visibility("default")))
 
+/* Behind nvcc, clang takes a header for the main file, and would warn of what is not called. */
+#define VTFIX_INLINE_ static inline __attribute__((unused))
+
 typedef enum vtfix_status {
     VTFIX_OK = 0,
 
