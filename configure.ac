@@ -30,11 +30,16 @@ AC_SUBST([CXX_PROGRAM])
 
 VTFIX_CUDA
 
-# Tests use clang as a second host compiler, where nvcc accepts it.
+# Tests use clang as a second host compiler, where nvcc accepts it. With clang, nvcc 12.0 ignores
+# an attribute that the C++ layer needs.
 AC_PATH_PROG([CLANGXX], [clang++])
 AS_IF([test "$enable_device_programs" = yes && test -n "$CLANGXX"], [
   AC_MSG_CHECKING([whether nvcc accepts $CLANGXX])
-  echo '#include <memory>' >conftest.cu
+  cat >conftest.cu <<'END'
+[#include <memory>
+struct holder { int value; [[no_unique_address]] std::allocator<int> empty; };
+static_assert(sizeof(holder) == sizeof(int));]
+END
   AS_IF([$NVCC -ccbin "$CLANGXX" -std=c++17 -cuda conftest.cu -o conftest.ii >&AS_MESSAGE_LOG_FD 2>&1],
     [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); CLANGXX=])
   rm -f conftest.cu conftest.ii
