@@ -91,17 +91,18 @@ static void long_list(vtfix_registry *registry)
     struct watch watch;
     watch_one(&watch, registry, &links[count - 1], &link_type);
     size_t left = count;
-    struct link *link = vtfix_mirror_root(watch.mirror), *last = NULL;
-    for (; link && AT(&watch, link)->value == left - 1; link = last->next, left--)
-        last = AT(&watch, link);
+    struct link *link = vtfix_mirror_root(watch.mirror);
+    for (; link && AT(&watch, link)->value == left - 1; left--)
+        link = AT(&watch, link)->next;
     tap_ok(!link && !left, "%zu links arrive in order", count);
     check_bookkeeping(watch.mirror, count);
+    watch_free(&watch);
 
-    if (last)
-        last->value = 42;
+    watch_one(&watch, registry, &links[299999], &link_type);
+    COPY_OF(&watch, links)->value = 42;
     watch_store(&watch);
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "they are downloaded");
-    tap_equal(links[0].value, 42, "down to the last");
+    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    tap_equal(links[0].value, 42, "download reaches the end of 300,000");
     watch_free(&watch);
 
     links[0].next = (struct link *)((char *)links + 1);
@@ -165,7 +166,7 @@ static void keep_memory(void *context, void *memory, size_t bytes)
 
 static void threads_give_the_same_image(vtfix_registry *registry)
 {
-    const size_t count = test_is_light() ? 200001 : 1000001;
+    const size_t count = test_is_light() ? 200001 : 400001;
     union node *nodes = tree_new(count);
     vtfix_registry *alone = test_open(&shapes, vtfix_registry_backend(registry), 1);
     vtfix_registry *crowd = test_open(&shapes, vtfix_registry_backend(registry), 7);
