@@ -34,3 +34,34 @@ t_cxx_classes_clang_LDADD = $(t_cxx_classes_LDADD)
 t_cxx_classes_clang_LINK = $(RDC_LINK)
 t_cxx_zoo_clang_cu_nvcc = -rdc=true
 t_cxx_zoo_clang_cu_cxx = $(CLANGXX)
+
+## ---- Mirrors, wrappers, and what is refused ----
+
+program_tests += t/cxx/mirrors t/cxx/wrappers t/cxx/probes t/cxx/no_rtti
+no_memcheck_tests += t/cxx/wrappers
+t_cxx_mirrors_SOURCES = t/cxx/mirrors.cpp t/cxx/graph.cu t/cxx/graph.hpp
+t_cxx_mirrors_LDADD = $(cxx_libs)
+t_cxx_wrappers_SOURCES = t/cxx/wrappers.cpp t/cxx/wrappers.hpp
+t_cxx_wrappers_LDADD = $(cxx_libs)
+t_cxx_probes_SOURCES = t/cxx/probes.cu
+t_cxx_probes_LDADD = $(cxx_libs)
+## The warning that long double is double on the device.
+t_cxx_probes_cu_nvcc = -diag-suppress=20208
+t_cxx_no_rtti_SOURCES = t/cxx/no_rtti.cu
+t_cxx_no_rtti_LDADD = $(cxx_libs)
+t_cxx_no_rtti_cu_flags = -fno-rtti
+
+nvcc_only_cu += t/cxx/thrust.cu
+no_tidy_sources += t/cxx/thrust.cu
+if DEVICE_PROGRAMS
+program_tests += t/cxx/thrust
+t_cxx_thrust_SOURCES = t/cxx/thrust.cu
+t_cxx_thrust_LDADD = $(cxx_libs)
+endif
+
+## ---- What compilers say, and the examples ----
+
+script_tests += t/cxx/refused.sh t/cxx/warnings.sh t/cxx/stuck.sh
+compiler_tests += t/cxx/refused.sh t/cxx/warnings.sh t/cxx/stuck.sh
+EXTRA_DIST += t/cxx/refused.cpp t/cxx/warnings.cu t/cxx/compile-time.sh
+no_tidy_sources += t/cxx/refused.cpp t/cxx/warnings.cu

@@ -75,9 +75,10 @@ struct mortal : simple {
     VTFIX_FN void change() override
     {
         int last = 0;
+        int *const result = outcome;
         grave = &last;
         this->~mortal();
-        *outcome = last;
+        *result = last;
     }
     int *grave = &number;
     int *outcome = nullptr;

@@ -117,12 +117,14 @@ template <class T> constexpr bool check_copy_probe()
 // for each virtual base.
 inline constexpr std::size_t dummy_table_bytes = 4096;
 
-template <class T> void probe_on_host(void *object, [[maybe_unused]] void *dummy)
+// nvcc's device pass is not shown this copy. An implicit constructor is then the device's alone,
+// and a host call in it is an error and not a warning.
+template <class T> void probe_on_host([[maybe_unused]] void *object, [[maybe_unused]] void *dummy)
 {
     if constexpr (!std::is_final_v<T>)
         destroy_probe<T>(object);
     else if constexpr (check_copy_probe<T>())
-        ::new (object) T(moved(*static_cast<T *>(dummy)));
+        VTFIX_ON_HOST_(::new (object) T(moved(*static_cast<T *>(dummy))));
 }
 
 // The call is opaque, or the optimizer would take the object for unchanged.
