@@ -17,10 +17,24 @@ struct drawing {
     bool source_is_array;
 };
 
-/* In a quoted label Graphviz acts on backslashes and on HTML entities. */
+/* The bytes of the UTF-8 character at `text`; 0 if that is none, or a control character. */
+static size_t printable_bytes(const unsigned char *text)
+{
+    const size_t bytes = *text < 0x80 ? 1 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    if (*text < ' ' || (*text >= 0x7f && *text < 0xc2) || *text > 0xf4)
+        return 0;
+    for (size_t i = 1; i < bytes; i++)
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+    return bytes;
+}
+
+/* In a quoted label Graphviz acts on backslashes and on HTML entities, and one stray byte makes it
+ * read the whole file as Latin-1. */
 static void write_text(FILE *file, const char *text)
 {
-    for (; *text; text++) {
+    for (size_t bytes; *text; text += VT_MAX(bytes, 1)) {
+        bytes = printable_bytes((const unsigned char *)text);
         if (*text == '"' || *text == '\\')
             (void)fprintf(file, "\\%c", *text);
         else if (*text == '&')
@@ -28,7 +42,7 @@ static void write_text(FILE *file, const char *text)
         else if (*text == '\n')
             (void)fputs("\\n", file);
         else
-            (void)fputc((unsigned char)*text < ' ' ? ' ' : *text, file);
+            (void)fwrite(bytes ? text : " ", 1, VT_MAX(bytes, 1), file);
     }
 }
 

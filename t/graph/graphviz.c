@@ -129,7 +129,7 @@ static void names_stay_text(vtfix_registry *registry)
     static vtfix_slot slot = VTFIX_POINTER(struct triangle, material, shape_type);
     slot.name = "\"]; intruder -> x [label=\"\\";
     static const vtfix_type type = {sizeof type,
-                                    "map<\"a\\Nb\", {c|d}>&amp;\n<b>\x01\xc3\xa9\\",
+                                    "map<\"a\\Nb\", {c|d}>&amp;\n<b>\xff\x01\xc3\xa9\\",
                                     sizeof(struct triangle),
                                     _Alignof(struct triangle),
                                     &slot,
@@ -141,7 +141,7 @@ static void names_stay_text(vtfix_registry *registry)
     MUST(vtfix_mirror_new(&mirror, registry, &root, vtfix_one(&type), NULL));
     char *picture = picture_of(mirror, 100), *svg = drawn(picture);
     tap_ok(strstr(picture, "intruder") && !strstr(picture, "=\"\"]") && !strstr(picture, "\n<b>") &&
-               !strchr(picture, '\x01'),
+               !strchr(picture, '\x01') && !strchr(picture, '\xff'),
            "quotes, line ends and bytes that are no text are escaped");
     if (svg) {
         tap_equal(occurrences(svg, "class=\"node\""), 2, "a name adds no node");
