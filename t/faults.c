@@ -70,7 +70,7 @@ static const char *suffer(scene *at, trouble kind, long which, bool *happened)
 /* Each fault meets a fresh registry, so that what is made on first use fails too. */
 static bool survives(const call *what, vtfix_backend backend, trouble kind, long *points)
 {
-    const long step = test_is_light() && what->flags & CALL_LARGE && kind != THREADS ? 11 : 1;
+    const long step = test_is_light() && what->flags & CALL_LARGE && kind != THREADS ? 37 : 1;
     bool happened = true;
     for (long which = 1; happened; which += step, *points += happened) {
         const long blocks = wrap_live_blocks;

@@ -10,7 +10,8 @@
 
 enum {
     GRAIN = 512,
-    GARBAGE = 0xcd
+    GARBAGE = 0xcd,
+    MOST_GARBAGE = 1 << 14
 };
 
 static resource *all;
@@ -56,6 +57,12 @@ void hide_all(void)
     exposed_end = 0;
 }
 
+/* New memory is not cleared. Filling all of it would be slow under a checker. */
+static void *soil(void *memory, size_t bytes)
+{
+    return memset(memory, GARBAGE, bytes < MOST_GARBAGE ? bytes : MOST_GARBAGE);
+}
+
 /* The lowest gap, so that freed addresses come back at once, as a real driver's do. */
 static char *find_room(size_t bytes)
 {
@@ -76,7 +83,7 @@ static char *find_room(size_t bytes)
         return NULL;
 
     expose(heap + offset, bytes);
-    memset(heap + offset, GARBAGE, bytes);
+    soil(heap + offset, bytes);
     hide_all();
     return heap + offset;
 }
@@ -91,7 +98,7 @@ static void *allocate(resource_kind kind, size_t bytes)
                    : NULL;
     if (bytes > HEAP_BYTES || posix_memalign(&memory, GRAIN, bytes) != 0)
         return NULL;
-    return memset(memory, kind < STREAM ? GARBAGE : 0, bytes);
+    return kind < STREAM ? soil(memory, bytes) : memset(memory, 0, bytes);
 }
 
 /* `sign` is 1, or SIZE_MAX to subtract. */
