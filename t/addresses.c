@@ -208,8 +208,8 @@ static void learned_by_asking(vtfix_registry *like)
                "it asks about objects in pinned memory");
     does_not_cross(registry, VERB_UPLOAD, &made->abstract, host_at(50), "a 100% unlisted subclass",
                    "the module's reason is passed on");
-    does_not_cross(registry, VERB_UPLOAD, &made->abstract, host_at(100 + TYPES), "",
-                   "an index past the entries is no answer");
+    does_not_cross(registry, VERB_UPLOAD, &made->abstract, host_at(100 + TYPES),
+                   "no type of module", "an index past the entries is no answer");
 
     /* The library may look at the first objects alone, until it meets a stranger. */
     host[COUNT - 1].table = host_at(100 + TYPES - 2);

@@ -34,7 +34,7 @@ t_lifetimes_LDADD = $(zoo_libs)
 ## ---- With libc's allocation, thread and loader calls wrapped ----
 
 wrapped = malloc calloc realloc aligned_alloc posix_memalign strdup free mmap munmap tsearch \
-	pthread_create dlopen dlsym
+	fopen pthread_create dlopen dlsym
 wrap_flags = $(AM_LDFLAGS) $(addprefix -Xlinker --wrap=,$(wrapped))
 wrap_libs = t/libzoo.a lib/libvtfix-objects.la $(CU_LIBS)
 

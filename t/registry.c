@@ -94,8 +94,8 @@ static void choice_of_back_end(void)
                   "where a function is its own twin");
     MUST(vtfix_free(registries[0], device));
     vtfix_close(registries[0]);
-    test_fails(vtfix_open(&registries[0], &no_device_code, NULL), VTFIX_ERROR_NO_DRIVER, "",
-               "cuda refuses such a module");
+    test_fails(vtfix_open(&registries[0], &no_device_code, NULL), VTFIX_ERROR_NO_DRIVER,
+               "without CUDA", "cuda refuses such a module");
 }
 
 static void addresses(vtfix_registry *registry)
@@ -158,9 +158,11 @@ static void bad_memory(vtfix_registry *registry)
                "a copy may not run past its destination");
     test_fails(vtfix_copy(registry, bytes, device + 1, 256), VTFIX_ERROR_SIZE, "past the end",
                "nor past its source");
+    test_fails(vtfix_copy(registry, device, bytes, SIZE_MAX), VTFIX_ERROR_SIZE, "overflow",
+               "nor round the end of the address space");
     test_fails(vtfix_free(registry, bytes), VTFIX_ERROR_POINTER, "vtfix_alloc",
                "the stack cannot be freed");
-    test_fails(vtfix_free(registry, device + 8), VTFIX_ERROR_POINTER, "",
+    test_fails(vtfix_free(registry, device + 8), VTFIX_ERROR_POINTER, "vtfix_alloc",
                "nor the middle of an allocation");
     test_succeeds(vtfix_free(registry, device), "which is still there");
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -48,6 +49,7 @@ WRAPPED(free);
 WRAPPED(mmap);
 WRAPPED(munmap);
 WRAPPED(tsearch);
+WRAPPED(fopen);
 WRAPPED(pthread_create);
 WRAPPED(dlopen);
 WRAPPED(dlsym);
@@ -113,6 +115,11 @@ void *__wrap_tsearch(const void *key, void **root, int (*compare)(const void *, 
     if (!tfind(key, root, compare) && allocation_fails())
         return NULL;
     return __real_tsearch(key, root, compare);
+}
+
+FILE *__wrap_fopen(const char *path, const char *mode)
+{
+    return allocation_fails() ? NULL : __real_fopen(path, mode);
 }
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
