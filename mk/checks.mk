@@ -32,13 +32,12 @@ sub-build-source:
 	@$(MKDIR_P) _build
 	@$(MAKE) -s distdir distdir=_build/source
 
-## $(call sub_check,directory,configure options,compiler flags,environment of the tests)
-## Tests that only run compilers learn nothing from these builds, and are left out.
+## $(call sub_check,directory,configure options,compiler flags,environment,tests to leave out)
 sub_check = $(MKDIR_P) _build/$(1) && cd _build/$(1) && \
 	{ test -f Makefile || ../source/configure -q $(2) $(sub_configure_flags) \
 	    CFLAGS='$(3)' CXXFLAGS='$(3)' >/dev/null; } && \
 	$(4) $(MAKE) --no-print-directory check \
-	    TESTS='$$(filter-out $$(compiler_tests),$$(program_tests) $$(script_tests))'
+	    TESTS='$$(filter-out $(5),$$(program_tests) $$(script_tests))'
 sub_configure_flags = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)'
 if WERROR
 sub_configure_flags += --enable-werror
@@ -54,7 +53,7 @@ endif
 no_gpu = CUDA_VISIBLE_DEVICES=-1 VTFIX_REQUIRE_GPU=0
 
 check-without-cuda: sub-build-source
-	+$(call sub_check,without-cuda,--without-cuda --enable-werror,-O2,$(no_gpu))
+	+@$(call sub_check,without-cuda,--without-cuda --enable-werror,-O1,$(no_gpu))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
 address_flags = -g1 -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize=vptr \
@@ -68,10 +67,10 @@ sanitizer_environment = $(no_gpu) VTFIX_TEST_LIGHT=1 UBSAN_OPTIONS=print_stacktr
 sanitize: sanitize-address sanitize-thread
 
 sanitize-address: sub-build-source
-	+$(call sub_check,address,$(host_only),$(address_flags),$(sanitizer_environment))
+	+@$(call sub_check,address,$(host_only),$(address_flags),$(sanitizer_environment),$(compiler_tests))
 
 sanitize-thread: sub-build-source
-	+$(call sub_check,thread,$(host_only),$(thread_flags),$(sanitizer_environment))
+	+@$(call sub_check,thread,$(host_only),$(thread_flags),$(sanitizer_environment),$(compiler_tests))
 
 GCOV = gcov
 COVERAGE_MINIMUM = 90
@@ -80,7 +79,7 @@ EXTRA_DIST += mk/coverage.awk
 
 coverage: sub-build-source
 	@test ! -d _build/coverage || find _build/coverage -name '*.gcda' -delete
-	+$(call sub_check,coverage,$(host_only),$(coverage_flags),$(no_gpu))
+	+@$(call sub_check,coverage,$(host_only),$(coverage_flags),$(no_gpu),$(compiler_tests))
 	@cd _build/coverage && $(GCOV) --stdout lib/.libs/*.gcno >lib.gcov
 	@$(AWK) -v minimum=$(COVERAGE_MINIMUM) -f $(srcdir)/mk/coverage.awk _build/coverage/lib.gcov
 
