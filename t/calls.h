@@ -33,6 +33,7 @@ typedef struct call {
 struct scene {
     const call *call;
     vtfix_backend backend;
+    bool was_refused;
     vtfix_registry *registry;
     vtfix_report *report;
     herd objects;
@@ -47,7 +48,6 @@ struct scene {
     vtfix_census census;
     struct bird *unbuilt;
     size_t findings;
-    bool was_refused;
     FILE *picture;
 };
 
