@@ -8,8 +8,31 @@
 #define RESIDENT_THREADS 1024
 #endif
 
-/* Returns a bit for each of the thread's objects that is still to do. All keys are read before
- * any is looked up, to keep enough bytes in flight when objects are small. */
+#if __CUDA_ARCH__ >= 700
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+static __device__ __forceinline__ uint64_t first_object(const vt_job &job)
+{
+    return (uint64_t)blockIdx.x * (VT_BLOCK_THREADS * job.objects_per_thread) + threadIdx.x;
+}
+
+/* Out of line, and called last, or every thread would pay for its spills. */
+static __device__ __noinline__ void fix_any(const vt_job *job, unsigned left)
+{
+    for (; left; left &= left - 1) {
+        uint64_t index = first_object(*job) + (left & 1 ? 0 : VT_BLOCK_THREADS);
+        const vt_object object =
+            job->tiles ? vt_tile_object(job, &job->tiles[blockIdx.x], threadIdx.x, &index)
+                       : vt_object_at(job, index);
+        vt_relocate(job, object, index);
+    }
+}
+
+/* Returns a bit for each of the thread's objects that is still to do. A slot is stored soon after
+ * it is loaded, while its sector is in the nearest cache; much later, it costs a third more. */
 template <unsigned Objects>
 static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t first)
 {
@@ -18,17 +41,16 @@ static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t 
     uint64_t keys[Objects];
 #pragma unroll
     for (unsigned i = 0; i < Objects; i++)
-        if (first + i * VT_BLOCK_THREADS < job.count)
-            keys[i] = vt_load(job.source + offset + i * step);
+        keys[i] = vt_load(job.source + offset + i * step);
+#pragma unroll
+    for (unsigned i = 0; i < Objects; i++)
+        keys[i] = vt_translate_lone(&job, keys[i]);
 
     unsigned left = 0;
 #pragma unroll
     for (unsigned i = 0; i < Objects; i++) {
-        if (first + i * VT_BLOCK_THREADS >= job.count)
-            break;
-        const uint64_t key = vt_translate_lone(&job, keys[i]);
-        if (key)
-            vt_store(job.destination + offset + i * step, key);
+        if (keys[i])
+            vt_store(job.destination + offset + i * step, keys[i]);
         else
             left |= 1U << i;
     }
@@ -37,32 +59,27 @@ static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t 
 
 /* No thread loops over the run: blocks that run together then stay close in memory. */
 extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS, RESIDENT_THREADS / VT_BLOCK_THREADS)
-    vtfix_fixup(const vt_job job)
+    vtfix_fixup(const IN_PLACE vt_job job)
 {
-    const uint64_t first =
-        (uint64_t)blockIdx.x * (VT_BLOCK_THREADS * job.objects_per_thread) + threadIdx.x;
+    const uint64_t first = first_object(job);
+    const bool pair = job.objects_per_thread == 2 && first + VT_BLOCK_THREADS < job.count;
     unsigned left = 1;
-    if (job.tiles) {
-        if (threadIdx.x >= job.tiles[blockIdx.x].count)
+    if (job.flags & VT_JOB_LONE) {
+        if (first >= job.count)
             return;
-    } else if (first >= job.count) {
-        return;
+        left = pair ? fix_lone<2>(job, first) : fix_lone<1>(job, first);
     } else if (job.flags & VT_JOB_BLIND) {
-        vt_store(job.destination + first * job.stride + job.key_offset, job.blind);
+        char *key = job.destination + first * job.stride + job.key_offset;
+        if (first < job.count)
+            vt_store(key, job.blind);
+        if (pair)
+            vt_store(key + VT_BLOCK_THREADS * job.stride, job.blind);
         return;
-    } else if (job.flags & VT_JOB_LONE) {
-        left = job.objects_per_thread == 1   ? fix_lone<1>(job, first)
-               : job.objects_per_thread == 2 ? fix_lone<2>(job, first)
-                                             : fix_lone<4>(job, first);
+    } else if (job.tiles ? threadIdx.x >= job.tiles[blockIdx.x].count : first >= job.count) {
+        return;
     }
-
-    for (; left; left &= left - 1) {
-        uint64_t index = first + (__ffs((int)left) - 1) * VT_BLOCK_THREADS;
-        const vt_object object =
-            job.tiles ? vt_tile_object(&job, &job.tiles[blockIdx.x], threadIdx.x, &index)
-                      : vt_object_at(&job, index);
-        vt_relocate(&job, object, index);
-    }
+    if (left)
+        fix_any(&job, left);
 }
 
 /* Scatter and gather, a warp to a piece, so that many small pieces cost one launch. */

@@ -14,7 +14,7 @@
 
 enum {
     VT_WORD = 8,
-    VT_BLOCK_THREADS = 256,
+    VT_BLOCK_THREADS = 128,
     VT_WARP_THREADS = 32
 };
 
@@ -119,13 +119,14 @@ struct vt_job {
     uint64_t blind;
     uint32_t only_entry; /* with LONE: the one table allowed, or VT_NO_ENTRY */
     uint32_t flags;
-    uint32_t to; /* vtfix_side */
-    uint32_t objects_per_thread;
+    uint32_t to;                 /* vtfix_side */
+    uint32_t objects_per_thread; /* 1, or with LONE or BLIND 2 */
     /* An arena: `count` tiles, and the regions that data pointers may lead into, in order. */
     const struct vt_tile *tiles;
     const struct vt_region *regions;
     uint64_t region_count;
     struct vt_tally *tally;
+    uint64_t *alarm; /* if set, a word of the host's that any fault makes 1 */
 };
 
 /* A piece of a scatter or gather. */

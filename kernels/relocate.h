@@ -215,7 +215,8 @@ VT_SHARED void vt_relocate(const struct vt_job *job, struct vt_object object, ui
     struct vt_fault fault = {0, job->key_offset, 0, VT_SOUND};
     bool changes = false;
     if (!vt_locate(job, &object, &fault) || !vt_check_object(job, &object, &fault, &changes)) {
-        vt_tally_fault(job->tally, job->first_index + index, &fault);
+        if (vt_tally_fault(job->tally, job->first_index + index, &fault) && job->alarm)
+            *job->alarm = 1;
         return;
     }
     if (job->flags & VT_JOB_CENSUS) {

@@ -87,16 +87,18 @@ VT_SHARED bool vt_tally_count(struct vt_tally *tally, enum vt_state state, uint6
     return vt_raise(&tally->inverted_first[state], ~index);
 }
 
-VT_SHARED void vt_tally_fault(struct vt_tally *tally, uint64_t index, const struct vt_fault *fault)
+/* True if it is the first so far. */
+VT_SHARED bool vt_tally_fault(struct vt_tally *tally, uint64_t index, const struct vt_fault *fault)
 {
     if (!vt_tally_count(tally, VT_FAULTY, index))
-        return;
+        return false;
     const uint64_t pieces[VT_PIECES] = {
         fault->value,  fault->value >> VT_PIECE_BITS,  fault->value >> 2 * VT_PIECE_BITS,
         fault->offset, fault->offset >> VT_PIECE_BITS, fault->plan,
         fault->reason};
     for (int i = 0; i < VT_PIECES; i++)
         vt_raise(&tally->pieces[i], ~index << VT_PIECE_BITS | (pieces[i] & VT_PIECE_MASK));
+    return true;
 }
 
 #ifndef __CUDACC__

@@ -60,9 +60,9 @@ static vtfix_status enqueue(vtfix_registry *registry, enum vt_verb verb, void *d
                             const void *source, vtfix_run run, vtfix_report *report,
                             vtfix_stream stream)
 {
-    struct vt_call call;
+    struct vt_call call = {.registry = registry, .verb = verb, .stream = &stream};
     VT_TRY(vt_check_report(report, registry));
-    VT_TRY(vt_call_init(&call, registry, verb, destination, source, run));
+    VT_TRY(vt_call_init(&call, destination, source, run));
     VT_TRY(check_reach(&call));
     VT_TRY(learn(&call));
     if (registry->audits && verb == VT_UPLOAD && run.count && !(run.flags & VTFIX_RUN_LIST))

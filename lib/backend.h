@@ -54,6 +54,10 @@ struct vt_backend {
     void (*unpin)(struct vt_device *device, void *memory, bool entered);
     vtfix_status (*locate)(struct vt_device *device, const void *address,
                            struct vt_allocation *allocation);
+    /* Memory that the graph being captured in `stream` allocates does not exist yet. This leaves
+     * `allocation` alone unless `address` is such. */
+    vtfix_status (*locate_captured)(struct vt_device *device, const void *address,
+                                    vtfix_stream stream, struct vt_allocation *allocation);
     vtfix_status (*measure)(struct vt_device *device, size_t *free_bytes, size_t *total_bytes);
 
     /* The new stream does not wait for the default one. */

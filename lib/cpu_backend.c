@@ -126,6 +126,13 @@ static vtfix_status cpu_locate(struct vt_device *device, const void *address,
     return VTFIX_OK;
 }
 
+static vtfix_status cpu_locate_captured(struct vt_device *device, const void *address,
+                                        vtfix_stream stream, struct vt_allocation *allocation)
+{
+    (void)device, (void)address, (void)stream, (void)allocation;
+    return VTFIX_OK;
+}
+
 static vtfix_status cpu_resolve(struct vt_device *device, const vtfix_module *module,
                                 const void **addresses)
 {
@@ -221,6 +228,7 @@ static const struct vt_backend cpu_backend = {
     .pin = cpu_pin,
     .unpin = cpu_unpin,
     .locate = cpu_locate,
+    .locate_captured = cpu_locate_captured,
     .measure = cpu_measure,
     .stream_new = cpu_stream_new,
     .stream_free = cpu_stream_free,

@@ -1,50 +1,79 @@
 #include "lib/crew.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 
+/* A walk's rounds are shorter than the time that it takes to wake a thread, so one that has
+ * nothing to do yields a while before it sleeps. */
+enum {
+    YIELDS = 200
+};
+
 void vt_crew_init(struct vt_crew *crew, unsigned size)
 {
-    *crew = (struct vt_crew){.size = size,
-                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .work_arrived = PTHREAD_COND_INITIALIZER,
-                             .work_done = PTHREAD_COND_INITIALIZER};
+    *crew = (struct vt_crew){
+        .size = size, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
-/* Called, and returns, with the lock held. */
+static void announce(struct vt_crew *crew)
+{
+    pthread_mutex_lock(&crew->lock);
+    pthread_cond_broadcast(&crew->changed);
+    pthread_mutex_unlock(&crew->lock);
+}
+
+static void await(struct vt_crew *crew, const atomic_size_t *counter, size_t value)
+{
+    for (int i = 0; i < YIELDS; i++) {
+        if (*counter >= value)
+            return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&crew->lock);
+    while (*counter < value)
+        pthread_cond_wait(&crew->changed, &crew->lock);
+    pthread_mutex_unlock(&crew->lock);
+}
+
+static void note_failure(struct vt_crew *crew, size_t part, vtfix_status status)
+{
+    pthread_mutex_lock(&crew->lock);
+    if (!crew->status || part < crew->failed_part) {
+        crew->status = status;
+        crew->failed_part = part;
+        snprintf(crew->message, sizeof crew->message, "%s", vtfix_last_error());
+    }
+    pthread_mutex_unlock(&crew->lock);
+}
+
+/* The round cannot end while a part is out, so its members may be read once one is taken. */
 static void take_parts(struct vt_crew *crew)
 {
-    while (crew->next_part < crew->parts) {
-        const size_t part = crew->next_part++;
-        crew->busy++;
-        pthread_mutex_unlock(&crew->lock);
-        const vtfix_status status = crew->task(crew->context, part);
-        pthread_mutex_lock(&crew->lock);
-        crew->busy--;
-        if (status && (!crew->status || part < crew->failed_part)) {
-            crew->status = status;
-            crew->failed_part = part;
-            crew->next_part = crew->parts;
-            snprintf(crew->message, sizeof crew->message, "%s", vtfix_last_error());
-        }
+    for (size_t left = crew->parts_left; left;) {
+        if (!atomic_compare_exchange_weak(&crew->parts_left, &left, left - 1))
+            continue;
+        const size_t parts = crew->parts;
+        const vtfix_status status = crew->task(crew->context, parts - left);
+        if (status)
+            note_failure(crew, parts - left, status);
+        if (++crew->parts_done == parts)
+            announce(crew);
+        left = crew->parts_left;
     }
 }
 
 static void *serve(void *argument)
 {
     struct vt_crew *crew = argument;
-    pthread_mutex_lock(&crew->lock);
-    while (!crew->dismissed) {
+    for (size_t round = crew->round; round != SIZE_MAX; round = crew->round) {
         take_parts(crew);
-        if (!crew->busy)
-            pthread_cond_signal(&crew->work_done);
-        pthread_cond_wait(&crew->work_arrived, &crew->lock);
+        await(crew, &crew->round, round + 1);
     }
-    pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
 
-static void recruit(struct vt_crew *crew, size_t wanted)
+void vt_crew_grow(struct vt_crew *crew, size_t wanted)
 {
     if (crew->started + 1 >= crew->size || crew->started + 1 >= wanted)
         return;
@@ -66,31 +95,25 @@ static void recruit(struct vt_crew *crew, size_t wanted)
 
 vtfix_status vt_crew_run(struct vt_crew *crew, size_t parts, vt_task task, void *context)
 {
-    pthread_mutex_lock(&crew->lock);
     crew->task = task;
     crew->context = context;
     crew->parts = parts;
-    crew->next_part = 0;
     crew->status = VTFIX_OK;
-    pthread_mutex_unlock(&crew->lock);
-    if (parts > 1)
-        pthread_cond_broadcast(&crew->work_arrived);
-    recruit(crew, parts);
-
-    pthread_mutex_lock(&crew->lock);
+    crew->parts_done = 0;
+    crew->parts_left = parts;
+    if (parts > 1) {
+        crew->round++;
+        announce(crew);
+    }
     take_parts(crew);
-    while (crew->busy)
-        pthread_cond_wait(&crew->work_done, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+    await(crew, &crew->parts_done, parts);
     return crew->status ? VT_FAIL(crew->status, "%s", crew->message) : VTFIX_OK;
 }
 
 void vt_crew_dismiss(struct vt_crew *crew)
 {
-    pthread_mutex_lock(&crew->lock);
-    crew->dismissed = true;
-    pthread_mutex_unlock(&crew->lock);
-    pthread_cond_broadcast(&crew->work_arrived);
+    crew->round = SIZE_MAX;
+    announce(crew);
     while (crew->started)
         pthread_join(crew->threads[--crew->started], NULL);
 }

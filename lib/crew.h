@@ -4,6 +4,7 @@
 #define VT_CREW_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <vtfix/registry.h>
 
@@ -16,15 +17,14 @@ struct vt_crew {
     unsigned started;
     pthread_t threads[VTFIX_MAX_THREADS];
     pthread_mutex_t lock;
-    pthread_cond_t work_arrived;
-    pthread_cond_t work_done;
-    bool dismissed;
+    pthread_cond_t changed;
+    atomic_size_t round; /* SIZE_MAX once dismissed */
 
     vt_task task;
     void *context;
     size_t parts;
-    size_t next_part;
-    unsigned busy;
+    atomic_size_t parts_left; /* to be taken */
+    atomic_size_t parts_done;
 
     vtfix_status status;
     size_t failed_part;
@@ -34,8 +34,24 @@ struct vt_crew {
 void vt_crew_init(struct vt_crew *crew, unsigned size);
 void vt_crew_dismiss(struct vt_crew *crew);
 
-/* Runs `task` for each part, and gives the failure of the lowest part that failed.
- * If threads cannot be started, fewer do the work. */
+/* Starts threads until `wanted` are at work, with the caller. If they cannot be started, fewer do
+ * the work. */
+void vt_crew_grow(struct vt_crew *crew, size_t wanted);
+
+/* Runs `task` for each part, and gives the failure of the lowest part that failed. */
 vtfix_status vt_crew_run(struct vt_crew *crew, size_t parts, vt_task task, void *context);
+
+/* How a pass over `count` small items is cut up. It does not depend on the threads at hand, so
+ * neither does the result. */
+static inline size_t vt_part_count(size_t count)
+{
+    const size_t parts = count / 16384 + 1;
+    return parts < 16 ? parts : 16;
+}
+
+static inline size_t vt_part_start(size_t count, size_t part)
+{
+    return count * part / vt_part_count(count);
+}
 
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/cuda_device.h"
+#include "lib/vector.h"
 
 static vtfix_status cuda_allocate(struct vt_device *device, vtfix_memory kind, size_t bytes,
                                   void **memory)
@@ -62,7 +63,7 @@ static vtfix_status cuda_locate(struct vt_device *device, const void *address,
     VT_TRY(VT_CUDA(device, PointerGetAttributes, sizeof attributes / sizeof *attributes, attributes,
                    answers, (CUdeviceptr)address));
 
-    *allocation = (struct vt_allocation){VT_MEMORY_ORDINARY, start, bytes};
+    *allocation = (struct vt_allocation){VT_MEMORY_ORDINARY, type ? start : 0, type ? bytes : 0};
     if (managed)
         allocation->kind = VTFIX_MEMORY_MANAGED;
     else if (type == CU_MEMORYTYPE_HOST)
@@ -75,6 +76,42 @@ static vtfix_status cuda_locate(struct vt_device *device, const void *address,
                        "registry in that context",
                        address);
     return VTFIX_OK;
+}
+
+static vtfix_status locate_in_node(struct vt_device *device, const void *address, CUgraphNode node,
+                                   struct vt_allocation *allocation)
+{
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    CUDA_MEM_ALLOC_NODE_PARAMS request;
+    VT_TRY(VT_CUDA(device, GraphNodeGetType, node, &type));
+    if (type != CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        return VTFIX_OK;
+    VT_TRY(VT_CUDA(device, GraphMemAllocNodeGetParams, node, &request));
+    /* An address that the graph frees may come again, with another size. */
+    if ((uintptr_t)address - request.dptr < request.bytesize &&
+        request.dptr + request.bytesize > allocation->start + allocation->bytes)
+        *allocation = (struct vt_allocation){VTFIX_MEMORY_DEVICE, request.dptr, request.bytesize};
+    return VTFIX_OK;
+}
+
+static vtfix_status cuda_locate_captured(struct vt_device *device, const void *address,
+                                         vtfix_stream stream, struct vt_allocation *allocation)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUgraph graph = NULL;
+    VT_VECTOR(CUgraphNode) nodes = {0};
+    VT_TRY(VT_CUDA(device, StreamGetCaptureInfo, stream, &capture, NULL, &graph, NULL, NULL));
+    if (capture != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return VTFIX_OK;
+    VT_TRY(VT_CUDA(device, GraphGetNodes, graph, NULL, &nodes.count));
+    if (!nodes.count)
+        return VTFIX_OK;
+    VT_TRY(VT_RESERVE(&nodes, nodes.count));
+    vtfix_status status = VT_CUDA(device, GraphGetNodes, graph, nodes.items, &nodes.count);
+    for (size_t i = 0; !status && i < nodes.count; i++)
+        status = locate_in_node(device, address, nodes.items[i], allocation);
+    VT_RELEASE(&nodes);
+    return status;
 }
 
 static vtfix_status cuda_measure(struct vt_device *device, size_t *free_bytes, size_t *total_bytes)
@@ -201,6 +238,7 @@ const struct vt_backend vt_cuda_backend = {
     .pin = cuda_pin,
     .unpin = cuda_unpin,
     .locate = cuda_locate,
+    .locate_captured = cuda_locate_captured,
     .measure = cuda_measure,
     .stream_new = cuda_stream_new,
     .stream_free = cuda_stream_free,

@@ -39,6 +39,10 @@
     CALL(StreamCreate, 2000)                                                                       \
     CALL(StreamDestroy, 4000)                                                                      \
     CALL(StreamSynchronize, 2000)                                                                  \
+    CALL(StreamGetCaptureInfo, 11030)                                                              \
+    CALL(GraphGetNodes, 10000)                                                                     \
+    CALL(GraphNodeGetType, 10000)                                                                  \
+    CALL(GraphMemAllocNodeGetParams, 11040)                                                        \
     CALL(MemcpyAsync, 4000)                                                                        \
     CALL(MemsetD8Async, 3020)
 

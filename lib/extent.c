@@ -6,7 +6,7 @@
 
 enum {
     MAX_SHARES = 512,
-    SHARE_EXTENTS = 16384,
+    SHARE_EXTENTS = 2048,
     SAMPLES_PER_SHARE = 8,
     RADIX_BITS = 11,
     FEW = 24
@@ -74,7 +74,8 @@ static void sort_share(struct vt_placed *items, size_t count, struct vt_extent *
     for (size_t i = 0; i < count; i++)
         items[ends[(spare[i].host - low) >> (width - bits)]++].extent = spare[i];
     for (size_t bucket = 0, start = 0; bucket < buckets; start = ends[bucket++])
-        sort_share(items + start, ends[bucket] - start, spare);
+        if (ends[bucket] - start > 1)
+            sort_share(items + start, ends[bucket] - start, spare);
 }
 
 struct sorter {
@@ -143,21 +144,11 @@ static vtfix_status choose_shares(struct sorter *sorter, size_t part_count)
     return VTFIX_OK;
 }
 
-/* A small sort starts no thread. */
-static vtfix_status run(struct vt_crew *crew, struct sorter *sorter, size_t parts, vt_task task)
-{
-    if (sorter->shares > 2)
-        return vt_crew_run(crew, parts, task, sorter);
-    for (size_t part = 0; part < parts; part++)
-        VT_TRY(task(sorter, part));
-    return VTFIX_OK;
-}
-
 static vtfix_status sort(struct vt_crew *crew, struct sorter *sorter, size_t part_count)
 {
     if (sorter->shares > 1)
         VT_TRY(choose_shares(sorter, part_count));
-    VT_TRY(run(crew, sorter, part_count, count_part));
+    VT_TRY(vt_crew_run(crew, part_count, count_part, sorter));
     size_t next = 0;
     for (size_t share = 0; share < sorter->shares; share++) {
         for (size_t part = 0; part < part_count; part++) {
@@ -167,8 +158,8 @@ static vtfix_status sort(struct vt_crew *crew, struct sorter *sorter, size_t par
         }
         sorter->starts[share + 1] = next;
     }
-    VT_TRY(run(crew, sorter, part_count, deal_part));
-    return run(crew, sorter, sorter->shares, order_share);
+    VT_TRY(vt_crew_run(crew, part_count, deal_part, sorter));
+    return vt_crew_run(crew, sorter->shares, order_share, sorter);
 }
 
 vtfix_status vt_sort_extents(struct vt_crew *crew, const vt_extents *const *parts,
@@ -180,6 +171,7 @@ vtfix_status vt_sort_extents(struct vt_crew *crew, const vt_extents *const *part
     struct sorter sorter = {.parts = parts, .sorted = sorted, .shares = 1};
     while (sorter.shares < MAX_SHARES && sorter.shares * SHARE_EXTENTS < total)
         sorter.shares *= 2;
+    vt_crew_grow(crew, vt_part_count(total));
     VT_TRY(VT_RESERVE(sorted, total));
     sorted->count = total;
     VT_TRY(VT_RESERVE(&sorter.places, part_count * sorter.shares));

@@ -51,7 +51,7 @@ static vtfix_status gather_word(struct vt_gatherer *gatherer, const struct vt_fi
     uint64_t result = 0;
     visitor->offset = offset;
     if (slot->kind != VTFIX_SLOT_POINTER)
-        VT_TRY(vt_visit_code(visitor, field, value, &result));
+        VT_TRY(vt_visit_code(visitor, slot, value, &result));
     else if (value)
         VT_TRY(translate_pointer(gatherer, field, value, &result));
     put_word(gatherer, offset, result);
@@ -61,7 +61,7 @@ static vtfix_status gather_word(struct vt_gatherer *gatherer, const struct vt_fi
     return VTFIX_OK;
 }
 
-static vtfix_status gather_field(struct vt_visitor *visitor, const struct vt_field *field)
+static inline vtfix_status gather_field(struct vt_visitor *visitor, const struct vt_field *field)
 {
     struct vt_gatherer *gatherer = (struct vt_gatherer *)visitor;
     const struct vt_slot *slot = &field->slot;
@@ -82,7 +82,8 @@ static vtfix_status gather_field(struct vt_visitor *visitor, const struct vt_fie
 static vtfix_status gather_item(void *context, const struct vt_item *item)
 {
     struct vt_gatherer *gatherer = context;
-    const vtfix_status status = vt_visit(&gatherer->visitor, item, (const void *)item->host);
+    const vtfix_status status =
+        vt_visit_as(&gatherer->visitor, item, (const void *)item->host, gather_field);
     return status ? vt_note_mishap(gatherer->mishap, &gatherer->visitor, status) : VTFIX_OK;
 }
 
@@ -98,9 +99,15 @@ struct vt_gatherer vt_gatherer_new(const vtfix_mirror *mirror, const struct vt_p
         .walked = walked};
 }
 
-vtfix_status vt_gather(struct vt_gatherer *gatherer, const struct vt_span *span, char *image)
+VT_FLATTEN vtfix_status vt_gather(struct vt_gatherer *gatherer, const struct vt_span *span,
+                                  char *image)
 {
     gatherer->span = *span;
     gatherer->image = memcpy(image, (const void *)span->begin, span->end - span->begin);
+    const struct vt_extent *block = &span->block->extent;
+    if (block->single && !gatherer->objects->nested.count) {
+        const struct vt_item item = vt_item_at(gatherer->objects->layouts, block, block->host);
+        return gather_item(gatherer, &item);
+    }
     return vt_each_item(gatherer->objects, span, gather_item, gatherer);
 }

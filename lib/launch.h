@@ -4,8 +4,8 @@
 
 #include "lib/registry.h"
 
-/* Puts the kernel, and the copy of its tally, into `stream`. `layout` is that of the job's plan,
- * if it has one. The verdict's device tally must be clear. */
+/* Puts the clearing of the tally, the kernel and the copy of the tally into `stream`. `layout` is
+ * that of the job's plan, if it has one. */
 vtfix_status vt_launch(vtfix_registry *registry, const struct vt_job *job, struct vt_layout *layout,
                        const struct vt_verdict *verdict, vtfix_stream stream);
 

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/translate.h"
-
 typedef VT_VECTOR(struct vt_field) field_vector;
 
 static vtfix_status find_or_compile(struct vt_layouts *layouts, const vtfix_type *type, bool list,
@@ -288,19 +286,15 @@ static vtfix_status find_or_compile(struct vt_layouts *layouts, const vtfix_type
 }
 /* NOLINTEND(misc-no-recursion) */
 
-vtfix_status vt_layout_of(struct vt_layouts *layouts, const vtfix_type *type, bool list,
-                          struct vt_layout **layout)
+vtfix_status vt_find_layout(struct vt_layouts *layouts, const vtfix_type *type, bool list,
+                            struct vt_layout **layout)
 {
-    const uintptr_t key = (uintptr_t)type + list;
-    struct vt_layout *_Atomic *recent = &layouts->recent[vt_home(key, VT_RECENT_BITS)];
-    *layout = atomic_load_explicit(recent, memory_order_acquire);
-    if (*layout && (*layout)->key == key)
-        return VTFIX_OK;
     pthread_mutex_lock(&layouts->lock);
     const vtfix_status status = find_or_compile(layouts, type, list, 0, layout);
     pthread_mutex_unlock(&layouts->lock);
     if (!status)
-        atomic_store_explicit(recent, *layout, memory_order_release);
+        atomic_store_explicit(vt_recent_layout(layouts, (*layout)->key), *layout,
+                              memory_order_release);
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "kernels/translate.h"
 #include "lib/field.h"
 #include "lib/vector.h"
 
@@ -43,9 +44,23 @@ struct vt_layouts {
 vtfix_status vt_layouts_init(struct vt_layouts *layouts, const vtfix_module *module);
 void vt_layouts_free(struct vt_layouts *layouts);
 
+vtfix_status vt_find_layout(struct vt_layouts *layouts, const vtfix_type *type, bool list,
+                            struct vt_layout **layout);
+
+static inline struct vt_layout *_Atomic *vt_recent_layout(struct vt_layouts *layouts, uintptr_t key)
+{
+    return &layouts->recent[vt_home(key, VT_RECENT_BITS)];
+}
+
 /* The layout of `type` or, with `list`, of a pointer to it. */
-vtfix_status vt_layout_of(struct vt_layouts *layouts, const vtfix_type *type, bool list,
-                          struct vt_layout **layout);
+static inline vtfix_status vt_layout_of(struct vt_layouts *layouts, const vtfix_type *type,
+                                        bool list, struct vt_layout **layout)
+{
+    const uintptr_t key = (uintptr_t)type + list;
+    *layout = atomic_load_explicit(vt_recent_layout(layouts, key), memory_order_acquire);
+    return *layout && (*layout)->key == key ? VTFIX_OK
+                                            : vt_find_layout(layouts, type, list, layout);
+}
 
 /* Ids run from 1 to layouts->count. */
 static inline struct vt_layout *vt_layout_by_id(const struct vt_layouts *layouts, size_t id)

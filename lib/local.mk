@@ -7,6 +7,7 @@ lib_sources = \
 	lib/audit.c \
 	lib/audit.h \
 	lib/backend.h \
+	lib/contents.c \
 	lib/cpu_backend.c \
 	lib/crew.c \
 	lib/crew.h \
@@ -21,6 +22,8 @@ lib_sources = \
 	lib/gather.c \
 	lib/gather.h \
 	lib/graphviz.c \
+	lib/grouping.c \
+	lib/grouping.h \
 	lib/launch.c \
 	lib/launch.h \
 	lib/layout.c \

@@ -86,58 +86,6 @@ vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
     return vt_leave(registry, &scope, status);
 }
 
-static vtfix_status add_group(vtfix_mirror *mirror, const struct vt_placed *block)
-{
-    const struct vt_layout *layout =
-        block->extent.layout ? vt_layout_by_id(mirror->placement.layouts, block->extent.layout)
-                             : NULL;
-    const vtfix_group group = {.type = layout && !layout->list ? layout->type : NULL,
-                               .name = layout ? layout->name : "data",
-                               .device = mirror->device + block->offset};
-    return VT_PUSH(&mirror->groups, group);
-}
-
-/* `numbers` gives each layout's place among the groups, counted from 1. */
-static vtfix_status count_blocks(vtfix_mirror *mirror, size_t *numbers)
-{
-    const struct vt_placement *placement = &mirror->placement;
-    for (size_t i = 0; i < placement->blocks.count; i++) {
-        const struct vt_placed *block = &placement->blocks.items[i];
-        const struct vt_extent *extent = &block->extent;
-        if (!numbers[extent->layout]) {
-            VT_TRY(add_group(mirror, block));
-            numbers[extent->layout] = mirror->groups.count;
-        }
-        vtfix_group *group = &mirror->groups.items[numbers[extent->layout] - 1];
-        const size_t size =
-            extent->layout ? vt_layout_by_id(placement->layouts, extent->layout)->plan->size : 0;
-        if ((uintptr_t)group->device + group->bytes != (uintptr_t)mirror->device + block->offset ||
-            (extent->single && extent->bytes != size))
-            group->device = NULL;
-        const size_t objects = extent->single || !size ? 1 : extent->bytes / size;
-        group->objects += objects;
-        group->bytes += extent->bytes;
-        mirror->contents.objects += objects;
-    }
-    return VTFIX_OK;
-}
-
-static vtfix_status count_contents(vtfix_mirror *mirror)
-{
-    size_t *numbers = calloc(mirror->placement.layouts->count + 1, sizeof *numbers);
-    if (!numbers)
-        return VT_FAIL_MEMORY();
-    const vtfix_status status = count_blocks(mirror, numbers);
-    free(numbers);
-    vtfix_contents *contents = &mirror->contents;
-    contents->device_bytes = mirror->placement.device_bytes;
-    contents->host_bytes = mirror->meter.bytes;
-    contents->peak_host_bytes = mirror->meter.peak;
-    contents->groups = mirror->groups.items;
-    contents->group_count = mirror->groups.count;
-    return status;
-}
-
 static vtfix_status allocate_users(vtfix_mirror *mirror, size_t bytes, size_t alignment)
 {
     struct vt_allocation allocation = {0};
@@ -168,7 +116,7 @@ vtfix_status vt_mirror_allocate(vtfix_mirror *mirror)
         VT_TRY(VT_CALL(mirror->graph.registry->device, allocate, VTFIX_MEMORY_DEVICE,
                        bytes + alignment - VT_DEVICE_ALIGNMENT, &mirror->allocation));
     mirror->device = (char *)vt_round_up((uintptr_t)mirror->allocation, alignment);
-    return count_contents(mirror);
+    return VTFIX_OK;
 }
 
 void vtfix_mirror_free(vtfix_mirror *mirror)
@@ -199,18 +147,6 @@ void vtfix_mirror_free(vtfix_mirror *mirror)
 vtfix_status vt_mirror_enter(const vtfix_mirror *mirror, struct vt_scope *scope)
 {
     return mirror ? vt_enter(mirror->graph.registry, scope) : VT_FAIL_NULL("the mirror");
-}
-
-uint64_t vt_to_device(const vtfix_mirror *mirror, uint64_t host, uint64_t bytes)
-{
-    const struct vt_region *binding = vt_find_binding(&mirror->graph, host, false);
-    if (!binding) {
-        const struct vt_placed *block = vt_find_block(&mirror->placement, host, bytes);
-        if (block)
-            return vt_block_device(mirror, block, host);
-        binding = bytes ? NULL : vt_find_binding(&mirror->graph, host, true);
-    }
-    return binding ? binding->device + (host - binding->host) : 0;
 }
 
 static uint64_t host_in_block(const vtfix_mirror *mirror, const struct vt_placed *block,

@@ -32,8 +32,10 @@ vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
                             const vtfix_mirror_options *options, vt_mirror_builder build,
                             const void *context);
 
-/* Allocates the device's memory for a finished placement, and counts the contents. */
+/* Allocates the device's memory for a finished placement. */
 vtfix_status vt_mirror_allocate(vtfix_mirror *mirror);
+
+vtfix_status vt_count_contents(vtfix_mirror *mirror, struct vt_crew *crew);
 
 /* Refuses regions that overlap, which the message calls `what`. */
 vtfix_status vt_sort_regions(struct vt_region *regions, size_t count, const char *what);
@@ -46,9 +48,20 @@ static inline uint64_t vt_block_device(const vtfix_mirror *mirror, const struct 
     return (uint64_t)mirror->device + block->offset + (host - block->extent.host);
 }
 
-/* Each gives 0 unless all the bytes are mirrored or bound. With no bytes, a pointer may lie just
- * past them; on the device, where blocks abut, `near` then says which host block is meant. */
-uint64_t vt_to_device(const vtfix_mirror *mirror, uint64_t host, uint64_t bytes);
+/* 0 unless all the bytes are mirrored or bound. With no bytes, `host` may lie just past them. */
+static inline uint64_t vt_to_device(const vtfix_mirror *mirror, uint64_t host, uint64_t bytes)
+{
+    const struct vt_region *binding = vt_find_binding(&mirror->graph, host, false);
+    if (!binding) {
+        const struct vt_placed *block = vt_find_block(&mirror->placement, host, bytes);
+        if (block)
+            return vt_block_device(mirror, block, host);
+        binding = bytes ? NULL : vt_find_binding(&mirror->graph, host, true);
+    }
+    return binding ? binding->device + (host - binding->host) : 0;
+}
+
+/* The reverse. Blocks abut on the device, so with no bytes `near` says which one is meant. */
 uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device, uint64_t bytes, uint64_t near);
 
 #endif

@@ -208,6 +208,9 @@ static vtfix_status build(vtfix_mirror *mirror, const void *context)
     VT_TRY(status);
     VT_TRY(place_slabs(mirror));
     VT_TRY(vt_mirror_allocate(mirror));
+    struct vt_crew alone;
+    vt_crew_init(&alone, 1);
+    VT_TRY(vt_count_contents(mirror, &alone));
 
     struct tables tables = {{0}, {0}};
     status = fill_tables(mirror, &tables);

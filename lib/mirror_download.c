@@ -114,12 +114,13 @@ static vtfix_status restore_pointer(struct restorer *restorer, const struct vt_f
 }
 
 /* A table may have several host addresses, and the object keeps the one that it has. */
-static vtfix_status restore_code(const struct restorer *restorer, const struct vt_field *field)
+static vtfix_status restore_code(struct restorer *restorer, const struct vt_field *field)
 {
-    const struct vt_visitor *visitor = &restorer->visitor;
+    struct vt_visitor *visitor = &restorer->visitor;
     const uint64_t original = vt_load(restorer->original + visitor->offset);
     uint64_t host = 0;
-    VT_TRY(vt_visit_code(visitor, field, vt_load(restorer->device + visitor->offset), &host));
+    VT_TRY(
+        vt_visit_code(visitor, &field->slot, vt_load(restorer->device + visitor->offset), &host));
     vt_store(restorer->result + visitor->offset,
              vt_same_entry(&visitor->job, host, original) ? original : host);
     return VTFIX_OK;

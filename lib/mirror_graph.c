@@ -1,11 +1,14 @@
 /* Mirrors a graph: walk it, group it by type, and gather it straight into the pinned chunks. */
 #include "lib/audit.h"
 #include "lib/gather.h"
+#include "lib/grouping.h"
 #include "lib/profile.h"
 #include "lib/transfer.h"
 
 enum {
-    LOOK_AHEAD = 8
+    LOOK_AHEAD = 8,
+    SHORTEST_STEP = 64 << 10,
+    STEPS = 64
 };
 
 struct sending {
@@ -55,13 +58,16 @@ static vtfix_status fill_chunk(void *context, char *chunk, size_t offset, size_t
 static vtfix_status walk_and_send(vtfix_mirror *mirror, struct vt_crew *crew)
 {
     VT_TRY(vt_survey_graph(&mirror->graph, crew, &mirror->placement));
-    VT_TRY(vt_group_blocks(&mirror->placement));
+    VT_TRY(vt_group_blocks(&mirror->placement, crew));
     VT_TRY(vt_mirror_allocate(mirror));
+    VT_TRY(vt_count_contents(mirror, crew));
+    /* Gathering is slower than the bus, so even shares matter more than long copies. */
+    const size_t step = vt_round_up(mirror->placement.device_bytes / STEPS + 1, SHORTEST_STEP);
     struct sending sending = {.mirror = mirror};
     const struct vt_transfer transfer = {.to = VTFIX_DEVICE,
                                          .device = mirror->device,
                                          .bytes = mirror->placement.device_bytes,
-                                         .step = VT_CHUNK_BYTES,
+                                         .step = VT_MIN(step, (size_t)VT_CHUNK_BYTES),
                                          .task = fill_chunk,
                                          .context = &sending};
     const vtfix_status status = vt_transfer_chunks(mirror->graph.registry, crew, &transfer);

@@ -129,8 +129,8 @@ static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
 static vtfix_status work(vtfix_registry *registry, enum vt_verb verb, void *destination,
                          const void *source, vtfix_run run, struct vt_tally *tally)
 {
-    struct vt_call call;
-    VT_TRY(vt_call_init(&call, registry, verb, destination, source, run));
+    struct vt_call call = {.registry = registry, .verb = verb};
+    VT_TRY(vt_call_init(&call, destination, source, run));
     if (!run.count)
         return VTFIX_OK;
     struct vt_lists lists;

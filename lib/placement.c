@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    LANDMARK_STEP = 1024,
-    MALLOC_ALIGNMENT = 16,
-    LARGE_GROUP = 4096
+    LANDMARK_STEP = 1024
 };
 
 void vt_placement_init(struct vt_placement *placement, const struct vt_layouts *layouts,
@@ -34,20 +32,11 @@ static const struct vt_plan *plan_of(const struct vt_placement *placement,
     return vt_layout_by_id(placement->layouts, extent->layout)->plan;
 }
 
-/* A device offset keeps its host address's remainder by this. An element's alignment divides both
- * the address and the length of plain data, and programs count on malloc's too. */
-static size_t alignment_of(const struct vt_placement *placement, const struct vt_extent *extent)
-{
-    if (extent->layout)
-        return plan_of(placement, extent)->alignment;
-    const uint64_t bits = extent->host | extent->bytes | VT_DEVICE_ALIGNMENT;
-    return VT_MAX(bits & -bits, (uint64_t)MALLOC_ALIGNMENT);
-}
-
 static void need_alignment(struct vt_placement *placement, struct vt_extent *block,
                            const struct vt_extent *other)
 {
-    const size_t both = VT_MAX(alignment_of(placement, block), alignment_of(placement, other));
+    const size_t both =
+        VT_MAX(vt_extent_alignment(placement, block), vt_extent_alignment(placement, other));
     block->irregular = true;
     placement->irregular_alignment = VT_MAX(placement->irregular_alignment, both);
 }
@@ -103,7 +92,7 @@ static vtfix_status absorb(struct vt_placement *placement, struct vt_extent *blo
     if (!inside && !(in_step && block->layout))
         need_alignment(placement, block, other);
     if (inside && (other->layout || !block->layout) &&
-        alignment_of(placement, other) > alignment_of(placement, block))
+        vt_extent_alignment(placement, other) > vt_extent_alignment(placement, block))
         need_alignment(placement, block, other);
 
     if (!in_step) {
@@ -161,78 +150,6 @@ vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *pl
     return VTFIX_OK;
 }
 
-struct group {
-    size_t bytes;  /* later, its offset */
-    size_t blocks; /* later, the next place in `order` */
-    size_t alignment;
-    uint32_t next; /* the group met after it, so that ids, which threads decide, set no order */
-};
-
-static void measure_groups(struct vt_placement *placement, struct group *groups, uint32_t *first)
-{
-    uint32_t *link = first;
-    struct group *group = groups;
-    uint64_t previous_end = 0;
-    for (size_t i = 0; i < placement->blocks.count; i++) {
-        struct vt_placed *block = &placement->blocks.items[i];
-        const struct vt_extent *extent = &block->extent;
-        block->offset = previous_end;
-        if (!extent->glued) {
-            const size_t alignment = extent->irregular ? placement->irregular_alignment
-                                                       : alignment_of(placement, extent);
-            group = &groups[extent->layout];
-            group->alignment = VT_MAX(group->alignment, alignment);
-            block->offset = group->bytes + ((extent->host - group->bytes) & (alignment - 1));
-        }
-        if (!group->blocks++) {
-            *link = (uint32_t)(group - groups);
-            link = &group->next;
-        }
-        previous_end = block->offset + extent->bytes;
-        /* A spare byte tells the end of plain data from the start of what follows. */
-        group->bytes = previous_end + !extent->layout;
-    }
-    *link = UINT32_MAX;
-}
-
-static void lay_out_groups(struct vt_placement *placement, struct group *groups, uint32_t first)
-{
-    size_t rank = 0;
-    for (uint32_t id = first; id != UINT32_MAX; id = groups[id].next) {
-        struct group *group = &groups[id];
-        const size_t alignment =
-            VT_MAX(group->alignment, group->bytes < LARGE_GROUP ? 1 : (size_t)VT_DEVICE_ALIGNMENT);
-        const size_t offset = vt_round_up(placement->device_bytes, alignment);
-        placement->alignment = VT_MAX(placement->alignment, alignment);
-        placement->device_bytes = offset + group->bytes;
-        group->bytes = offset;
-        rank += group->blocks;
-        group->blocks = rank - group->blocks;
-    }
-    struct group *group = groups;
-    for (size_t i = 0; i < placement->blocks.count; i++) {
-        struct vt_placed *block = &placement->blocks.items[i];
-        if (!block->extent.glued)
-            group = &groups[block->extent.layout];
-        block->offset += group->bytes;
-        placement->order.items[group->blocks++] = (uint32_t)i;
-    }
-    placement->order.count = placement->blocks.count;
-}
-
-vtfix_status vt_group_blocks(struct vt_placement *placement)
-{
-    VT_TRY(VT_RESERVE(&placement->order, placement->blocks.count));
-    struct group *groups = calloc(placement->layouts->count + 1, sizeof *groups);
-    if (!groups)
-        return VT_FAIL_MEMORY();
-    uint32_t first = 0;
-    measure_groups(placement, groups, &first);
-    lay_out_groups(placement, groups, first);
-    free(groups);
-    return VTFIX_OK;
-}
-
 /* A heap is dense between landmarks, so a guess from the address seldom misses the cache twice. */
 const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host)
 {
@@ -253,6 +170,8 @@ const struct vt_placed *vt_block_before(const struct vt_placement *placement, ui
         return &blocks[high - 1];
     size_t guess = low + (host - landmarks[mark]) * (high - low) / (end - landmarks[mark]);
     for (size_t step = 1; high - low > 1; step *= 2) {
+        if (blocks[guess].extent.host == host)
+            return &blocks[guess];
         if (blocks[guess].extent.host <= host) {
             low = guess;
             guess += VT_MIN(step, (high - low) / 2);

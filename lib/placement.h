@@ -31,8 +31,16 @@ void vt_placement_free(struct vt_placement *placement);
 /* Turns the sorted extents in `blocks` into disjoint ones. `place` is set if one is at fault. */
 vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *place);
 
-/* Gives each block its device offset, with each type's together. */
-vtfix_status vt_group_blocks(struct vt_placement *placement);
+/* A device offset keeps its host address's remainder by this. An element's alignment divides both
+ * the address and the length of plain data, and programs count on malloc's too. */
+static inline size_t vt_extent_alignment(const struct vt_placement *placement,
+                                         const struct vt_extent *extent)
+{
+    if (extent->layout)
+        return vt_layout_by_id(placement->layouts, extent->layout)->plan->alignment;
+    const uint64_t bits = extent->host | extent->bytes | VT_DEVICE_ALIGNMENT;
+    return VT_MAX(bits & -bits, _Alignof(max_align_t));
+}
 
 /* The last block that starts at or before `host`, or NULL. */
 const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host);

@@ -1,6 +1,6 @@
 #include "lib/pool.h"
 
-_Static_assert(VTFIX_MAX_THREADS *VT_LANE_CHUNKS *VT_CHUNK_BYTES < 64 << 20,
+_Static_assert(VT_LANES *VT_LANE_CHUNKS *VT_CHUNK_BYTES < 64 << 20,
                "the pinned pool must stay under 64 MiB");
 
 vtfix_status vt_verdict_init(struct vt_device *device, struct vt_verdict *verdict)
@@ -41,7 +41,7 @@ static vtfix_status make_chunks(struct vt_device *device, struct vt_lane *lane)
 
 static struct vt_lane *first_free(struct vt_pool *pool)
 {
-    for (size_t i = 0; i < VTFIX_MAX_THREADS; i++)
+    for (size_t i = 0; i < VT_LANES; i++)
         if (!pool->lanes[i].busy)
             return &pool->lanes[i];
     return NULL;
@@ -79,7 +79,7 @@ void vt_pool_init(struct vt_pool *pool, struct vt_device *device)
 
 void vt_pool_free(struct vt_pool *pool)
 {
-    for (const struct vt_lane *lane = pool->lanes; lane < pool->lanes + VTFIX_MAX_THREADS; lane++) {
+    for (const struct vt_lane *lane = pool->lanes; lane < pool->lanes + VT_LANES; lane++) {
         for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
             VT_CALL(pool->device, stream_free, lane->chunks[i].stream);
         VT_CALL(pool->device, release, VTFIX_MEMORY_PINNED, lane->chunks[0].bytes);

@@ -8,9 +8,11 @@
 #include "kernels/tally.h"
 #include "lib/backend.h"
 
-/* A lane has two chunks, so that one is filled while the other crosses the bus. */
+/* A lane has two chunks, so that one is filled while the other crosses the bus. Each copy has a
+ * fixed cost, which halves the bandwidth at a quarter of a MiB. */
 enum {
-    VT_CHUNK_BYTES = 1 << 20,
+    VT_LANES = 15,
+    VT_CHUNK_BYTES = 2 << 20,
     VT_LANE_CHUNKS = 2
 };
 
@@ -36,7 +38,7 @@ struct vt_pool {
     struct vt_device *device;
     pthread_mutex_t lock;
     pthread_cond_t returned;
-    struct vt_lane lanes[VTFIX_MAX_THREADS];
+    struct vt_lane lanes[VT_LANES];
 };
 
 enum {

@@ -35,12 +35,10 @@ static vtfix_status check_fence(const struct vt_graph *graph, uint64_t host, uin
 static vtfix_status check_readable(const struct vt_graph *graph, struct vt_granules *granules,
                                    uint64_t host)
 {
-    const uint64_t granule = (host >> VT_GRANULE_BITS) + 1;
-    _Atomic uint64_t *known = &granules->known[granule % VT_GRANULES];
     if (host < FIRST_PAGE)
         return VT_FAIL(VTFIX_ERROR_POINTER, "%p is no address; was the field ever set?",
                        (void *)host);
-    if (atomic_load_explicit(known, memory_order_relaxed) == granule)
+    if (vt_is_known_granule(granules, host))
         return VTFIX_OK;
     struct vt_allocation allocation;
     VT_TRY(VT_CALL(graph->registry->device, locate, (const void *)host, &allocation));
@@ -49,49 +47,29 @@ static vtfix_status check_readable(const struct vt_graph *graph, struct vt_granu
                        "%p is a device pointer, which the host cannot follow; declare the field "
                        "plain, to copy it as it is",
                        (void *)host);
-    atomic_store_explicit(known, granule, memory_order_relaxed);
+    const uint64_t granule = host >> VT_GRANULE_BITS;
+    atomic_store_explicit(&granules->known[granule % VT_GRANULES], granule, memory_order_relaxed);
     return VTFIX_OK;
 }
 
-static vtfix_status measure_string(const struct vt_graph *graph, struct vt_extent *extent)
+vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules *granules,
+                               const struct vt_visitor *visitor, const struct vt_field *field,
+                               uint64_t pointer, uint64_t *bytes)
 {
-    VT_TRY(check_fence(graph, extent->host, 1));
-    const uint64_t bytes = vt_string_bytes(extent->host, graph->byte_limit);
-    if (bytes > graph->byte_limit)
-        return VT_FAIL(VTFIX_ERROR_SIZE, "the string passes the byte limit of %zu",
-                       graph->byte_limit);
-    extent->bytes = bytes;
-    return VTFIX_OK;
-}
-
-vtfix_status vt_reach(const struct vt_graph *graph, struct vt_granules *granules,
-                      const struct vt_visitor *visitor, const struct vt_field *field,
-                      uint64_t pointer, struct vt_extent *extent)
-{
-    const struct vt_slot *slot = &field->slot;
-    const bool list = slot->flags & VTFIX_POINTER_LIST;
-    uint64_t bytes = 0;
-    *extent = (struct vt_extent){0};
-    if (slot->flags & VTFIX_POINTER_BORROWED) {
-        if (!(slot->flags & VTFIX_POINTER_INSIDE))
-            extent->host = pointer;
-        return VTFIX_OK;
-    }
-    if (vt_find_binding(graph, pointer, false))
-        return VTFIX_OK;
-    VT_TRY(vt_visit_length(visitor, field, pointer, &bytes));
-    if (!bytes)
+    *bytes = 0;
+    if (!vt_find_binding(graph, pointer, false))
+        VT_TRY(vt_visit_length(visitor, field, pointer, bytes));
+    if (!*bytes)
         return VTFIX_OK;
     VT_TRY(check_readable(graph, granules, pointer));
-
-    struct vt_layout *layout = NULL;
-    if (field->target)
-        VT_TRY(vt_layout_of(&graph->registry->layouts, field->target, list, &layout));
-    *extent = (struct vt_extent){.host = pointer - slot->inset,
-                                 .bytes = bytes,
-                                 .layout = layout ? layout->plan->id : VT_PLAIN_DATA,
-                                 .single = layout && slot->length_kind == VTFIX_LENGTH_ONE};
-    return slot->length_kind == VTFIX_LENGTH_STRING ? measure_string(graph, extent) : VTFIX_OK;
+    if (field->slot.length_kind != VTFIX_LENGTH_STRING)
+        return VTFIX_OK;
+    VT_TRY(check_fence(graph, pointer, 1));
+    *bytes = vt_string_bytes(pointer, graph->byte_limit);
+    if (*bytes > graph->byte_limit)
+        return VT_FAIL(VTFIX_ERROR_SIZE, "the string passes the byte limit of %zu",
+                       graph->byte_limit);
+    return VTFIX_OK;
 }
 
 static vtfix_status check_aligned(const struct vt_graph *graph, const struct vt_plan *plan,
@@ -121,8 +99,8 @@ static vtfix_status find_whole_object(const struct vt_graph *graph, const struct
     return check_aligned(graph, plan, extent->host);
 }
 
-vtfix_status vt_resolve(const struct vt_graph *graph, const struct vt_job *job,
-                        struct vt_extent *extent)
+vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job *job,
+                               struct vt_extent *extent)
 {
     const struct vt_layouts *layouts = &graph->registry->layouts;
     if (!extent->bytes)
@@ -151,7 +129,7 @@ static vtfix_status each_strided(const struct vt_graph *graph, const struct vt_l
                                    .bytes = VT_MAX(layout->plan->size, 1),
                                    .layout = layout->plan->id,
                                    .single = true};
-        vtfix_status status = vt_resolve(graph, &job, &extent);
+        vtfix_status status = vt_resolve_slowly(graph, &job, &extent);
         if (!status && (extent.host != host || extent.bytes > root->run.stride)) {
             const struct vt_fault fault = {root->run.stride, 0, extent.layout,
                                            VT_LARGER_THAN_STRIDE};

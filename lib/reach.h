@@ -34,15 +34,66 @@ static inline const struct vt_region *vt_find_binding(const struct vt_graph *gra
 
 vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_inside);
 
+static inline bool vt_is_known_granule(const struct vt_granules *granules, uint64_t host)
+{
+    const uint64_t granule = host >> VT_GRANULE_BITS;
+    return granule && atomic_load_explicit(&granules->known[granule % VT_GRANULES],
+                                           memory_order_relaxed) == granule;
+}
+
+/* The slower halves of the two functions below. */
+vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules *granules,
+                               const struct vt_visitor *visitor, const struct vt_field *field,
+                               uint64_t pointer, uint64_t *bytes);
+vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job *job,
+                               struct vt_extent *extent);
+
 /* The extent behind a pointer slot that is not NULL. It has no host address if there is nothing to
  * follow, and may be of an abstract type. */
-vtfix_status vt_reach(const struct vt_graph *graph, struct vt_granules *granules,
-                      const struct vt_visitor *visitor, const struct vt_field *field,
-                      uint64_t pointer, struct vt_extent *extent);
+static inline vtfix_status vt_reach(const struct vt_graph *graph, struct vt_granules *granules,
+                                    const struct vt_visitor *visitor, const struct vt_field *field,
+                                    uint64_t pointer, struct vt_extent *extent)
+{
+    const struct vt_slot *slot = &field->slot;
+    const bool one = slot->length_kind == VTFIX_LENGTH_ONE;
+    *extent = (struct vt_extent){0};
+    if (slot->flags & VTFIX_POINTER_BORROWED) {
+        extent->host = slot->flags & VTFIX_POINTER_INSIDE ? 0 : pointer;
+        return VTFIX_OK;
+    }
+    uint64_t bytes = slot->element_size;
+    if (!one || graph->binding_count || !vt_is_known_granule(granules, pointer))
+        VT_TRY(vt_measure_target(graph, granules, visitor, field, pointer, &bytes));
+    struct vt_layout *layout = NULL;
+    if (bytes && field->target)
+        VT_TRY(vt_layout_of(&graph->registry->layouts, field->target,
+                            slot->flags & VTFIX_POINTER_LIST, &layout));
+    if (bytes)
+        *extent = (struct vt_extent){.host = pointer - slot->inset,
+                                     .bytes = bytes,
+                                     .layout = layout ? layout->plan->id : VT_PLAIN_DATA,
+                                     .single = layout && one};
+    return VTFIX_OK;
+}
 
 /* Finds the whole object behind an abstract extent, and checks where any extent lies. */
-vtfix_status vt_resolve(const struct vt_graph *graph, const struct vt_job *job,
-                        struct vt_extent *extent);
+static inline vtfix_status vt_resolve(const struct vt_graph *graph,
+                                      const struct vt_visitor *visitor, struct vt_extent *extent)
+{
+    const struct vt_layout *layout =
+        extent->layout ? vt_layout_by_id(&graph->registry->layouts, extent->layout) : NULL;
+    if (layout && !layout->plan->size && !graph->fence && extent->host % VT_WORD == 0) {
+        const uint64_t key_address = extent->host + layout->first_dispatch;
+        const struct vt_memo *memo = vt_recall(visitor, vt_load((const void *)key_address));
+        const uint64_t host = memo ? key_address - memo->dispatch_offset : 0;
+        if (memo && memo->plan && !(host & (memo->plan->alignment - 1))) {
+            *extent = (struct vt_extent){
+                .host = host, .bytes = memo->plan->size, .layout = memo->plan->id, .single = true};
+            return VTFIX_OK;
+        }
+    }
+    return vt_resolve_slowly(graph, &visitor->job, extent);
+}
 
 typedef vtfix_status (*vt_extent_task)(void *context, const struct vt_extent *extent);
 

@@ -64,7 +64,5 @@ vtfix_status vt_launch_reported(vtfix_report *report, const struct vt_job *job,
 {
     report->named = named;
     report->count = count;
-    VT_TRY(VT_CALL(report->registry->device, clear, report->verdict.device, sizeof(struct vt_tally),
-                   stream));
     return vt_launch(report->registry, job, named, &report->verdict, stream);
 }

@@ -14,7 +14,7 @@ struct vtfix_report {
 /* Refuses a report that is NULL, or of another registry. */
 vtfix_status vt_check_report(const vtfix_report *report, const vtfix_registry *registry);
 
-/* Clears the tally in `stream`, and runs the job there. */
+/* Runs the job in `stream`, for this report. */
 vtfix_status vt_launch_reported(vtfix_report *report, const struct vt_job *job,
                                 struct vt_layout *named, size_t count, vtfix_stream stream);
 

@@ -73,10 +73,10 @@ static vtfix_status check_vouching(const struct vt_call *call)
     return VTFIX_OK;
 }
 
-/* Small objects need more loads in flight to fill the memory bus. */
+/* Measured: two suit objects that take a memory burst each, and one suits the rest. */
 static uint32_t objects_per_thread(size_t stride)
 {
-    return stride <= 16 ? 4 : stride <= 32 ? 2 : 1;
+    return stride > 32 && stride < 128 ? 2 : 1;
 }
 
 static void choose_shortcut(struct vt_call *call)
@@ -94,8 +94,9 @@ static void choose_shortcut(struct vt_call *call)
     } else if (!job->plan || slot->only_entry != VT_NO_ENTRY) {
         job->flags |= VT_JOB_LONE;
         job->only_entry = slot->only_entry;
-        job->objects_per_thread = objects_per_thread(job->stride);
     }
+    if (job->flags & (VT_JOB_LONE | VT_JOB_BLIND))
+        job->objects_per_thread = objects_per_thread(job->stride);
 }
 
 static vtfix_status make_job(struct vt_call *call, vtfix_run run, size_t stride, size_t extent)
@@ -160,6 +161,11 @@ static vtfix_status check_pointer(const struct vt_call *call, bool is_source, co
                                                 : "the destination";
     struct vt_allocation allocation = {0};
     VT_TRY(vt_locate_bytes(call->registry, role, address, extent, &allocation));
+    if (!allocation.kind && call->stream) {
+        VT_TRY(
+            VT_CALL(call->registry->device, locate_captured, address, *call->stream, &allocation));
+        VT_TRY(vt_locate_bytes(call->registry, role, address, extent, &allocation));
+    }
     *kind = allocation.kind;
     if (list)
         return (uintptr_t)address % VT_WORD
@@ -171,13 +177,12 @@ static vtfix_status check_pointer(const struct vt_call *call, bool is_source, co
     return VTFIX_OK;
 }
 
-vtfix_status vt_call_init(struct vt_call *call, vtfix_registry *registry, enum vt_verb verb,
-                          void *destination, const void *source, vtfix_run run)
+vtfix_status vt_call_init(struct vt_call *call, void *destination, const void *source,
+                          vtfix_run run)
 {
     size_t stride = 0;
     size_t extent = 0;
-    *call = (struct vt_call){.registry = registry, .verb = verb};
-    VT_TRY(vt_measure_run(registry, run, &call->layout, &stride, &extent));
+    VT_TRY(vt_measure_run(call->registry, run, &call->layout, &stride, &extent));
     VT_TRY(make_job(call, run, stride, extent));
     call->job = vt_job_at(&call->job, destination, source);
     if (!run.count)
@@ -185,7 +190,7 @@ vtfix_status vt_call_init(struct vt_call *call, vtfix_registry *registry, enum v
 
     VT_TRY(check_pointer(call, true, source, extent, &call->source_kind));
     call->destination_kind = call->source_kind;
-    if (verb > VT_DOWNLOAD)
+    if (call->verb > VT_DOWNLOAD)
         return VTFIX_OK;
     VT_TRY(check_pointer(call, false, destination, extent, &call->destination_kind));
     const uintptr_t distance = VT_MAX((uintptr_t)source, (uintptr_t)destination) -

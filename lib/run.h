@@ -15,9 +15,10 @@ enum vt_verb {
 struct vt_call {
     vtfix_registry *registry;
     enum vt_verb verb;
-    struct vt_layout *layout; /* of the type that the caller named */
-    struct vt_job job;        /* for the host; vt_launch makes the device's */
-    vtfix_memory source_kind; /* of the array, or of the list itself */
+    const vtfix_stream *stream; /* NULL for a plain call */
+    struct vt_layout *layout;   /* of the type that the caller named */
+    struct vt_job job;          /* for the host; vt_launch makes the device's */
+    vtfix_memory source_kind;   /* of the array, or of the list itself */
     vtfix_memory destination_kind;
 };
 
@@ -26,9 +27,10 @@ struct vt_call {
 vtfix_status vt_measure_run(vtfix_registry *registry, vtfix_run run, struct vt_layout **layout,
                             size_t *stride, size_t *extent);
 
-/* Checks the rest. For work in place, the destination is the source. */
-vtfix_status vt_call_init(struct vt_call *call, vtfix_registry *registry, enum vt_verb verb,
-                          void *destination, const void *source, vtfix_run run);
+/* Checks the rest, and fills in a call of which the first three members are set. For work in
+ * place, the destination is the source. */
+vtfix_status vt_call_init(struct vt_call *call, void *destination, const void *source,
+                          vtfix_run run);
 
 /* Refuses memory that cannot be the verb's source or destination. */
 vtfix_status vt_check_memory(enum vt_verb verb, bool is_source, const void *address,

@@ -175,6 +175,7 @@ vtfix_status vt_each_span(struct vt_selection *selection, vt_spans_task task, vo
     if (!count)
         return VTFIX_OK;
     const size_t parts = selection->image.count / THREADED_BYTES + 1;
+    vt_crew_grow(&selection->crew, VT_MIN(parts, count));
     struct sharing sharing = {task, context, count, (count - 1) / parts + 1};
     const vtfix_status status =
         vt_crew_run(&selection->crew, (count - 1) / sharing.step + 1, run_part, &sharing);

@@ -4,8 +4,8 @@
 
 enum {
     /* Below this the driver's own staging is as fast, and needs no pool. */
-    STAGED_BYTES = 2 * VT_CHUNK_BYTES,
-    CHUNKS_PER_THREAD = 4,
+    STAGED_BYTES = 4 << 20,
+    BYTES_PER_THREAD = 4 << 20,
     /* What one warp moves, and how much of a chunk lists the moves. */
     MOVE_BYTES = 4096,
     MOVES_PER_CHUNK = 8192,
@@ -42,6 +42,7 @@ static vtfix_status run_in_lanes(vtfix_registry *registry, struct vt_crew *crew,
     struct lane_work work = {registry, task, context};
     VT_TRY(VT_CALL(registry->device, wait, NULL));
     vt_range_begin("vtfix transfer");
+    vt_crew_grow(crew, VT_MIN(parts, VT_LANES));
     const vtfix_status status = vt_crew_run(crew, parts, run_in_lane, &work);
     vt_range_end();
     return status;
@@ -114,11 +115,11 @@ vtfix_status vt_transfer_chunks(vtfix_registry *registry, struct vt_crew *crew,
                                 const struct vt_transfer *transfer)
 {
     struct pipeline pipeline = {registry, transfer, 0};
-    const size_t wanted = VT_MIN(transfer->bytes / VT_CHUNK_BYTES / CHUNKS_PER_THREAD, crew->size);
     /* Threads that are there already cost nothing to use. */
-    const size_t lanes =
-        VT_MIN(VT_MAX(wanted, crew->started + 1), transfer->bytes / transfer->step + 1);
-    return run_in_lanes(registry, crew, lanes, shuttle, &pipeline);
+    const size_t threads =
+        VT_MAX(VT_MIN(transfer->bytes / BYTES_PER_THREAD, crew->size), crew->started + 1);
+    const size_t lanes = VT_MIN(threads, transfer->bytes / transfer->step + 1);
+    return run_in_lanes(registry, crew, VT_MIN(lanes, VT_LANES), shuttle, &pipeline);
 }
 
 static vtfix_status fill_chunk(void *host, char *chunk, size_t offset, size_t bytes)

@@ -40,14 +40,10 @@ static vtfix_status visit_fields(struct vt_visitor *visitor, const struct vt_lay
     return VTFIX_OK;
 }
 
-vtfix_status vt_visit(struct vt_visitor *visitor, const struct vt_item *item, const void *object)
+vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor)
 {
-    visitor->item = *item;
-    visitor->object = object;
-    visitor->size = VT_MIN(item->layout->plan->size, item->bytes);
     visitor->offset = VT_NO_OFFSET;
-    visitor->yielded = NULL;
-    return item->layout->field_count ? visit_fields(visitor, item->layout, 0, 0) : VTFIX_OK;
+    return visit_fields(visitor, visitor->item.layout, 0, 0);
 }
 
 static vtfix_status resize(const vtfix_description *description, size_t bytes)
@@ -171,13 +167,22 @@ vtfix_status vt_visit_fail(const struct vt_visitor *visitor, enum vt_reason reas
     return vt_fail_reason(visitor->registry, &fault);
 }
 
-vtfix_status vt_visit_code(const struct vt_visitor *visitor, const struct vt_field *field,
-                           uint64_t value, uint64_t *result)
+vtfix_status vt_visit_new_code(struct vt_visitor *visitor, const struct vt_slot *slot,
+                               uint64_t value, uint64_t *result)
 {
-    if (field->slot.kind == VTFIX_SLOT_DISPATCH && visitor->job.to == VTFIX_DEVICE)
+    const struct vt_job *job = &visitor->job;
+    const bool dispatch = slot->kind == VTFIX_SLOT_DISPATCH;
+    if (dispatch && job->to == VTFIX_DEVICE)
         VT_TRY(vt_learn(visitor->registry, value));
-    const enum vt_reason reason = vt_translate_code(&visitor->job, &field->slot, value, result);
-    return reason ? vt_visit_fail(visitor, reason, value) : VTFIX_OK;
+    const enum vt_reason reason = vt_translate_code(job, slot, value, result);
+    if (reason)
+        return vt_visit_fail(visitor, reason, value);
+    if (dispatch) {
+        const struct vt_entry *entry = vt_entry_at(job, vt_find(job->map, value)->entry);
+        visitor->memos[vt_home(value, VT_MEMO_BITS)] = (struct vt_memo){
+            value, *result, entry->plan ? vt_entry_plan(job, entry) : NULL, entry->dispatch_offset};
+    }
+    return VTFIX_OK;
 }
 
 vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_field *field,

@@ -6,6 +6,9 @@
 
 #define VT_NO_OFFSET SIZE_MAX
 
+/* For the loops that run for each object of a graph, where calls would double the work. */
+#define VT_FLATTEN __attribute__((flatten))
+
 struct vt_visitor;
 typedef vtfix_status (*vt_field_task)(struct vt_visitor *visitor, const struct vt_field *field);
 
@@ -17,12 +20,25 @@ struct vt_item {
     bool single;
 };
 
+enum {
+    VT_MEMO_BITS = 4
+};
+
+/* A table that a visitor has met, so that the next object with it costs no search. */
+struct vt_memo {
+    uint64_t key;
+    uint64_t result;
+    const struct vt_plan *plan; /* NULL if it stands for no type */
+    uint64_t dispatch_offset;
+};
+
 /* Its users make it the first member of their own state. */
 struct vt_visitor {
     vtfix_registry *registry;
     struct vt_job job; /* for translating dispatch and function pointers */
     vt_field_task on_field;
     size_t byte_limit;
+    struct vt_memo memos[1 << VT_MEMO_BITS];
 
     struct vt_item item;
     const char *object; /* the bytes that are read: the item's own, or a copy */
@@ -42,7 +58,28 @@ static inline struct vt_visitor vt_visitor_new(vtfix_registry *registry, vtfix_s
                                .byte_limit = byte_limit};
 }
 
-vtfix_status vt_visit(struct vt_visitor *visitor, const struct vt_item *item, const void *object);
+vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor);
+
+/* `on_field` is the visitor's own, named again so that a busy caller can have it inlined. */
+static inline vtfix_status vt_visit_as(struct vt_visitor *visitor, const struct vt_item *item,
+                                       const void *object, vt_field_task on_field)
+{
+    const struct vt_layout *layout = item->layout;
+    visitor->item = *item;
+    visitor->object = object;
+    visitor->size = VT_MIN(layout->plan->size, item->bytes);
+    if (layout->plan->flags & VT_PLAN_CALLBACKS)
+        return vt_visit_with_callbacks(visitor);
+    for (size_t i = 0; i < layout->field_count; i++)
+        VT_TRY(on_field(visitor, &layout->fields[i]));
+    return VTFIX_OK;
+}
+
+static inline vtfix_status vt_visit(struct vt_visitor *visitor, const struct vt_item *item,
+                                    const void *object)
+{
+    return vt_visit_as(visitor, item, object, visitor->on_field);
+}
 
 /* Appends the name of the item's slot at `offset`, such as ".items[3]". */
 void vt_name_visited(char *text, size_t size, vtfix_registry *registry, const struct vt_item *item,
@@ -51,9 +88,27 @@ void vt_name_visited(char *text, size_t size, vtfix_registry *registry, const st
 /* Fails for a reason of the kernel's, at the visitor's place. */
 vtfix_status vt_visit_fail(const struct vt_visitor *visitor, enum vt_reason reason, uint64_t value);
 
+vtfix_status vt_visit_new_code(struct vt_visitor *visitor, const struct vt_slot *slot,
+                               uint64_t value, uint64_t *result);
+
+/* NULL unless the visitor has lately translated this dispatch pointer. */
+static inline const struct vt_memo *vt_recall(const struct vt_visitor *visitor, uint64_t key)
+{
+    const struct vt_memo *memo = &visitor->memos[vt_home(key, VT_MEMO_BITS)];
+    return key && memo->key == key ? memo : NULL;
+}
+
 /* Translates the value of a dispatch or function slot. */
-vtfix_status vt_visit_code(const struct vt_visitor *visitor, const struct vt_field *field,
-                           uint64_t value, uint64_t *result);
+static inline vtfix_status vt_visit_code(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                         uint64_t value, uint64_t *result)
+{
+    const struct vt_memo *memo =
+        slot->kind == VTFIX_SLOT_DISPATCH ? vt_recall(visitor, value) : NULL;
+    if (!memo || (slot->expected && memo->plan && memo->plan->id != slot->expected))
+        return vt_visit_new_code(visitor, slot, value, result);
+    *result = memo->result;
+    return VTFIX_OK;
+}
 
 /* How many bytes a pointer slot leads to, within the limit. Nothing is read through the pointer,
  * so a string counts as one byte. */

@@ -11,8 +11,9 @@
 enum {
     ROUND_OBJECTS = 8192,
     NARROW_OBJECTS = 256,
-    WIDE_FRONTIER = 2048,
-    THREADED_GRAPH = 32768,
+    SMALL_GRAPH = 2048,
+    WIDE_FRONTIER = 512,
+    FRONTIER_PER_THREAD = 256,
     LOOK_AHEAD = 12,
     CACHE_LINE = 64
 };
@@ -50,7 +51,7 @@ static vtfix_status receive(struct walker *walker, struct vt_extent extent)
 {
     struct walk *walk = walker->walk;
     bool added = false;
-    VT_TRY(vt_resolve(walk->graph, &walker->visitor.job, &extent));
+    VT_TRY(vt_resolve(walk->graph, &walker->visitor, &extent));
     if (walk->trace)
         VT_TRY(VT_MAKE_ROOM(&walk->trace->steps, 1));
     VT_TRY(vt_shard_add(&walker->shard, &extent, &added));
@@ -81,12 +82,13 @@ static vtfix_status follow(struct walker *walker, const struct vt_field *field, 
         return VTFIX_OK;
     if (walk->posting)
         return VT_PUSH(&walker->post[owner_of(walk, extent.host)], extent);
-    walk->step = current_step(walker);
+    if (walk->trace)
+        walk->step = current_step(walker);
     return deliver(walk, &extent);
 }
 
 /* Dispatch pointers are checked here, so that no pointer of a mistaken object is followed. */
-static vtfix_status scan_field(struct vt_visitor *visitor, const struct vt_field *field)
+static inline vtfix_status scan_field(struct vt_visitor *visitor, const struct vt_field *field)
 {
     const struct vt_slot *slot = &field->slot;
     if (slot->kind != VTFIX_SLOT_POINTER && slot->kind != VTFIX_SLOT_DISPATCH)
@@ -95,7 +97,7 @@ static vtfix_status scan_field(struct vt_visitor *visitor, const struct vt_field
         uint64_t value = vt_load(visitor->object + offset);
         visitor->offset = offset;
         if (slot->kind == VTFIX_SLOT_DISPATCH)
-            VT_TRY(vt_visit_code(visitor, field, value, &value));
+            VT_TRY(vt_visit_code(visitor, slot, value, &value));
         else if (value)
             VT_TRY(follow((struct walker *)visitor, field, value));
     }
@@ -123,7 +125,7 @@ static vtfix_status scan_object(struct walker *walker, bool *finished)
     const struct vt_item item = {layout, extent.host + walker->scanned_bytes,
                                  varies ? room_at(graph, extent.host) : layout->plan->size,
                                  extent.single};
-    VT_TRY(vt_visit(&walker->visitor, &item, (const void *)item.host));
+    VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_field));
     if (varies) {
         walker->shard.extents.items[walker->scanned].bytes = walker->visitor.size;
         walker->found_bytes += walker->visitor.size - extent.bytes;
@@ -133,7 +135,7 @@ static vtfix_status scan_object(struct walker *walker, bool *finished)
     return VTFIX_OK;
 }
 
-static vtfix_status scan(struct walker *walker, size_t objects)
+VT_FLATTEN static vtfix_status scan(struct walker *walker, size_t objects)
 {
     const vt_extents *extents = &walker->shard.extents;
     for (; objects && walker->scanned < VT_MIN(extents->count, walker->walk->trace_limit);
@@ -159,7 +161,7 @@ static vtfix_status scan_round(void *context, size_t part)
     return scan(walker, ROUND_OBJECTS);
 }
 
-static vtfix_status read_post(void *context, size_t part)
+VT_FLATTEN static vtfix_status read_post(void *context, size_t part)
 {
     struct walk *walk = context;
     struct walker *walker = &walk->walkers[part];
@@ -230,9 +232,10 @@ static struct progress survey(const struct walk *walk)
 static vtfix_status advance(struct walk *walk, struct vt_crew *crew,
                             const struct progress *progress)
 {
-    walk->posting = crew && progress->frontier >= WIDE_FRONTIER &&
-                    progress->found + progress->frontier >= THREADED_GRAPH;
+    walk->posting = crew && progress->frontier >= WIDE_FRONTIER;
     if (walk->posting) {
+        if (progress->found + progress->frontier >= SMALL_GRAPH)
+            vt_crew_grow(crew, progress->frontier / FRONTIER_PER_THREAD);
         VT_TRY(vt_crew_run(crew, walk->walker_count, scan_round, walk));
         return vt_crew_run(crew, walk->walker_count, read_post, walk);
     }

@@ -97,4 +97,9 @@ void finish_all_streams(void);
 bool is_capturing(CUstream stream);
 CUresult spoil_captures(void);
 
+/* cuda.h declares the newest version of this call, and the library asks for an older one. */
+#undef cuStreamGetCaptureInfo
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                CUgraph *graph, const CUgraphNode **last, size_t *last_count);
+
 #endif

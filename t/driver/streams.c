@@ -144,6 +144,45 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
     return end(CUDA_SUCCESS);
 }
 
+/* NOLINTBEGIN(readability-non-const-parameter): the driver's own prototypes */
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                CUgraph *graph, const CUgraphNode **last, size_t *last_count)
+{
+    if (id || last || last_count)
+        complain("only a capture's status and graph are simulated");
+    BEGIN(NEEDS_CONTEXT);
+    *graph = resolve(stream)->capture;
+    *status = *graph ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+{
+    BEGIN(0);
+    size_t count = 0;
+    for (task *node = hGraph->tasks; node; node = node->next, count++)
+        if (nodes && count < *numNodes)
+            nodes[count] = (CUgraphNode)node;
+    *numNodes = count;
+    return end(CUDA_SUCCESS);
+}
+
+/* No graph allocates memory here. */
+CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
+{
+    (void)hNode;
+    BEGIN(0);
+    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
+{
+    (void)hNode, (void)params_out;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
 static void call_function(const task *self)
 {
     self->function(self->destination);
