@@ -22,11 +22,14 @@ static vtfix_status translate_pointer(const struct vt_gatherer *gatherer,
                                  (void *)pointer);
     }
     *result = vt_to_device(mirror, pointer, 1);
-    if (*result && (gatherer->walked || vt_find_binding(&mirror->graph, pointer, false)))
+    if (*result && gatherer->walked)
         return VTFIX_OK;
 
     uint64_t bytes = 0;
     VT_TRY(vt_visit_length(&gatherer->visitor, field, pointer, &bytes));
+    const struct vt_region *binding = vt_find_binding(&mirror->graph, pointer, false);
+    if (binding)
+        return vt_check_bound(binding, slot, pointer, bytes);
     if (!bytes) {
         /* An empty array's pointer may be stale, and is then NULL on the device. */
         *result = vt_to_device(mirror, pointer, 0);

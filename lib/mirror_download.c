@@ -86,7 +86,8 @@ static vtfix_status translate_pointer(const struct restorer *restorer, const str
     VT_TRY(device_length(restorer, field, device, &bytes));
     *host = pointer_to_host(restorer, slot, device, original, bytes);
     if (*host || (!bytes && !borrowed))
-        return VTFIX_OK;
+        return vt_check_bound(vt_find_binding(&restorer->mirror->graph, *host, false), slot, *host,
+                              bytes);
     return vt_fail_leaving(device, bytes, vt_to_host(restorer->mirror, device, 1, 0) != 0);
 }
 

@@ -24,6 +24,17 @@ vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_insid
                    (void *)pointer);
 }
 
+vtfix_status vt_check_bound(const struct vt_region *binding, const struct vt_slot *slot,
+                            uint64_t host, uint64_t bytes)
+{
+    if (!binding || slot->length_kind == VTFIX_LENGTH_ONE ||
+        vt_find_region(binding, 1, host, bytes))
+        return VTFIX_OK;
+    return VT_FAIL(VTFIX_ERROR_SIZE,
+                   "its %" PRIu64 " bytes at %p run past the binding of %" PRIu64 " bytes at %p",
+                   bytes, (void *)host, binding->bytes, (void *)binding->host);
+}
+
 static vtfix_status check_fence(const struct vt_graph *graph, uint64_t host, uint64_t bytes)
 {
     if (!graph->fence || vt_find_block(graph->fence, host, bytes))
@@ -56,11 +67,17 @@ vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules 
                                const struct vt_visitor *visitor, const struct vt_field *field,
                                uint64_t pointer, uint64_t *bytes)
 {
-    *bytes = 0;
-    if (!vt_find_binding(graph, pointer, false))
-        VT_TRY(vt_visit_length(visitor, field, pointer, bytes));
-    if (!*bytes)
-        return VTFIX_OK;
+    VT_TRY(vt_visit_length(visitor, field, pointer, bytes));
+    const struct vt_region *binding = vt_find_binding(graph, pointer, false);
+    if (binding || !*bytes) {
+        const uint64_t bound_bytes = *bytes;
+        *bytes = 0;
+        return vt_check_bound(binding, &field->slot, pointer, bound_bytes);
+    }
+    if (*bytes > graph->byte_limit && field->slot.length_kind != VTFIX_LENGTH_ONE)
+        return VT_FAIL(VTFIX_ERROR_SIZE,
+                       "its length, %" PRIu64 " bytes, passes the byte limit of %zu", *bytes,
+                       graph->byte_limit);
     VT_TRY(check_readable(graph, granules, pointer));
     if (field->slot.length_kind != VTFIX_LENGTH_STRING)
         return VTFIX_OK;

@@ -32,6 +32,10 @@ static inline const struct vt_region *vt_find_binding(const struct vt_graph *gra
     return vt_find_region(graph->bindings, graph->binding_count, host, !or_past);
 }
 
+/* Refuses an array that starts in a binding and runs past it. */
+vtfix_status vt_check_bound(const struct vt_region *binding, const struct vt_slot *slot,
+                            uint64_t host, uint64_t bytes);
+
 vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_inside);
 
 static inline bool vt_is_known_granule(const struct vt_granules *granules, uint64_t host)

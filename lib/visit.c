@@ -1,7 +1,5 @@
 #include "lib/visit.h"
 
-#include <inttypes.h>
-
 #include "lib/fault.h"
 #include "lib/learn.h"
 
@@ -198,11 +196,5 @@ vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_f
     } else {
         reason = vt_target_bytes(&field->slot, visitor->object, pointer, bytes);
     }
-    if (reason)
-        return vt_visit_fail(visitor, reason, *bytes);
-    if (*bytes > visitor->byte_limit && field->slot.length_kind != VTFIX_LENGTH_ONE)
-        return VT_FAIL(VTFIX_ERROR_SIZE,
-                       "its length, %" PRIu64 " bytes, passes the byte limit of %zu", *bytes,
-                       visitor->byte_limit);
-    return VTFIX_OK;
+    return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
 }

@@ -110,8 +110,8 @@ static inline vtfix_status vt_visit_code(struct vt_visitor *visitor, const struc
     return VTFIX_OK;
 }
 
-/* How many bytes a pointer slot leads to, within the limit. Nothing is read through the pointer,
- * so a string counts as one byte. */
+/* How many bytes a pointer slot leads to. Nothing is read through the pointer, so a string counts
+ * as one byte. */
 vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_field *field,
                              uint64_t pointer, uint64_t *bytes);
 

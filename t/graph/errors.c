@@ -157,6 +157,22 @@ static void byte_limit(vtfix_registry *registry)
     guarded_page_free(page);
 }
 
+static void bound_bytes_are_not_limited(vtfix_registry *registry)
+{
+    struct sized sized = {.by_unsigned = unreadable(), .large = 2000};
+    const vtfix_binding binding = {unreadable(), test_alloc(registry, VTFIX_MEMORY_DEVICE, 16000),
+                                   16000};
+    const vtfix_mirror_options options = {.struct_size = sizeof options,
+                                          .byte_limit = 1000,
+                                          .bindings = &binding,
+                                          .binding_count = 1};
+    vtfix_mirror *mirror;
+    MUST(vtfix_mirror_new(&mirror, registry, &sized, vtfix_one(&sized_type), &options));
+    test_succeeds(vtfix_mirror_download(mirror, NULL, 0), "since the mirror does not hold them");
+    vtfix_mirror_free(mirror);
+    MUST(vtfix_free(registry, binding.device));
+}
+
 static void *refuse_memory(void *context, size_t bytes, size_t alignment)
 {
     (void)bytes, (void)alignment;
@@ -237,12 +253,11 @@ static void device_memory_is_no_original(vtfix_registry *registry)
 
 int main(void)
 {
-    const test_case cases[] = {TEST_CASE(path_from_the_root),
-                               TEST_CASE(paths_give_indices),
-                               TEST_CASE(lengths_are_refused_unread),
-                               TEST_CASE(byte_limit),
-                               TEST_CASE(bad_arguments),
-                               TEST_CASE(device_memory_is_no_original)};
+    const test_case cases[] = {
+        TEST_CASE(path_from_the_root),          TEST_CASE(paths_give_indices),
+        TEST_CASE(lengths_are_refused_unread),  TEST_CASE(byte_limit),
+        TEST_CASE(bound_bytes_are_not_limited), TEST_CASE(bad_arguments),
+        TEST_CASE(device_memory_is_no_original)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }

@@ -140,8 +140,7 @@ static void small_graphs(vtfix_registry *registry)
 static void large_graph(vtfix_registry *registry)
 {
     vtfix_registry *crowd = test_open(&shapes, vtfix_registry_backend(registry), 5);
-    tap_ok(round_passes(crowd, 1000, 20000),
-           "so does one that five threads walk");
+    tap_ok(round_passes(crowd, 1000, 20000), "so does one that five threads walk");
     vtfix_close(crowd);
 }
 

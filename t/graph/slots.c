@@ -318,6 +318,16 @@ static void bindings(vtfix_registry *registry)
     tap_ok(mesh.weights == host_weights && mesh.weights_end == host_weights + 4 &&
                pair.right == host_sphere,
            "download translates them back");
+
+    COPY_OF(&watch, &mesh)->weights_end++;
+    watch_store(&watch);
+    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE,
+               "mesh.weights|binding", "an array may not run past its binding on the device");
+    mesh.weights_end++;
+    test_fails(vtfix_mirror_update(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "mesh.weights|binding",
+               "nor on the host");
+    test_fails(vtfix_mirror_update(watch.mirror, &(vtfix_range){&mesh, 1}, 1), VTFIX_ERROR_SIZE,
+               "mesh.weights|binding", "nor in a chosen object");
     watch_free(&watch);
     MUST(vtfix_free(registry, device_weights));
     MUST(vtfix_free(registry, device_sphere));
