@@ -1,11 +1,21 @@
 /* Brings a mirror's objects back. The image first holds the device's bytes, then what the
  * originals are to become, and at last only the difference, so that nothing else is written. */
+#include "lib/shard.h"
 #include "lib/share.h"
 #include "lib/transfer.h"
+
+/* Mirrored bytes that the device's objects reach and the originals do not: elements appended to an
+ * array that the host had emptied, or an object that is linked in again. */
+struct strays {
+    pthread_mutex_t lock;
+    const struct vt_placement *reachable;
+    struct vt_shard found;
+};
 
 struct download {
     struct vt_selection selection;
     struct vt_reassignments reassignments;
+    struct strays *strays; /* NULL if they are not sought */
 };
 
 typedef VT_VECTOR(char) byte_vector;
@@ -31,7 +41,8 @@ static vtfix_status copy_like(byte_vector *vector, uint64_t host, const char *so
                               char **copy)
 {
     const size_t skipped = host % _Alignof(max_align_t);
-    VT_TRY(VT_MAKE_ROOM(vector, skipped + bytes));
+    if (!vector->items || skipped + bytes > vector->storage.bytes)
+        VT_TRY(VT_RESERVE(vector, skipped + bytes));
     *copy = memcpy(vector->items + skipped, source, bytes);
     return VTFIX_OK;
 }
@@ -67,6 +78,53 @@ static vtfix_status device_length(const struct restorer *restorer, const struct 
     return vt_visit_length(&restorer->visitor, field, pointer, bytes);
 }
 
+static vtfix_status note_stray(struct strays *strays, uint64_t host, uint64_t bytes)
+{
+    bool added = false;
+    if (!strays || vt_find_block(strays->reachable, host, bytes))
+        return VTFIX_OK;
+    pthread_mutex_lock(&strays->lock);
+    const vtfix_status status = vt_shard_add(
+        &strays->found, &(const struct vt_extent){.host = host, .bytes = bytes}, &added);
+    pthread_mutex_unlock(&strays->lock);
+    return status;
+}
+
+/* The device may have written over the zero that ended the string. */
+static vtfix_status check_string(const struct restorer *restorer, uint64_t host)
+{
+    const struct vt_selection *selection = &restorer->download->selection;
+    const uint64_t end =
+        vt_extent_end(&vt_find_block(&restorer->mirror->placement, host, 1)->extent);
+    uint64_t searched = host;
+    for (size_t i = vt_span_after(selection, host);
+         i < selection->spans.count && selection->spans.items[i].begin <= searched &&
+         searched < end;
+         i++) {
+        const struct vt_span *span = &selection->spans.items[i];
+        if (memchr(vt_span_image(selection, i) + (searched - span->begin), 0, span->end - searched))
+            return VTFIX_OK;
+        searched = span->end;
+    }
+    if (searched == end)
+        return vt_fail_leaving(host, end - host + 1, true);
+    return note_stray(restorer->download->strays, host, end - host);
+}
+
+static vtfix_status check_target(const struct restorer *restorer, const struct vt_slot *slot,
+                                 uint64_t host, uint64_t bytes)
+{
+    const struct vt_region *binding = vt_find_binding(&restorer->mirror->graph, host, false);
+    if (binding || !bytes)
+        return vt_check_bound(binding, slot, host, bytes);
+    if (slot->length_kind == VTFIX_LENGTH_STRING)
+        return check_string(restorer, host);
+    /* What no shared pointer of the host's holds may be destroyed, and is refused later. */
+    if (slot->flags & (VTFIX_POINTER_SHARED | VTFIX_POINTER_BORROWED))
+        return VTFIX_OK;
+    return note_stray(restorer->download->strays, host - slot->inset, bytes);
+}
+
 static vtfix_status translate_pointer(const struct restorer *restorer, const struct vt_field *field,
                                       uint64_t *host)
 {
@@ -86,8 +144,7 @@ static vtfix_status translate_pointer(const struct restorer *restorer, const str
     VT_TRY(device_length(restorer, field, device, &bytes));
     *host = pointer_to_host(restorer, slot, device, original, bytes);
     if (*host || (!bytes && !borrowed))
-        return vt_check_bound(vt_find_binding(&restorer->mirror->graph, *host, false), slot, *host,
-                              bytes);
+        return check_target(restorer, slot, *host, bytes);
     return vt_fail_leaving(device, bytes, vt_to_host(restorer->mirror, device, 1, 0) != 0);
 }
 
@@ -224,9 +281,7 @@ static vtfix_status restore_span(struct restorer *restorer, size_t index)
         VT_TRY(
             copy_like(&restorer->device_copy, span->begin, restorer->span_image, bytes, &device));
     restorer->span_device = device;
-    VT_TRY(vt_each_item(selection->objects, span, restore_item, restorer));
-    xor_bytes(restorer->span_image, (const char *)span->begin, bytes);
-    return VTFIX_OK;
+    return vt_each_item(selection->objects, span, restore_item, restorer);
 }
 
 static vtfix_status restore_spans(void *context, size_t first, size_t end)
@@ -243,6 +298,16 @@ static vtfix_status restore_spans(void *context, size_t first, size_t end)
     VT_RELEASE(&restorer.device_copy);
     VT_RELEASE(&restorer.preview);
     return status;
+}
+
+static vtfix_status subtract_spans(void *context, size_t first, size_t end)
+{
+    const struct vt_selection *selection = context;
+    for (size_t i = first; i < end; i++) {
+        const struct vt_span *span = &selection->spans.items[i];
+        xor_bytes(vt_span_image(selection, i), (const char *)span->begin, span->end - span->begin);
+    }
+    return VTFIX_OK;
 }
 
 static vtfix_status commit_spans(void *context, size_t first, size_t end)
@@ -265,16 +330,79 @@ static vtfix_status commit_spans(void *context, size_t first, size_t end)
     return VTFIX_OK;
 }
 
-static vtfix_status bring_back(struct download *download, const vtfix_mirror *mirror,
-                               const vtfix_range *chosen, size_t chosen_count)
+static vtfix_status stage(struct download *download, const vtfix_mirror *mirror,
+                          const vtfix_range *chosen, size_t chosen_count)
 {
     struct vt_selection *selection = &download->selection;
     VT_TRY(vt_select(selection, mirror, VTFIX_HOST, chosen, chosen_count));
     VT_TRY(vt_transfer_pieces(mirror->graph.registry, VTFIX_HOST, selection->pieces.items,
                               selection->pieces.count));
-    VT_TRY(vt_each_span(selection, restore_spans, download));
+    return vt_each_span(selection, restore_spans, download);
+}
+
+static vtfix_status commit(struct download *download)
+{
+    struct vt_selection *selection = &download->selection;
+    VT_TRY(vt_each_span(selection, subtract_spans, selection));
     VT_TRY(vt_reassign(&download->reassignments, selection));
     return vt_each_span(selection, commit_spans, selection);
+}
+
+static void download_free(struct download *download)
+{
+    vt_selection_free(&download->selection);
+    VT_RELEASE(&download->reassignments.list);
+}
+
+/* With `strays` it only looks for more of them, and writes nothing. */
+static vtfix_status download_chosen(const vtfix_mirror *mirror, const vtfix_range *chosen,
+                                    size_t chosen_count, struct strays *strays)
+{
+    struct download download = {.reassignments.lock = PTHREAD_MUTEX_INITIALIZER, .strays = strays};
+    vtfix_status status = stage(&download, mirror, chosen, chosen_count);
+    if (!status && !strays)
+        status = commit(&download);
+    download_free(&download);
+    return status;
+}
+
+typedef VT_VECTOR(vtfix_range) range_vector;
+
+static vtfix_status choose(range_vector *chosen, const struct vt_extent *extent)
+{
+    return VT_PUSH(chosen, ((vtfix_range){(const void *)extent->host, extent->bytes}));
+}
+
+/* Strays may point to further strays. */
+static vtfix_status download_with_strays(const vtfix_mirror *mirror, struct strays *strays,
+                                         range_vector *chosen)
+{
+    const vt_extents *found = &strays->found.extents;
+    for (size_t done = 0; done < found->count; done = chosen->count) {
+        while (chosen->count < found->count)
+            VT_TRY(choose(chosen, &found->items[chosen->count]));
+        VT_TRY(download_chosen(mirror, chosen->items + done, chosen->count - done, strays));
+    }
+    for (size_t i = 0; i < strays->reachable->blocks.count; i++)
+        VT_TRY(choose(chosen, &strays->reachable->blocks.items[i].extent));
+    return download_chosen(mirror, chosen->items, chosen->count, NULL);
+}
+
+static vtfix_status download_graph(const vtfix_mirror *mirror)
+{
+    struct strays strays = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct download download = {.reassignments.lock = PTHREAD_MUTEX_INITIALIZER, .strays = &strays};
+    range_vector chosen = {0};
+    strays.reachable = &download.selection.reachable;
+    vtfix_status status = stage(&download, mirror, NULL, 0);
+    if (!status)
+        status = strays.found.extents.count ? download_with_strays(mirror, &strays, &chosen)
+                                            : commit(&download);
+    download_free(&download);
+    VT_RELEASE(&strays.found.extents);
+    VT_RELEASE(&strays.found.cells);
+    VT_RELEASE(&chosen);
+    return status;
 }
 
 vtfix_status vtfix_mirror_download(vtfix_mirror *mirror, const vtfix_range *chosen,
@@ -282,9 +410,8 @@ vtfix_status vtfix_mirror_download(vtfix_mirror *mirror, const vtfix_range *chos
 {
     struct vt_scope scope;
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    struct download download = {.reassignments.lock = PTHREAD_MUTEX_INITIALIZER};
-    const vtfix_status status = bring_back(&download, mirror, chosen, chosen_count);
-    vt_selection_free(&download.selection);
-    VT_RELEASE(&download.reassignments.list);
+    const vtfix_status status = chosen || chosen_count || mirror->arena
+                                    ? download_chosen(mirror, chosen, chosen_count, NULL)
+                                    : download_graph(mirror);
     return vt_leave(mirror->graph.registry, &scope, status);
 }

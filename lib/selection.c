@@ -155,6 +155,19 @@ void vt_selection_free(struct vt_selection *selection)
     VT_RELEASE(&selection->image);
 }
 
+size_t vt_span_after(const struct vt_selection *selection, uint64_t host)
+{
+    size_t low = 0;
+    for (size_t high = selection->spans.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (selection->spans.items[middle].end <= host)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct sharing {
     vt_spans_task task;
     void *context;

@@ -32,6 +32,9 @@ typedef vtfix_status (*vt_spans_task)(void *context, size_t first, size_t end);
 /* Shares the spans out among threads. A mishap comes back with its path. */
 vtfix_status vt_each_span(struct vt_selection *selection, vt_spans_task task, void *context);
 
+/* The index of the first span that ends after `host`; else the number of spans. */
+size_t vt_span_after(const struct vt_selection *selection, uint64_t host);
+
 static inline char *vt_span_image(const struct vt_selection *selection, size_t span)
 {
     const struct vt_move *piece = &selection->pieces.items[span];

@@ -79,8 +79,9 @@ typedef struct vtfix_range {
 VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror, const vtfix_range *chosen,
                                            size_t chosen_count);
 
-/* Brings them back into the originals, chosen and checked in the same way. Only bytes that differ
- * are written, so originals that the device did not change may be read-only. */
+/* Brings them back into the originals, chosen and checked in the same way; "all" adds what only the
+ * device's objects reach. Only bytes that differ are written, so originals that the device did not
+ * change may be read-only. */
 VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror, const vtfix_range *chosen,
                                              size_t chosen_count);
 

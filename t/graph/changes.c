@@ -179,7 +179,7 @@ enum fault {
     LEAVES,
     LONGER_LIST,
     LONGER_DATA,
-
+    LONGER_STRING,
     NEGATIVE,
     TABLE,
     OTHER_TYPE
@@ -192,6 +192,7 @@ static const struct {
     [LEAVES] = {VTFIX_ERROR_POINTER, "group.items[2] -> pair.right", "a pointer that leaves"},
     [LONGER_LIST] = {VTFIX_ERROR_SIZE, "group.items", "a list that has grown"},
     [LONGER_DATA] = {VTFIX_ERROR_SIZE, "group.items[1] -> mesh.weights", "grown data"},
+    [LONGER_STRING] = {VTFIX_ERROR_SIZE, "group.items[1] -> mesh.name", "a grown string"},
     [NEGATIVE] = {VTFIX_ERROR_SIZE, "group.items|negative", "a negative length"},
     [TABLE] = {VTFIX_ERROR_OBJECT, "group.items[2] -> pair.left|dispatch", "an unknown table"},
     [OTHER_TYPE] = {VTFIX_ERROR_OBJECT, "group.base.ops|pair_ops", "another type's table"}};
@@ -207,6 +208,8 @@ static void damage(const struct watch *watch, struct world *world, enum fault fa
         SIDE(&world->root)->count = fault == NEGATIVE ? -1 : 4;
     if (fault == LONGER_DATA)
         SIDE(&world->mesh)->weights_end++;
+    if (fault == LONGER_STRING)
+        SIDE(world->name)[3] = 'd';
     if (fault == TABLE)
         SIDE(&world->spheres[1])->base.ops = unreadable();
     if (fault == OTHER_TYPE)
@@ -269,6 +272,40 @@ static void freed_originals(vtfix_registry *registry)
     guarded_page_free(page);
 }
 
+static void only_the_device_reaches_them(vtfix_registry *registry)
+{
+    struct world world;
+    struct watch watch;
+    watch_world(&watch, registry, &world);
+    world.root.count = 2;
+    world.mesh.weights_end = world.weights;
+    world.name[1] = '\0';
+    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+
+    watch_fetch(&watch);
+    COPY_OF(&watch, &world.mesh)->weights_end += 2;
+    COPY_OF(&watch, world.weights)[1] = COPY_OF(&watch, world.weights)[2] = 7;
+    memcpy(COPY_OF(&watch, world.name), "xyz", 4);
+    COPY_OF(&watch, &world.root)->count = 3;
+    COPY_OF(&watch, &world.spheres[2])->value = 8;
+    COPY_OF(&watch, &world.pair)->left = unreadable();
+    watch_store(&watch);
+    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_POINTER, "pair.left",
+               "they are checked too");
+    tap_ok(world.root.count == 2 && world.weights[1] == 10, "before anything is written");
+
+    COPY_OF(&watch, &world.pair)->left = vtfix_mirror_root(watch.mirror);
+    watch_store(&watch);
+    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    tap_ok(world.mesh.weights_end == world.weights + 2 && world.weights[1] == 7 &&
+               world.weights[2] == 20,
+           "elements appended to an array that the host had emptied come back, and no others");
+    tap_ok(strcmp(world.name, "xyz") == 0, "and so does a string that is longer again");
+    tap_ok(world.pair.left == &world.root.base && world.spheres[2].value == 8,
+           "and an object that is linked in again, with all that it reaches");
+    watch_free(&watch);
+}
+
 static void read_only_originals(vtfix_registry *registry)
 {
     struct world *world = (struct world *)guarded_page_new();
@@ -289,10 +326,14 @@ static void read_only_originals(vtfix_registry *registry)
 
 int main(void)
 {
-    const test_case cases[] = {
-        TEST_CASE(update_all),         TEST_CASE(update_chosen),         TEST_CASE(download_all),
-        TEST_CASE(download_chosen),    TEST_CASE(errors_change_nothing), TEST_CASE(freed_originals),
-        TEST_CASE(read_only_originals)};
+    const test_case cases[] = {TEST_CASE(update_all),
+                               TEST_CASE(update_chosen),
+                               TEST_CASE(download_all),
+                               TEST_CASE(download_chosen),
+                               TEST_CASE(errors_change_nothing),
+                               TEST_CASE(freed_originals),
+                               TEST_CASE(only_the_device_reaches_them),
+                               TEST_CASE(read_only_originals)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }

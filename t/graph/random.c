@@ -85,6 +85,17 @@ static const char *check_changes(struct round *round)
     return NULL;
 }
 
+/* The device gets its first state back, which reaches all that the host's changes have cut off. */
+static const char *check_undoing(struct round *round, const char *first_image)
+{
+    const struct pool *pool = &round->pool;
+    memcpy(pool->bytes, round->after, pool->byte_count);
+    memcpy(round->watch.image, first_image, round->watch.bytes);
+    watch_store(&round->watch);
+    const char *failure = or_last_error(vtfix_mirror_download(round->watch.mirror, NULL, 0));
+    return failure ? failure : compare(round);
+}
+
 static vtfix_status round_start(struct round *round, vtfix_registry *registry, uint64_t seed,
                                 size_t count)
 {
@@ -121,7 +132,12 @@ static bool round_passes(vtfix_registry *registry, uint64_t seed, size_t count)
     failure = failure ? failure : or_last_error(vtfix_mirror_download(round.watch.mirror, NULL, 0));
     if (!failure && memcmp(round.before, round.pool.bytes, round.pool.byte_count) != 0)
         failure = "a round trip changed the originals";
+    char *first_image = test_calloc(round.watch.bytes, 1);
+    if (!failure)
+        memcpy(first_image, round.watch.image, round.watch.bytes);
     failure = failure ? failure : check_changes(&round);
+    failure = failure ? failure : check_undoing(&round, first_image);
+    free(first_image);
     if (failure)
         tap_note("seed %zu, %zu cells: %s", (size_t)seed, count, failure);
     round_end(&round);
