@@ -86,7 +86,7 @@ check_sample() {
         link_and_run "$2" "$host" host $compiler $LDFLAGS || return
     fi
     [ -z "$gpu" ] || link_and_run "$2" "$gpu" gpu "$NVCC" -ccbin "$CXX_PROGRAM" \
-        -arch="$CUDA_ARCH" -Wno-deprecated-gpu-targets --no-device-link -L"$cuda_libdir"
+        -arch="$CUDA_ARCH" -Wno-deprecated-gpu-targets --no-device-link ${cuda_libdir:+"-L$cuda_libdir"}
 }
 
 check_page() {

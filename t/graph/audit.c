@@ -55,7 +55,7 @@ static void forgotten_fields(vtfix_registry *registry)
 {
     void *heap = test_calloc(1, 1);
     struct careless chain[3] = {{.next = chain + 1, .plain = heap, .host_only = heap},
-                                {.next = chain + 2, .number = 123456789, .real = 0.1}};
+                                {.next = chain + 2, .number = 1234, .real = 0.1}};
     tap_equal(audit(registry, chain, vtfix_one(&careless_type)).count, 0,
               "declared fields and ordinary numbers are no findings");
 

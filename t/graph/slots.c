@@ -243,6 +243,16 @@ static void other_fields(vtfix_registry *registry)
     MUST(vtfix_free(registry, device));
 }
 
+static void pointer_into_a_host_field(vtfix_registry *registry)
+{
+    struct fields fields = {.host_bytes = "host",
+                            .embedded = {{{&triangle_ops}, NULL, 0}, {{&triangle_ops}, NULL, 0}}};
+    struct mesh mesh = {.base = {&mesh_ops}, .name = fields.host_bytes};
+    fields.embedded[0].material = &mesh.base;
+    check_refused(registry, &fields, &fields_type, VTFIX_ERROR_POINTER,
+                  "fields.host_bytes|host-only", "is refused, since it would find zeros");
+}
+
 struct wide {
     _Alignas(512) char letter;
 };
@@ -380,6 +390,7 @@ int main(void)
                                TEST_CASE(strings),
                                TEST_CASE(arrays_of_objects_and_pointers),
                                TEST_CASE(other_fields),
+                               TEST_CASE(pointer_into_a_host_field),
                                TEST_CASE(alignment_is_kept),
                                TEST_CASE(bindings),
                                TEST_CASE(many_roots)};
