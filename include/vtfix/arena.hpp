@@ -38,9 +38,9 @@ public:
 
 private:
     struct built {
-        char *first;
-        char *end;
-        void (*destroy)(char *first, char *end);
+        void *first;
+        void *end;
+        void (*destroy)(void *first, void *end);
     };
 
     struct state {
@@ -71,10 +71,10 @@ private:
         std::vector<built> objects;
     };
 
-    template <class T> static void destroy(char *first, char *end)
+    template <class T> static void destroy(void *first, void *end)
     {
-        while (end != first)
-            std::destroy_at(reinterpret_cast<T *>(end -= sizeof(T)));
+        for (T *object = static_cast<T *>(end); object != first;)
+            std::destroy_at(--object);
     }
 
     template <class T> vtfix_run run_of(std::size_t count) const
@@ -91,10 +91,10 @@ private:
         const vtfix_run run = run_of<T>(count);
         void *memory = nullptr;
         check(vtfix_arena_alloc(handle(), &memory, run));
-        char *const first = static_cast<char *>(memory);
-        char *end = first;
+        T *const first = static_cast<T *>(memory);
+        T *end = first;
         try {
-            for (; end != first + count * sizeof(T); end += sizeof(T))
+            for (; end != first + count; end++)
                 construct(end);
             if constexpr (!std::is_trivially_destructible_v<T>)
                 state_->remember({first, end, destroy<T>});
@@ -103,7 +103,7 @@ private:
             check(vtfix_arena_drop(handle(), memory, run));
             throw;
         }
-        return static_cast<T *>(memory);
+        return first;
     }
 
     std::shared_ptr<state> state_;

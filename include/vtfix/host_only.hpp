@@ -48,6 +48,7 @@ public:
         VTFIX_ON_HOST_(::new (&value_) T(std::move(other.value_)));
     }
 
+    // NOLINTNEXTLINE(cert-oop54-cpp): T handles self-assignment
     VTFIX_FN host_only &operator=([[maybe_unused]] const host_only &other)
     {
         VTFIX_ON_HOST_(value_ = other.value_);

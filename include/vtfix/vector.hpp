@@ -100,7 +100,8 @@ public:
     {
     }
 
-    vector &operator=(const vector &other) // NOLINT(bugprone-unhandled-self-assignment): std's is
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): std::vector handles it
+    vector &operator=(const vector &other)
     {
         *change() = *other.items_;
         return *this;

@@ -5,9 +5,9 @@
 
 using registry = vtfix::registry;
 
-template <class T> static bool same_bytes(const T &a, const void *b)
+template <class T> static bool same_bytes(const T &a, const void *b, std::size_t size = sizeof(T))
 {
-    return std::memcmp(static_cast<const void *>(&a), b, sizeof(T)) == 0;
+    return std::memcmp(static_cast<const void *>(&a), b, size) == 0;
 }
 
 // Where a base of the host's object lies in its copy. A cast would read the copy's vptr.
@@ -71,8 +71,7 @@ static void no_user_code_runs(const registry &types)
 static void both_libraries_tables_are_known(const registry &types)
 {
     const diamond local(31);
-    const void *const own = *reinterpret_cast<const void *const *>(&local);
-    tap_ok(own != *reinterpret_cast<const void *const *>(&foreign_diamond()),
+    tap_ok(!same_bytes(local, &foreign_diamond(), sizeof(void *)),
            "the other library has its own vtable");
     check_calls(types, local, "this library's object");
     check_calls(types, foreign_diamond(), "the other's");
@@ -186,9 +185,9 @@ static void device_bytes_need_a_type_or_example(const registry &types)
     test_throws([&] { types.fix(base); }, VTFIX_ERROR_OBJECT, "static type|example",
                 "with neither, the error says so");
     types.add_example(object);
-    test_equal(types.check_objects(base).host.count, 1, "the census finds it still the host's");
+    tap_equal(types.check_objects(base).host.count, 1, "the census finds it still the host's");
     types.fix(base);
-    test_equal(types.check_objects(base).ready.count, 1, "and then ready");
+    tap_equal(types.check_objects(base).ready.count, 1, "and then ready");
     test_equal(value_on_device(types, base), 42, "an example serves");
 
     const pen objects = {simple(1), {second(2), second(3)}};
@@ -298,7 +297,7 @@ static void async_calls(const registry &types)
 
     types.unfix_async(copies.get(), 2, verdict, nullptr);
     finish();
-    test_equal(types.check_objects(copies.get(), 2).host.count, 2, "unfix");
+    tap_equal(types.check_objects(copies.get(), 2).host.count, 2, "unfix");
     types.fix_async(copies.get(), 2, verdict, nullptr);
     finish();
     test_equal(value_on_device(types, copies.get()), 1, "fix");

@@ -82,12 +82,13 @@ private:
     chain *links_;
 };
 
-// Its declared base is virtual, and is not at its start.
 struct base_with_child {
     const node *child = nullptr;
 };
 
-struct heir : node, virtual base_with_child {
+// Its declared base is private and virtual.
+struct heir : node, private virtual base_with_child {
+    using base_with_child::child;
     VTFIX_FN int value() const override { return child->value() + 1; }
 };
 

@@ -163,7 +163,7 @@ static void several_roots(const registry &types)
     const vtfix::mirror<node> both(types, {root(types, list[0]), root(types, &second)});
     test_equal(value_on_device(types, both.get()), 1, "the first of two roots");
     test_equal(value_on_device(types, both.device_address(list[1])), 2, "and the second");
-    test_equal(static_cast<long long>(both.contents().objects), 2, "are its contents");
+    tap_equal(both.contents().objects, 2, "are its contents");
 
     const vtfix::vector<vtfix::shared_ptr<node>> world = {make_shared<leaf>(3)};
     const vtfix::mirror<vtfix::vector<vtfix::shared_ptr<node>>> copy(types, &world);

@@ -142,7 +142,7 @@ static void results_are_checked()
            "a sound probe gives the class's vptrs");
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): that fails the test, with its message
 {
     test_refused(listed_twice, VTFIX_BACKEND_CPU, "base stands twice|listed_twice",
                  "a class that is listed twice");

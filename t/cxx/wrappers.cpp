@@ -27,7 +27,7 @@ struct derived : first_base, base, std::enable_shared_from_this<derived> {
 
 struct counting_deleter {
     int *calls;
-    void operator()(int *number) const
+    void operator()(const int *number) const
     {
         ++*calls;
         delete number;
@@ -82,7 +82,7 @@ static void the_families_mix()
     TEST_THAT(*name == *copy && !name->empty());
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): that fails the test, with its message
 {
     tap_prefix("std: ");
     standard::run_all();

@@ -179,8 +179,8 @@ static void vectors_change()
     TEST_THAT(numbers.begin() == numbers.end());
 
     vector<unique_ptr<base>> owners;
-    for (int i = 0; i < 9; i++)
-        owners.push_back(make_unique<derived>(std::to_string(i)));
+    while (owners.size() < 9)
+        owners.push_back(make_unique<derived>(std::to_string(owners.size())));
     owners.erase(owners.begin());
     TEST_THAT(alive == 8 && owners[0]->number == 1);
 }

@@ -106,7 +106,12 @@ template <class Member> void add_by_type(const place &at)
 {
     using Element = element_of<Member>;
     using Target = typename pointer_like<Element>::target;
-    if constexpr (is_wrapper<Element> && !std::is_same_v<Element, Member>) {
+    // One wrapper's slots go straight into its holder; a fixed array of them needs a type.
+    constexpr bool is_object =
+        is_wrapper<Element>
+            ? !std::is_same_v<Element, Member>
+            : !is_host_only<Element> && (std::is_class_v<Element> || std::is_union_v<Element>);
+    if constexpr (is_object) {
         at.add(VTFIX_SLOT_EMBEDDED, at.types.exact<Element>());
     } else if constexpr (is_span<Element>) {
         add_span<Element>(at);
@@ -123,12 +128,8 @@ template <class Member> void add_by_type(const place &at)
                               "count), exactly(name, 1) or string(name); or that it is borrowed, "
                               "host_only or plain");
         add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_ONE));
-    } else if constexpr (is_host_only<Element>) {
-        at.add(VTFIX_SLOT_HOST_ONLY);
-    } else if constexpr (std::is_class_v<Element> || std::is_union_v<Element>) {
-        at.add(VTFIX_SLOT_EMBEDDED, at.types.exact<Element>());
     } else {
-        at.add(VTFIX_SLOT_PLAIN);
+        at.add(is_host_only<Element> ? VTFIX_SLOT_HOST_ONLY : VTFIX_SLOT_PLAIN);
     }
 }
 
@@ -205,6 +206,7 @@ template <class T, class Class> struct declaration {
                     field<how, member, length>)
     {
         using Member = type_of<member>;
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the member may be a pointer
         const place at = {types, described, name, offset<member>(object), sizeof(Member)};
         if constexpr (how == kind::by_type) {
             add_by_type<Member>(at);

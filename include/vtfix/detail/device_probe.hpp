@@ -24,8 +24,9 @@ public:
     std::size_t size() const noexcept { return bytes_.size(); }
 
     // Lays the bytes out for their address on the device.
-    void prepare(char *device)
+    void prepare(void *address)
     {
+        char *const device = static_cast<char *>(address);
         filler_ = device + zeros_offset() + dummy_table_bytes / 2;
         std::size_t next = zeros_offset() + dummy_table_bytes;
         for (std::size_t i = 0; i < classes_.size(); i++) {
@@ -153,7 +154,7 @@ static inline void probe_device(const void *kernel, const std::vector<listed_cla
     void *device = nullptr;
     check_cuda(cudaMalloc(&device, scratch.size()), "allocating room for the probe");
     const std::unique_ptr<void, cudaError_t (*)(void *)> owner(device, cudaFree);
-    scratch.prepare(static_cast<char *>(device));
+    scratch.prepare(device);
 
     void *arguments[] = {&device};
     const dim3 blocks(static_cast<unsigned>(classes.size()));
