@@ -23,11 +23,8 @@ static __device__ __forceinline__ uint64_t first_object(const vt_job &job)
 static __device__ __noinline__ void fix_any(const vt_job *job, unsigned left)
 {
     for (; left; left &= left - 1) {
-        uint64_t index = first_object(*job) + (left & 1 ? 0 : VT_BLOCK_THREADS);
-        const vt_object object =
-            job->tiles ? vt_tile_object(job, &job->tiles[blockIdx.x], threadIdx.x, &index)
-                       : vt_object_at(job, index);
-        vt_relocate(job, object, index);
+        const uint64_t index = first_object(*job) + (left & 1 ? 0 : VT_BLOCK_THREADS);
+        vt_relocate(job, vt_object_at(job, index), index);
     }
 }
 
@@ -57,29 +54,35 @@ static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t 
     return left;
 }
 
-/* No thread loops over the run: blocks that run together then stay close in memory. */
+/* The fixup has two ways in, because a kernel has only one budget of registers. In neither does a
+ * thread loop over the run: blocks that run together then stay close in memory. */
+
+/* For arrays whose objects mostly have one slot. */
 extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS, RESIDENT_THREADS / VT_BLOCK_THREADS)
-    vtfix_fixup(const IN_PLACE vt_job job)
+    vtfix_fixup_lone(const IN_PLACE vt_job job)
 {
     const uint64_t first = first_object(job);
-    const bool pair = job.objects_per_thread == 2 && first + VT_BLOCK_THREADS < job.count;
-    unsigned left = 1;
-    if (job.flags & VT_JOB_LONE) {
-        if (first >= job.count)
-            return;
-        left = pair ? fix_lone<2>(job, first) : fix_lone<1>(job, first);
-    } else if (job.flags & VT_JOB_BLIND) {
-        char *key = job.destination + first * job.stride + job.key_offset;
-        if (first < job.count)
-            vt_store(key, job.blind);
-        if (pair)
-            vt_store(key + VT_BLOCK_THREADS * job.stride, job.blind);
+    if (first >= job.count)
         return;
-    } else if (job.tiles ? threadIdx.x >= job.tiles[blockIdx.x].count : first >= job.count) {
+    if (job.flags & VT_JOB_BLIND) {
+        vt_store(job.destination + first * job.stride + job.key_offset, job.blind);
         return;
     }
+    const bool pair = job.objects_per_thread == 2 && first + VT_BLOCK_THREADS < job.count;
+    const unsigned left = pair ? fix_lone<2>(job, first) : fix_lone<1>(job, first);
     if (left)
         fix_any(&job, left);
+}
+
+extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup(const vt_job job)
+{
+    uint64_t index = first_object(job);
+    if (job.tiles ? threadIdx.x >= job.tiles[blockIdx.x].count : index >= job.count)
+        return;
+    const vt_object object = job.tiles
+                                 ? vt_tile_object(&job, &job.tiles[blockIdx.x], threadIdx.x, &index)
+                                 : vt_object_at(&job, index);
+    vt_relocate(&job, object, index);
 }
 
 /* Scatter and gather, a warp to a piece, so that many small pieces cost one launch. */

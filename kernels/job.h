@@ -120,7 +120,7 @@ struct vt_job {
     uint32_t only_entry; /* with LONE: the one table allowed, or VT_NO_ENTRY */
     uint32_t flags;
     uint32_t to;                 /* vtfix_side */
-    uint32_t objects_per_thread; /* 1, or with LONE or BLIND 2 */
+    uint32_t objects_per_thread; /* 1, or with LONE 2 */
     /* An arena: `count` tiles, and the regions that data pointers may lead into, in order. */
     const struct vt_tile *tiles;
     const struct vt_region *regions;
@@ -128,6 +128,11 @@ struct vt_job {
     struct vt_tally *tally;
     uint64_t *alarm; /* if set, a word of the host's that any fault makes 1 */
 };
+
+static inline bool vt_job_is_lone(const struct vt_job *job)
+{
+    return job->flags & (VT_JOB_LONE | VT_JOB_BLIND);
+}
 
 /* A piece of a scatter or gather. */
 struct vt_move {

@@ -24,6 +24,8 @@ struct vt_scope {
     int capture_mode;
 };
 
+typedef struct CUevent_st *vt_event;
+
 struct vt_device {
     const struct vt_backend *backend;
     char name[256];
@@ -31,7 +33,7 @@ struct vt_device {
 
 /* All but `enter` and `close` are called between `enter` and `leave`. Those that return nothing
  * leave the last message alone, so that cleaning up does not hide a failure's cause; and they take
- * NULL for memory or a stream that was never made. */
+ * NULL for memory, a stream or an event that was never made. */
 struct vt_backend {
     vtfix_backend kind;
     /* `inherited`: in a forked child, where the driver must not be called. */
@@ -64,6 +66,10 @@ struct vt_backend {
     vtfix_status (*stream_new)(struct vt_device *device, vtfix_stream *stream);
     void (*stream_free)(struct vt_device *device, vtfix_stream stream);
     vtfix_status (*wait)(struct vt_device *device, vtfix_stream stream);
+    vtfix_status (*event_new)(struct vt_device *device, vt_event *event);
+    void (*event_free)(struct vt_device *device, vt_event event);
+    vtfix_status (*record)(struct vt_device *device, vt_event event, vtfix_stream stream);
+    vtfix_status (*wait_event)(struct vt_device *device, vt_event event);
 
     vtfix_status (*copy)(struct vt_device *device, void *destination, const void *source,
                          size_t bytes, vtfix_stream stream);

@@ -184,6 +184,30 @@ static vtfix_status cpu_wait(struct vt_device *device, vtfix_stream stream)
     return VTFIX_OK;
 }
 
+static vtfix_status cpu_event_new(struct vt_device *device, vt_event *event)
+{
+    (void)device;
+    *event = NULL;
+    return VTFIX_OK;
+}
+
+static void cpu_event_free(struct vt_device *device, vt_event event)
+{
+    (void)device, (void)event;
+}
+
+static vtfix_status cpu_record(struct vt_device *device, vt_event event, vtfix_stream stream)
+{
+    (void)device, (void)event, (void)stream;
+    return VTFIX_OK;
+}
+
+static vtfix_status cpu_wait_event(struct vt_device *device, vt_event event)
+{
+    (void)device, (void)event;
+    return VTFIX_OK;
+}
+
 static vtfix_status cpu_copy(struct vt_device *device, void *destination, const void *source,
                              size_t bytes, vtfix_stream stream)
 {
@@ -233,6 +257,10 @@ static const struct vt_backend cpu_backend = {
     .stream_new = cpu_stream_new,
     .stream_free = cpu_stream_free,
     .wait = cpu_wait,
+    .event_new = cpu_event_new,
+    .event_free = cpu_event_free,
+    .record = cpu_record,
+    .wait_event = cpu_wait_event,
     .copy = cpu_copy,
     .clear = cpu_clear,
     .fixup = cpu_fixup,

@@ -7,7 +7,8 @@
 /* A walk's rounds are shorter than the time that it takes to wake a thread, so one that has
  * nothing to do yields a while before it sleeps. */
 enum {
-    YIELDS = 200
+    YIELDS = 200,
+    HANDS = 64
 };
 
 void vt_crew_init(struct vt_crew *crew, unsigned size)
@@ -47,27 +48,38 @@ static void note_failure(struct vt_crew *crew, size_t part, vtfix_status status)
     pthread_mutex_unlock(&crew->lock);
 }
 
-/* The round cannot end while a part is out, so its members may be read once one is taken. */
-static void take_parts(struct vt_crew *crew)
+static size_t hand_count(size_t parts)
 {
-    for (size_t left = crew->parts_left; left;) {
-        if (!atomic_compare_exchange_weak(&crew->parts_left, &left, left - 1))
+    return parts < HANDS ? parts : HANDS;
+}
+
+/* Parts are dealt into hands. A thread takes the hand of its own number if it can, so that from
+ * round to round a part's data stays in one cache. The round cannot end while a hand is out, so
+ * its members may be read once one is taken. */
+static void take_parts(struct vt_crew *crew, unsigned own)
+{
+    for (uint64_t free = crew->free_hands; free; free = crew->free_hands) {
+        const unsigned hand = free >> own & 1 ? own : HANDS - 1 - (unsigned)__builtin_clzll(free);
+        if (!(atomic_fetch_and(&crew->free_hands, ~(UINT64_C(1) << hand)) >> hand & 1))
             continue;
         const size_t parts = crew->parts;
-        const vtfix_status status = crew->task(crew->context, parts - left);
-        if (status)
-            note_failure(crew, parts - left, status);
-        if (++crew->parts_done == parts)
+        vtfix_status status = VTFIX_OK;
+        for (size_t part = hand; part < parts && !status; part += HANDS) {
+            status = crew->task(crew->context, part);
+            if (status)
+                note_failure(crew, part, status);
+        }
+        if (++crew->hands_done == hand_count(parts))
             announce(crew);
-        left = crew->parts_left;
     }
 }
 
 static void *serve(void *argument)
 {
     struct vt_crew *crew = argument;
+    const unsigned own = ++crew->numbered;
     for (size_t round = crew->round; round != SIZE_MAX; round = crew->round) {
-        take_parts(crew);
+        take_parts(crew, own);
         await(crew, &crew->round, round + 1);
     }
     return NULL;
@@ -99,14 +111,14 @@ vtfix_status vt_crew_run(struct vt_crew *crew, size_t parts, vt_task task, void 
     crew->context = context;
     crew->parts = parts;
     crew->status = VTFIX_OK;
-    crew->parts_done = 0;
-    crew->parts_left = parts;
+    crew->hands_done = 0;
+    crew->free_hands = parts < HANDS ? (UINT64_C(1) << parts) - 1 : UINT64_MAX;
     if (parts > 1) {
         crew->round++;
         announce(crew);
     }
-    take_parts(crew);
-    await(crew, &crew->parts_done, parts);
+    take_parts(crew, 0);
+    await(crew, &crew->hands_done, hand_count(parts));
     return crew->status ? VT_FAIL(crew->status, "%s", crew->message) : VTFIX_OK;
 }
 

@@ -15,6 +15,7 @@ typedef vtfix_status (*vt_task)(void *context, size_t part);
 struct vt_crew {
     unsigned size; /* with the caller */
     unsigned started;
+    atomic_uint numbered;
     pthread_t threads[VTFIX_MAX_THREADS];
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -23,8 +24,8 @@ struct vt_crew {
     vt_task task;
     void *context;
     size_t parts;
-    atomic_size_t parts_left; /* to be taken */
-    atomic_size_t parts_done;
+    _Atomic uint64_t free_hands; /* a bit for each hand of parts that is still to be taken */
+    atomic_size_t hands_done;
 
     vtfix_status status;
     size_t failed_part;

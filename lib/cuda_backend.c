@@ -135,6 +135,27 @@ static vtfix_status cuda_wait(struct vt_device *device, vtfix_stream stream)
     return VT_CUDA(device, StreamSynchronize, stream);
 }
 
+static vtfix_status cuda_event_new(struct vt_device *device, vt_event *event)
+{
+    return VT_CUDA(device, EventCreate, event, CU_EVENT_DISABLE_TIMING);
+}
+
+static void cuda_event_free(struct vt_device *device, vt_event event)
+{
+    if (event)
+        vt_cuda(device)->driver.EventDestroy(event);
+}
+
+static vtfix_status cuda_record(struct vt_device *device, vt_event event, vtfix_stream stream)
+{
+    return VT_CUDA(device, EventRecord, event, stream);
+}
+
+static vtfix_status cuda_wait_event(struct vt_device *device, vt_event event)
+{
+    return VT_CUDA(device, EventSynchronize, event);
+}
+
 static vtfix_status cuda_copy(struct vt_device *device, void *destination, const void *source,
                               size_t bytes, vtfix_stream stream)
 {
@@ -161,7 +182,8 @@ static vtfix_status cuda_fixup(struct vt_device *device, const struct vt_job *jo
 {
     void *arguments[] = {(void *)job};
     const uint64_t per_block = job->tiles ? 1 : VT_BLOCK_THREADS * job->objects_per_thread;
-    return launch(device, vt_cuda(device)->fixup, job->count, per_block, arguments, stream);
+    CUfunction kernel = vt_job_is_lone(job) ? vt_cuda(device)->fixup_lone : vt_cuda(device)->fixup;
+    return launch(device, kernel, job->count, per_block, arguments, stream);
 }
 
 static vtfix_status cuda_move(struct vt_device *device, const struct vt_move *moves, size_t count,
@@ -243,6 +265,10 @@ const struct vt_backend vt_cuda_backend = {
     .stream_new = cuda_stream_new,
     .stream_free = cuda_stream_free,
     .wait = cuda_wait,
+    .event_new = cuda_event_new,
+    .event_free = cuda_event_free,
+    .record = cuda_record,
+    .wait_event = cuda_wait_event,
     .copy = cuda_copy,
     .clear = cuda_clear,
     .fixup = cuda_fixup,

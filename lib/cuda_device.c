@@ -103,6 +103,8 @@ static vtfix_status load(struct vt_device *device)
                             ask_witness(cuda, &cuda->witness_id)));
     VT_TRY(VT_CUDA(device, ModuleLoadData, &cuda->kernels, fatbin));
     VT_TRY(VT_CUDA(device, ModuleGetFunction, &cuda->fixup, cuda->kernels, "vtfix_fixup"));
+    VT_TRY(
+        VT_CUDA(device, ModuleGetFunction, &cuda->fixup_lone, cuda->kernels, "vtfix_fixup_lone"));
     return VT_CUDA(device, ModuleGetFunction, &cuda->move, cuda->kernels, "vtfix_move");
 }
 

@@ -15,6 +15,7 @@ struct vt_cuda_device {
     unsigned long long witness_id;
     CUmodule kernels;
     CUfunction fixup;
+    CUfunction fixup_lone;
     CUfunction move;
     CUmodule user_link; /* NULL if the module's callback named no kernel */
 };

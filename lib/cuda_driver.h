@@ -40,6 +40,10 @@
     CALL(StreamDestroy, 4000)                                                                      \
     CALL(StreamSynchronize, 2000)                                                                  \
     CALL(StreamGetCaptureInfo, 11030)                                                              \
+    CALL(EventCreate, 2000)                                                                        \
+    CALL(EventDestroy, 4000)                                                                       \
+    CALL(EventRecord, 2000)                                                                        \
+    CALL(EventSynchronize, 2000)                                                                   \
     CALL(GraphGetNodes, 10000)                                                                     \
     CALL(GraphNodeGetType, 10000)                                                                  \
     CALL(GraphMemAllocNodeGetParams, 11040)                                                        \

@@ -73,6 +73,8 @@ vtfix_status vt_launch_now(vtfix_registry *registry, const struct vt_job *job,
                            struct vt_layout *layout, bool stage_list, struct vt_tally *tally)
 {
     struct vt_lane *lane = NULL;
+    if (job->flags & VT_JOB_BLIND)
+        return launch_and_wait(registry, job, layout);
     VT_TRY(
         vt_pool_borrow(&registry->pool, VT_FOR_VERDICT | (stage_list ? VT_FOR_CHUNKS : 0), &lane));
     const vtfix_status status = launch_in_lane(registry, *job, layout, stage_list, lane);

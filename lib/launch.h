@@ -10,7 +10,7 @@ vtfix_status vt_launch(vtfix_registry *registry, const struct vt_job *job, struc
                        const struct vt_verdict *verdict, vtfix_stream stream);
 
 /* The same in the default stream, with a wait. `stage_list` is for work in place on a list that
- * the device cannot read. */
+ * the device cannot read. `tally` starts out clear. */
 vtfix_status vt_launch_now(vtfix_registry *registry, const struct vt_job *job,
                            struct vt_layout *layout, bool stage_list, struct vt_tally *tally);
 

@@ -143,32 +143,47 @@ vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *pl
     if (placement->nested.count)
         qsort(placement->nested.items, placement->nested.count, sizeof(struct vt_extent),
               vt_compare_extents);
-    VT_TRY(VT_RESERVE(&placement->landmarks, count / LANDMARK_STEP + 1));
+    VT_TRY(VT_RESERVE(&placement->landmarks, count / LANDMARK_STEP + 2));
     for (size_t i = 0; i < count; i += LANDMARK_STEP)
         placement->landmarks.items[placement->landmarks.count++] =
             placement->blocks.items[i].extent.host;
+    placement->landmarks.items[placement->landmarks.count++] = end;
     return VTFIX_OK;
 }
 
-/* A heap is dense between landmarks, so a guess from the address seldom misses the cache twice. */
-const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host)
+/* A heap is dense between landmarks, so a guess from the address seldom misses the cache twice.
+ * The block lies between *low and *high. */
+static inline size_t guess_block(const struct vt_placement *placement, uint64_t host, size_t *low,
+                                 size_t *high)
 {
     const uint64_t *landmarks = placement->landmarks.items;
-    const struct vt_placed *blocks = placement->blocks.items;
-    if (!placement->landmarks.count || host < landmarks[0])
-        return NULL;
     size_t mark = 0;
-    for (size_t left = placement->landmarks.count; left > 1; left -= left / 2)
+    for (size_t left = placement->landmarks.count - 1; left > 1; left -= left / 2)
         mark += landmarks[mark + left / 2] <= host ? left / 2 : 0;
+    *low = mark * LANDMARK_STEP;
+    *high = VT_MIN(*low + LANDMARK_STEP, placement->blocks.count);
+    const uint64_t width = landmarks[mark + 1] - landmarks[mark];
+    return *low + VT_MIN(host - landmarks[mark], width - 1) * (*high - *low) / width;
+}
 
-    size_t low = mark * LANDMARK_STEP;
-    size_t high = VT_MIN(low + LANDMARK_STEP, placement->blocks.count);
-    const uint64_t end = mark + 1 < placement->landmarks.count
-                             ? landmarks[mark + 1]
-                             : vt_extent_end(&blocks[high - 1].extent);
-    if (host >= end)
-        return &blocks[high - 1];
-    size_t guess = low + (host - landmarks[mark]) * (high - low) / (end - landmarks[mark]);
+void vt_prefetch_block(const struct vt_placement *placement, uint64_t host)
+{
+    size_t low = 0;
+    size_t high = 0;
+    const struct vt_placed *block =
+        &placement->blocks.items[guess_block(placement, host, &low, &high)];
+    __builtin_prefetch(block);
+    __builtin_prefetch(&block->offset);
+}
+
+const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host)
+{
+    const struct vt_placed *blocks = placement->blocks.items;
+    if (!placement->blocks.count || host < placement->landmarks.items[0])
+        return NULL;
+    size_t low = 0;
+    size_t high = 0;
+    size_t guess = guess_block(placement, host, &low, &high);
     for (size_t step = 1; high - low > 1; step *= 2) {
         if (blocks[guess].extent.host == host)
             return &blocks[guess];

@@ -11,7 +11,7 @@ struct vt_placement {
     vt_extents nested;        /* objects with slots that lie inside blocks, by host address */
     size_t longest_nested;
     size_t irregular_alignment;
-    VT_VECTOR(uint64_t) landmarks; /* the addresses of evenly spaced blocks */
+    VT_VECTOR(uint64_t) landmarks; /* the addresses of evenly spaced blocks, and the end */
 
     VT_VECTOR(uint32_t) order; /* the blocks by device offset */
     size_t device_bytes;
@@ -44,6 +44,9 @@ static inline size_t vt_extent_alignment(const struct vt_placement *placement,
 
 /* The last block that starts at or before `host`, or NULL. */
 const struct vt_placed *vt_block_before(const struct vt_placement *placement, uint64_t host);
+
+/* Says that vt_block_before will soon be asked. There must be a block. */
+void vt_prefetch_block(const struct vt_placement *placement, uint64_t host);
 
 /* The block that holds these host bytes, or NULL. An empty range may lie just past its block. */
 static inline const struct vt_placed *vt_find_block(const struct vt_placement *placement,

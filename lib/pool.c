@@ -29,8 +29,8 @@ static vtfix_status make_chunks(struct vt_device *device, struct vt_lane *lane)
     if (lane->chunks[0].bytes)
         return VTFIX_OK;
     for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
-        if (!lane->chunks[i].stream)
-            VT_TRY(VT_CALL(device, stream_new, &lane->chunks[i].stream));
+        if (!lane->chunks[i].crossed)
+            VT_TRY(VT_CALL(device, event_new, &lane->chunks[i].crossed));
     void *memory = NULL;
     VT_TRY(VT_CALL(device, allocate, VTFIX_MEMORY_PINNED, (size_t)VT_LANE_CHUNKS * VT_CHUNK_BYTES,
                    &memory));
@@ -77,11 +77,19 @@ void vt_pool_init(struct vt_pool *pool, struct vt_device *device)
         .device = device, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
 }
 
+vtfix_status vt_pool_start(struct vt_pool *pool)
+{
+    VT_TRY(VT_CALL(pool->device, stream_new, &pool->streams[VTFIX_HOST]));
+    return VT_CALL(pool->device, stream_new, &pool->streams[VTFIX_DEVICE]);
+}
+
 void vt_pool_free(struct vt_pool *pool)
 {
+    VT_CALL(pool->device, stream_free, pool->streams[VTFIX_HOST]);
+    VT_CALL(pool->device, stream_free, pool->streams[VTFIX_DEVICE]);
     for (const struct vt_lane *lane = pool->lanes; lane < pool->lanes + VT_LANES; lane++) {
         for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
-            VT_CALL(pool->device, stream_free, lane->chunks[i].stream);
+            VT_CALL(pool->device, event_free, lane->chunks[i].crossed);
         VT_CALL(pool->device, release, VTFIX_MEMORY_PINNED, lane->chunks[0].bytes);
         vt_verdict_free(pool->device, &lane->verdict);
     }

@@ -1,4 +1,4 @@
-/* What a call borrows for its own use: pinned chunks, their streams, and a place for the verdict.
+/* What a call borrows for its own use: pinned chunks, their events, and a place for the verdict.
  */
 #ifndef VT_POOL_H
 #define VT_POOL_H
@@ -8,17 +8,16 @@
 #include "kernels/tally.h"
 #include "lib/backend.h"
 
-/* A lane has two chunks, so that one is filled while the other crosses the bus. Each copy has a
- * fixed cost, which halves the bandwidth at a quarter of a MiB. */
+/* A lane has two chunks, so that one is filled while the other crosses the bus. */
 enum {
-    VT_LANES = 15,
-    VT_CHUNK_BYTES = 2 << 20,
+    VT_LANES = VTFIX_MAX_THREADS,
+    VT_CHUNK_BYTES = 1 << 20,
     VT_LANE_CHUNKS = 2
 };
 
 struct vt_chunk {
     char *bytes;
-    vtfix_stream stream;
+    vt_event crossed;
 };
 
 /* The kernel adds to the device's tally, which is then copied to the host's. */
@@ -36,6 +35,9 @@ struct vt_lane {
 
 struct vt_pool {
     struct vt_device *device;
+    /* All lanes share one for each direction: the copy engine takes half as long to change
+     * streams as to copy a chunk. */
+    vtfix_stream streams[2];
     pthread_mutex_t lock;
     pthread_cond_t returned;
     struct vt_lane lanes[VT_LANES];
@@ -47,6 +49,7 @@ enum {
 };
 
 void vt_pool_init(struct vt_pool *pool, struct vt_device *device);
+vtfix_status vt_pool_start(struct vt_pool *pool);
 void vt_pool_free(struct vt_pool *pool);
 
 /* Waits while all lanes are out, so a thread must never hold two. */

@@ -52,8 +52,8 @@ vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules 
 vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job *job,
                                struct vt_extent *extent);
 
-/* The extent behind a pointer slot that is not NULL. It has no host address if there is nothing to
- * follow, and may be of an abstract type. */
+/* The extent behind a pointer slot that is not NULL. It may be of an abstract type. With nothing
+ * to follow it is a seam, or has no host address. */
 static inline vtfix_status vt_reach(const struct vt_graph *graph, struct vt_granules *granules,
                                     const struct vt_visitor *visitor, const struct vt_field *field,
                                     uint64_t pointer, struct vt_extent *extent)
@@ -69,6 +69,8 @@ static inline vtfix_status vt_reach(const struct vt_graph *graph, struct vt_gran
     if (!one || graph->binding_count || !vt_is_known_granule(granules, pointer))
         VT_TRY(vt_measure_target(graph, granules, visitor, field, pointer, &bytes));
     struct vt_layout *layout = NULL;
+    /* An empty array is as ambiguous as a borrowed pointer. */
+    extent->host = pointer;
     if (bytes && field->target)
         VT_TRY(vt_layout_of(&graph->registry->layouts, field->target,
                             slot->flags & VTFIX_POINTER_LIST, &layout));

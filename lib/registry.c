@@ -93,7 +93,9 @@ static vtfix_status start(vtfix_registry *registry, vtfix_backend backend)
     vt_pool_init(&registry->pool, registry->device);
     struct vt_scope scope;
     VT_TRY(vt_enter(registry, &scope));
-    const vtfix_status status = VT_CALL(registry->device, stream_new, &registry->stream);
+    vtfix_status status = VT_CALL(registry->device, stream_new, &registry->stream);
+    if (!status)
+        status = vt_pool_start(&registry->pool);
     return vt_leave(registry, &scope, status ? status : vt_load_module(registry));
 }
 

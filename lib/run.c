@@ -94,9 +94,8 @@ static void choose_shortcut(struct vt_call *call)
     } else if (!job->plan || slot->only_entry != VT_NO_ENTRY) {
         job->flags |= VT_JOB_LONE;
         job->only_entry = slot->only_entry;
-    }
-    if (job->flags & (VT_JOB_LONE | VT_JOB_BLIND))
         job->objects_per_thread = objects_per_thread(job->stride);
+    }
 }
 
 static vtfix_status make_job(struct vt_call *call, vtfix_run run, size_t stride, size_t extent)

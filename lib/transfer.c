@@ -4,7 +4,7 @@
 
 enum {
     /* Below this the driver's own staging is as fast, and needs no pool. */
-    STAGED_BYTES = 4 << 20,
+    STAGED_BYTES = 2 << 20,
     BYTES_PER_THREAD = 4 << 20,
     /* What one warp moves, and how much of a chunk lists the moves. */
     MOVE_BYTES = 4096,
@@ -42,7 +42,7 @@ static vtfix_status run_in_lanes(vtfix_registry *registry, struct vt_crew *crew,
     struct lane_work work = {registry, task, context};
     VT_TRY(VT_CALL(registry->device, wait, NULL));
     vt_range_begin("vtfix transfer");
-    vt_crew_grow(crew, VT_MIN(parts, VT_LANES));
+    vt_crew_grow(crew, parts);
     const vtfix_status status = vt_crew_run(crew, parts, run_in_lane, &work);
     vt_range_end();
     return status;
@@ -67,7 +67,7 @@ static vtfix_status land(const struct pipeline *pipeline, const struct vt_chunk 
     if (!bytes)
         return VTFIX_OK;
     flight->bytes = 0;
-    VT_TRY(VT_CALL(pipeline->registry->device, wait, chunk->stream));
+    VT_TRY(VT_CALL(pipeline->registry->device, wait_event, chunk->crossed));
     if (transfer->to == VTFIX_DEVICE)
         return VTFIX_OK;
     return transfer->task(transfer->context, chunk->bytes, flight->offset, bytes);
@@ -83,10 +83,14 @@ static vtfix_status take_off(struct pipeline *pipeline, const struct vt_chunk *c
         return VTFIX_OK;
     const size_t bytes = VT_MIN(transfer->step, transfer->bytes - offset);
     *flight = (struct flight){offset, bytes};
-    if (transfer->to == VTFIX_HOST)
-        return VT_CALL(device, copy, chunk->bytes, transfer->device + offset, bytes, chunk->stream);
-    VT_TRY(transfer->task(transfer->context, chunk->bytes, offset, bytes));
-    return VT_CALL(device, copy, transfer->device + offset, chunk->bytes, bytes, chunk->stream);
+    vtfix_stream stream = pipeline->registry->pool.streams[transfer->to];
+    if (transfer->to == VTFIX_HOST) {
+        VT_TRY(VT_CALL(device, copy, chunk->bytes, transfer->device + offset, bytes, stream));
+    } else {
+        VT_TRY(transfer->task(transfer->context, chunk->bytes, offset, bytes));
+        VT_TRY(VT_CALL(device, copy, transfer->device + offset, chunk->bytes, bytes, stream));
+    }
+    return VT_CALL(device, record, chunk->crossed, stream);
 }
 
 static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *lane)
@@ -106,8 +110,8 @@ static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *la
         return VTFIX_OK;
     /* Stop the other threads, and let no copy outlive the call. */
     pipeline->next_offset = pipeline->transfer->bytes;
-    for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
-        VT_CALL(pipeline->registry->device, wait, lane->chunks[i].stream);
+    (void)VT_CALL(pipeline->registry->device, wait,
+                  pipeline->registry->pool.streams[pipeline->transfer->to]);
     return status;
 }
 
@@ -119,7 +123,7 @@ vtfix_status vt_transfer_chunks(vtfix_registry *registry, struct vt_crew *crew,
     const size_t threads =
         VT_MAX(VT_MIN(transfer->bytes / BYTES_PER_THREAD, crew->size), crew->started + 1);
     const size_t lanes = VT_MIN(threads, transfer->bytes / transfer->step + 1);
-    return run_in_lanes(registry, crew, VT_MIN(lanes, VT_LANES), shuttle, &pipeline);
+    return run_in_lanes(registry, crew, lanes, shuttle, &pipeline);
 }
 
 static vtfix_status fill_chunk(void *host, char *chunk, size_t offset, size_t bytes)
@@ -243,13 +247,14 @@ static vtfix_status move_part(void *context, size_t part, const struct vt_lane *
     const struct scatter *scatter = context;
     struct vt_device *device = scatter->registry->device;
     const struct vt_chunk *chunk = lane->chunks;
+    vtfix_stream stream = scatter->registry->pool.streams[scatter->to];
     const size_t end = VT_MIN((part + 1) * PART_PIECES, scatter->count);
     struct cursor cursor = {scatter->pieces + part * PART_PIECES, scatter->pieces + end, 0};
     while (cursor.piece != cursor.end) {
         struct cursor again = cursor;
         const size_t count = pack(&cursor, scatter->to, chunk->bytes, scatter->to == VTFIX_DEVICE);
-        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk->bytes, count, chunk->stream));
-        VT_TRY(VT_CALL(device, wait, chunk->stream));
+        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk->bytes, count, stream));
+        VT_TRY(VT_CALL(device, wait, stream));
         if (scatter->to == VTFIX_HOST)
             pack(&again, scatter->to, chunk->bytes, true);
     }

@@ -14,7 +14,7 @@ enum {
     SMALL_GRAPH = 2048,
     WIDE_FRONTIER = 512,
     FRONTIER_PER_THREAD = 256,
-    LOOK_AHEAD = 12,
+    LOOK_AHEAD = 16,
     CACHE_LINE = 64
 };
 

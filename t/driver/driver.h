@@ -47,6 +47,7 @@ typedef enum resource_kind {
     REGISTERED_MEMORY,
     MANAGED_MEMORY,
     STREAM,
+    EVENT,
     MODULE
 } resource_kind;
 

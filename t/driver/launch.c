@@ -15,6 +15,7 @@ struct CUfunc_st {
 
 struct CUmod_st {
     struct CUfunc_st fixup;
+    struct CUfunc_st fixup_lone;
     struct CUfunc_st move;
 };
 
@@ -24,7 +25,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     if ((uintptr_t)image % sizeof(uint64_t) || *(const uint32_t *)image != FATBIN_MAGIC)
         return end(CUDA_ERROR_INVALID_IMAGE);
     *module = (CUmodule)resource_new(MODULE, NULL, sizeof **module)->start;
-    **module = (struct CUmod_st){{*module}, {*module}};
+    **module = (struct CUmod_st){{*module}, {*module}, {*module}};
     return end(CUDA_SUCCESS);
 }
 
@@ -38,9 +39,10 @@ CUresult cuModuleUnload(CUmodule hmod)
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     BEGIN(NEEDS_CONTEXT);
-    *hfunc = strcmp(name, "vtfix_fixup") == 0  ? &hmod->fixup
-             : strcmp(name, "vtfix_move") == 0 ? &hmod->move
-                                               : NULL;
+    *hfunc = strcmp(name, "vtfix_fixup") == 0        ? &hmod->fixup
+             : strcmp(name, "vtfix_fixup_lone") == 0 ? &hmod->fixup_lone
+             : strcmp(name, "vtfix_move") == 0       ? &hmod->move
+                                                     : NULL;
     return end(*hfunc ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
 }
 
@@ -103,9 +105,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     if (!gridDimX || gridDimY * gridDimZ * blockDimY * blockDimZ != 1 || sharedMemBytes || extra)
         return end(CUDA_ERROR_INVALID_VALUE);
     task launch = {.blocks = gridDimX, .threads = blockDimX};
-    if (f == &f->module->fixup) {
+    if (f != &f->module->move) {
         launch.run = run_fixup;
         launch.job = *(const struct vt_job *)kernelParams[0];
+        if (vt_job_is_lone(&launch.job) != (f == &f->module->fixup_lone))
+            complain("a job is given to the wrong kernel");
     } else {
         launch.run = run_move;
         launch.source = *(const struct vt_move **)kernelParams[0];

@@ -136,6 +136,39 @@ CUresult cuStreamSynchronize(CUstream hStream)
     return end(finish_stream(hStream));
 }
 
+struct CUevent_st {
+    CUstream stream;
+};
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    (void)Flags;
+    BEGIN(NEEDS_CONTEXT);
+    *phEvent = (CUevent)resource_new(EVENT, NULL, sizeof **phEvent)->start;
+    (*phEvent)->stream = NULL;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    BEGIN(NEEDS_CONTEXT | TIDIES);
+    resource_free(resource_of(hEvent, EVENT, __func__));
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT);
+    hEvent->stream = hStream;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    BEGIN(NEEDS_CONTEXT | SPOILS_CAPTURE | FAILS_LATE);
+    return end(hEvent->stream ? finish_stream(hEvent->stream) : CUDA_SUCCESS);
+}
+
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
     BEGIN(NEEDS_CONTEXT);
