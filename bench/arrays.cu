@@ -231,7 +231,7 @@ void transfers(const buffers &memory)
 
 void run_arrays()
 {
-    const buffers memory;
+    const buffers memory{};
     for (const std::size_t size : {16, 32, 64, 256})
         fix_mixed(memory, size);
     fix_known(memory);
