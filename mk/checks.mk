@@ -50,6 +50,8 @@ host_only = NVCC='$(NVCC)' KERNEL_ARCH='$(CUDA_ARCH)' --disable-device-programs
 else
 host_only = --without-cuda
 endif
+## No clang either: its instrumentation does not link with gcc's.
+host_only += ac_cv_path_CLANGXX=
 no_gpu = CUDA_VISIBLE_DEVICES=-1 VTFIX_REQUIRE_GPU=0
 
 check-without-cuda: sub-build-source
