@@ -103,6 +103,7 @@ include examples/minimal/local.mk
 include examples/shapes/local.mk
 include examples/stack/local.mk
 include examples/stuck/local.mk
+include examples/trace/local.mk
 include t/build.mk
 include t/core.mk
 include t/cxx.mk

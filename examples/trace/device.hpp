@@ -1,0 +1,28 @@
+// Where the picture is rendered: a GPU, or the cpu back end.
+#ifndef TRACE_DEVICE_HPP
+#define TRACE_DEVICE_HPP
+
+#include "scene.hpp"
+
+#include <memory>
+#include <string>
+
+class Device
+{
+public:
+    // `backend` is "any", "cuda" or "cpu".
+    static std::unique_ptr<Device> open(const std::string &backend, std::size_t pixels);
+
+    virtual ~Device() = default;
+    virtual std::string name() const = 0;
+
+    // Returns the number of bytes that the scene takes there.
+    virtual std::size_t upload(const Scene &scene) = 0;
+
+    // Adds to the sums of the batch's pixels, and waits. Path 0 starts a sum.
+    virtual void render(const Batch &batch) = 0;
+
+    virtual std::vector<Colour> sums() const = 0;
+};
+
+#endif
