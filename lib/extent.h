@@ -12,6 +12,7 @@ struct vt_extent {
     __extension__ uint64_t bytes : 40;
     __extension__ uint64_t layout : VT_LAYOUT_ID_BITS;
     __extension__ uint64_t single : 1;    /* one object, whose callback may say its size */
+    __extension__ uint64_t piece : 1;     /* of an array that is there whole too */
     __extension__ uint64_t glued : 1;     /* it must follow the extent before it */
     __extension__ uint64_t irregular : 1; /* it holds, or is glued to, better aligned things */
 };

@@ -1,5 +1,9 @@
 #include "lib/gather.h"
 
+enum {
+    WORDS_AHEAD = 8
+};
+
 static void put_word(const struct vt_gatherer *gatherer, size_t offset, uint64_t value)
 {
     const uint64_t host = gatherer->visitor.item.host + offset;
@@ -7,9 +11,8 @@ static void put_word(const struct vt_gatherer *gatherer, size_t offset, uint64_t
         memcpy(gatherer->image + (host - gatherer->span.begin), &value, sizeof value);
 }
 
-static vtfix_status translate_pointer(const struct vt_gatherer *gatherer,
-                                      const struct vt_field *field, uint64_t pointer,
-                                      uint64_t *result)
+static vtfix_status translate_pointer(struct vt_gatherer *gatherer, const struct vt_field *field,
+                                      uint64_t pointer, uint64_t *result)
 {
     const vtfix_mirror *mirror = gatherer->mirror;
     const struct vt_slot *slot = &field->slot;
@@ -36,7 +39,7 @@ static vtfix_status translate_pointer(const struct vt_gatherer *gatherer,
         return VTFIX_OK;
     }
     if (*result && slot->length_kind == VTFIX_LENGTH_STRING)
-        bytes = vt_string_bytes(pointer, mirror->graph.byte_limit);
+        bytes = vt_visit_string(&gatherer->visitor, pointer);
     /* One object's size may be up to its callback. */
     if (field->target && slot->length_kind == VTFIX_LENGTH_ONE)
         bytes = slot->inset + 1;
@@ -82,7 +85,7 @@ static inline vtfix_status gather_field(struct vt_visitor *visitor, const struct
     return VTFIX_OK;
 }
 
-static vtfix_status gather_item(void *context, const struct vt_item *item)
+VT_FLATTEN static vtfix_status gather_item(void *context, const struct vt_item *item)
 {
     struct vt_gatherer *gatherer = context;
     const vtfix_status status =
@@ -102,15 +105,74 @@ struct vt_gatherer vt_gatherer_new(const vtfix_mirror *mirror, const struct vt_p
         .walked = walked};
 }
 
-VT_FLATTEN vtfix_status vt_gather(struct vt_gatherer *gatherer, const struct vt_span *span,
-                                  char *image)
+void vt_gather_soon(const struct vt_gatherer *gatherer, const struct vt_extent *block)
 {
-    gatherer->span = *span;
-    gatherer->image = memcpy(image, (const void *)span->begin, span->end - span->begin);
-    const struct vt_extent *block = &span->block->extent;
-    if (block->single && !gatherer->objects->nested.count) {
-        const struct vt_item item = vt_item_at(gatherer->objects->layouts, block, block->host);
-        return gather_item(gatherer, &item);
+    if (!block->single)
+        return;
+    const struct vt_layout *layout = vt_layout_by_id(gatherer->objects->layouts, block->layout);
+    for (size_t i = 0; i < VT_MIN(layout->field_count, (size_t)WORDS_AHEAD); i++) {
+        const struct vt_slot *slot = &layout->fields[i].slot;
+        const size_t words = slot->kind == VTFIX_SLOT_POINTER ? slot->size / VT_WORD : 0;
+        for (size_t k = 0; k < VT_MIN(words, (size_t)WORDS_AHEAD); k++) {
+            const uint64_t pointer =
+                vt_load((const char *)block->host + slot->offset + k * VT_WORD);
+            if (pointer &&
+                gatherer->recent[vt_home(pointer, VT_RECENT_POINTER_BITS)].host != pointer)
+                vt_prefetch_block(&gatherer->mirror->placement, pointer);
+        }
     }
+}
+
+static uint64_t recall_pointer(struct vt_gatherer *gatherer, uint64_t pointer)
+{
+    const size_t home = vt_home(pointer, VT_RECENT_POINTER_BITS);
+    if (gatherer->recent[home].host != pointer) {
+        gatherer->recent[home].host = pointer;
+        gatherer->recent[home].device = vt_to_device(gatherer->mirror, pointer, 1);
+    }
+    return gatherer->recent[home].device;
+}
+
+/* Most objects are whole, have been walked, and hold only tables and plain pointers that are sound.
+ * False leaves the object to gather_item. */
+static bool gather_simply(struct vt_gatherer *gatherer, const struct vt_plan *plan,
+                          const char *object, char *image)
+{
+    const struct vt_slot *slot = vt_plan_slots(plan);
+    for (const struct vt_slot *end = slot + plan->slot_count; slot != end; slot++) {
+        if (slot->kind == VTFIX_SLOT_DISPATCH) {
+            const struct vt_memo *memo =
+                vt_recall(&gatherer->visitor, vt_load(object + slot->offset));
+            if (!memo)
+                return false;
+            vt_store(image + slot->offset, memo->result);
+        } else if (slot->kind == VTFIX_SLOT_POINTER && slot->length_kind != VTFIX_LENGTH_END) {
+            for (size_t at = slot->offset, stop = at + slot->size; at < stop; at += VT_WORD) {
+                const uint64_t pointer = vt_load(object + at);
+                const uint64_t device = pointer ? recall_pointer(gatherer, pointer) : 0;
+                if (pointer && !device)
+                    return false;
+                vt_store(image + at, device);
+            }
+        } else if (slot->kind == VTFIX_SLOT_HOST_ONLY) {
+            memset(image + slot->offset, 0, slot->size);
+        } else if (slot->kind != VTFIX_SLOT_PLAIN) {
+            return false;
+        }
+    }
+    return true;
+}
+
+vtfix_status vt_gather(struct vt_gatherer *gatherer, const struct vt_span *span, char *image)
+{
+    const struct vt_extent *block = &span->block->extent;
+    memcpy(image, (const void *)span->begin, span->end - span->begin);
+    if (gatherer->walked && block->single && span->end - span->begin == block->bytes &&
+        !gatherer->objects->nested.count &&
+        gather_simply(gatherer, vt_layout_by_id(gatherer->objects->layouts, block->layout)->plan,
+                      (const char *)span->begin, image))
+        return VTFIX_OK;
+    gatherer->span = *span;
+    gatherer->image = image;
     return vt_each_item(gatherer->objects, span, gather_item, gatherer);
 }

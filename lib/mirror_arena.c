@@ -41,14 +41,14 @@ static vtfix_status take_runs(vtfix_mirror *mirror, const vtfix_arena *arena)
 }
 
 /* Each slab keeps its own layout. A slab's `device` is its offset. */
-static vtfix_status place_slabs(vtfix_mirror *mirror)
+static vtfix_status place_slabs(vtfix_mirror *mirror, struct vt_crew *crew)
 {
     struct vt_placement *placement = &mirror->placement;
     struct vt_region *slabs = mirror->slabs.items;
     struct vt_place place;
     qsort(placement->blocks.items, placement->blocks.count, sizeof(struct vt_placed),
           vt_compare_extents);
-    VT_TRY(vt_merge_blocks(placement, &place));
+    VT_TRY(vt_merge_blocks(placement, crew, &place));
     VT_TRY(VT_RESERVE(&placement->order, placement->blocks.count));
 
     size_t count = 0;
@@ -206,10 +206,10 @@ static vtfix_status build(vtfix_mirror *mirror, const void *context)
     vtfix_status status = take_runs(mirror, arena);
     pthread_mutex_unlock(&arena->lock);
     VT_TRY(status);
-    VT_TRY(place_slabs(mirror));
-    VT_TRY(vt_mirror_allocate(mirror));
     struct vt_crew alone;
     vt_crew_init(&alone, 1);
+    VT_TRY(place_slabs(mirror, &alone));
+    VT_TRY(vt_mirror_allocate(mirror));
     VT_TRY(vt_count_contents(mirror, &alone));
 
     struct tables tables = {{0}, {0}};

@@ -8,9 +8,8 @@
 enum {
     LOOK_AHEAD = 8,
     CACHED_BLOCKS = 1 << 16,
-    FIELDS_AHEAD = 8,
     SHORTEST_STEP = 64 << 10,
-    STEPS = 64
+    STEPS = 256
 };
 
 struct sending {
@@ -19,22 +18,13 @@ struct sending {
 };
 
 /* Each of the three reads needs the one before: a block, its object, and its targets' blocks. */
-static void look_ahead(const struct vt_placement *placement, size_t rank)
+static void look_ahead(const struct vt_gatherer *gatherer, size_t rank)
 {
     const size_t step = LOOK_AHEAD;
-    const struct vt_extent *next = &vt_block_by_rank(placement, rank + step)->extent;
+    const struct vt_placement *placement = gatherer->objects;
     __builtin_prefetch(vt_block_by_rank(placement, rank + 3 * step));
     __builtin_prefetch((const void *)vt_block_by_rank(placement, rank + 2 * step)->extent.host);
-    if (!next->single)
-        return;
-    const struct vt_layout *layout = vt_layout_by_id(placement->layouts, next->layout);
-    for (size_t i = 0; i < VT_MIN(layout->field_count, (size_t)FIELDS_AHEAD); i++) {
-        const struct vt_slot *slot = &layout->fields[i].slot;
-        for (size_t at = 0;
-             slot->kind == VTFIX_SLOT_POINTER && at < VT_MIN(slot->size, step * VT_WORD);
-             at += VT_WORD)
-            vt_prefetch_block(placement, vt_load((const char *)next->host + slot->offset + at));
-    }
+    vt_gather_soon(gatherer, &vt_block_by_rank(placement, rank + step)->extent);
 }
 
 static vtfix_status gather_chunk(struct sending *sending, char *chunk, size_t offset, size_t bytes)
@@ -50,7 +40,7 @@ static vtfix_status gather_chunk(struct sending *sending, char *chunk, size_t of
         if (block->offset >= chunk_end)
             break;
         if (rank + 3 * (size_t)LOOK_AHEAD < count && count > CACHED_BLOCKS)
-            look_ahead(placement, rank);
+            look_ahead(&gatherer, rank);
         const size_t begin = VT_MAX(block->offset, offset);
         const size_t end = VT_MIN(block->offset + block->extent.bytes, chunk_end);
         if (begin >= end)

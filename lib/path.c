@@ -116,7 +116,7 @@ vtfix_status vt_survey_graph(const struct vt_graph *graph, struct vt_crew *crew,
     bool too_large = false;
     vt_range_begin("vtfix walk");
     const vtfix_status walked = vt_walk(graph, crew, placement, &too_large);
-    const vtfix_status merged = walked ? walked : vt_merge_blocks(placement, &place);
+    const vtfix_status merged = walked ? walked : vt_merge_blocks(placement, crew, &place);
     vt_range_end();
     if (has_place(walked) && !too_large)
         return retrace(graph, walked);

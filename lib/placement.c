@@ -120,13 +120,40 @@ static void glue(struct vt_placement *placement, struct vt_extent *before, struc
     after->glued = true;
 }
 
-vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *place)
+struct inspection {
+    const vt_placed_extents *blocks;
+    uint64_t inverted_first; /* of the extents that are no block as they stand */
+};
+
+static vtfix_status inspect_part(void *context, size_t part)
+{
+    struct inspection *inspection = context;
+    const struct vt_placed *blocks = inspection->blocks->items;
+    const size_t end = vt_part_start(inspection->blocks->count, part + 1);
+    for (size_t i = vt_part_start(inspection->blocks->count, part); i < end; i++) {
+        const struct vt_extent *extent = &blocks[i].extent;
+        if (!extent->bytes || extent->piece ||
+            (i && extent->host < vt_extent_end(&blocks[i - 1].extent))) {
+            vt_raise(&inspection->inverted_first, ~i);
+            break;
+        }
+    }
+    return VTFIX_OK;
+}
+
+/* Only one thread can merge, but all can look for the first place where there is need. */
+vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_crew *crew,
+                             struct vt_place *place)
 {
     struct vt_placed *blocks = placement->blocks.items;
-    size_t count = 0;
-    uint64_t end = 0;
-    for (size_t i = 0; i < placement->blocks.count; i++) {
+    struct inspection inspection = {&placement->blocks, ~placement->blocks.count};
+    (void)vt_crew_run(crew, vt_part_count(placement->blocks.count), inspect_part, &inspection);
+    size_t count = ~inspection.inverted_first;
+    uint64_t end = count ? vt_extent_end(&blocks[count - 1].extent) : 0;
+    for (size_t i = count; i < placement->blocks.count; i++) {
         const struct vt_extent extent = blocks[i].extent;
+        if (extent.piece)
+            continue;
         if (!extent.bytes) {
             if (count > 1)
                 glue(placement, &blocks[count - 2].extent, &blocks[count - 1].extent, extent.host);

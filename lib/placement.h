@@ -29,7 +29,8 @@ void vt_placement_init(struct vt_placement *placement, const struct vt_layouts *
 void vt_placement_free(struct vt_placement *placement);
 
 /* Turns the sorted extents in `blocks` into disjoint ones. `place` is set if one is at fault. */
-vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_place *place);
+vtfix_status vt_merge_blocks(struct vt_placement *placement, struct vt_crew *crew,
+                             struct vt_place *place);
 
 /* A device offset keeps its host address's remainder by this. An element's alignment divides both
  * the address and the length of plain data, and programs count on malloc's too. */

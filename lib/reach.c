@@ -64,7 +64,7 @@ static vtfix_status check_readable(const struct vt_graph *graph, struct vt_granu
 }
 
 vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules *granules,
-                               const struct vt_visitor *visitor, const struct vt_field *field,
+                               struct vt_visitor *visitor, const struct vt_field *field,
                                uint64_t pointer, uint64_t *bytes)
 {
     VT_TRY(vt_visit_length(visitor, field, pointer, bytes));
@@ -82,7 +82,7 @@ vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules 
     if (field->slot.length_kind != VTFIX_LENGTH_STRING)
         return VTFIX_OK;
     VT_TRY(check_fence(graph, pointer, 1));
-    *bytes = vt_string_bytes(pointer, graph->byte_limit);
+    *bytes = vt_visit_string(visitor, pointer);
     if (*bytes > graph->byte_limit)
         return VT_FAIL(VTFIX_ERROR_SIZE, "the string passes the byte limit of %zu",
                        graph->byte_limit);

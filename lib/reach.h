@@ -47,7 +47,7 @@ static inline bool vt_is_known_granule(const struct vt_granules *granules, uint6
 
 /* The slower halves of the two functions below. */
 vtfix_status vt_measure_target(const struct vt_graph *graph, struct vt_granules *granules,
-                               const struct vt_visitor *visitor, const struct vt_field *field,
+                               struct vt_visitor *visitor, const struct vt_field *field,
                                uint64_t pointer, uint64_t *bytes);
 vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job *job,
                                struct vt_extent *extent);
@@ -55,7 +55,7 @@ vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job
 /* The extent behind a pointer slot that is not NULL. It may be of an abstract type. With nothing
  * to follow it is a seam, or has no host address. */
 static inline vtfix_status vt_reach(const struct vt_graph *graph, struct vt_granules *granules,
-                                    const struct vt_visitor *visitor, const struct vt_field *field,
+                                    struct vt_visitor *visitor, const struct vt_field *field,
                                     uint64_t pointer, struct vt_extent *extent)
 {
     const struct vt_slot *slot = &field->slot;

@@ -3,6 +3,10 @@
 #include "lib/fault.h"
 #include "lib/learn.h"
 
+enum {
+    LONG_STRING = 1024
+};
+
 struct vtfix_description {
     struct vt_visitor *visitor;
     size_t base;
@@ -197,4 +201,18 @@ vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_f
         reason = vt_target_bytes(&field->slot, visitor->object, pointer, bytes);
     }
     return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
+}
+
+uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string)
+{
+    if (string >= visitor->text_begin && string < visitor->text_end)
+        return visitor->text_end - string;
+    const uint64_t known = visitor->text_begin - string;
+    const uint64_t length = strnlen((const char *)string, VT_MIN(known, visitor->byte_limit));
+    const uint64_t end = length == known ? visitor->text_end : string + length + 1;
+    if (end - string > LONG_STRING) {
+        visitor->text_begin = string;
+        visitor->text_end = end;
+    }
+    return end - string;
 }

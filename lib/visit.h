@@ -21,7 +21,8 @@ struct vt_item {
 };
 
 enum {
-    VT_MEMO_BITS = 4
+    VT_MEMO_BITS = 4,
+    VT_RECENT_POINTER_BITS = 9
 };
 
 /* A table that a visitor has met, so that the next object with it costs no search. */
@@ -39,6 +40,9 @@ struct vt_visitor {
     vt_field_task on_field;
     size_t byte_limit;
     struct vt_memo memos[1 << VT_MEMO_BITS];
+    /* The last long string, so that its suffixes are not each read to the end. */
+    uint64_t text_begin;
+    uint64_t text_end;
 
     struct vt_item item;
     const char *object; /* the bytes that are read: the item's own, or a copy */
@@ -115,10 +119,7 @@ static inline vtfix_status vt_visit_code(struct vt_visitor *visitor, const struc
 vtfix_status vt_visit_length(const struct vt_visitor *visitor, const struct vt_field *field,
                              uint64_t pointer, uint64_t *bytes);
 
-/* The bytes of a host string, with its end, or limit + 1 if there are more. */
-static inline uint64_t vt_string_bytes(uint64_t string, size_t limit)
-{
-    return strnlen((const char *)string, limit) + 1;
-}
+/* The bytes of a host string, with its end, or more than the limit. */
+uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string);
 
 #endif

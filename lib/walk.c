@@ -10,12 +10,18 @@
 
 enum {
     ROUND_OBJECTS = 8192,
+    PIECE_OBJECTS = 64,
     NARROW_OBJECTS = 256,
     SMALL_GRAPH = 2048,
     WIDE_FRONTIER = 512,
-    FRONTIER_PER_THREAD = 256,
+    FRONTIER_PER_THREAD = 640,
     LOOK_AHEAD = 16,
     CACHE_LINE = 64
+};
+
+struct sent {
+    uint64_t pointer;
+    const vtfix_type *type;
 };
 
 struct walker {
@@ -25,6 +31,7 @@ struct walker {
     size_t scanned;       /* extents */
     size_t scanned_bytes; /* of the next */
     size_t found_bytes;
+    struct sent sent[1 << VT_RECENT_POINTER_BITS];
     char apart[CACHE_LINE]; /* the rest is written by other threads */
     vt_extents post[VTFIX_MAX_THREADS];
 };
@@ -55,7 +62,7 @@ static vtfix_status receive(struct walker *walker, struct vt_extent extent)
     if (walk->trace)
         VT_TRY(VT_MAKE_ROOM(&walk->trace->steps, 1));
     VT_TRY(vt_shard_add(&walker->shard, &extent, &added));
-    if (added)
+    if (added && !extent.piece)
         walker->found_bytes += extent.bytes;
     if (added && walk->trace)
         walk->trace->steps.items[walk->trace->steps.count++] = walk->step;
@@ -73,18 +80,55 @@ static struct vt_step current_step(const struct walker *walker)
     return (struct vt_step){walker->scanned, walker->visitor.item.host, walker->visitor.offset};
 }
 
+static vtfix_status send(struct walker *walker, const struct vt_extent *extent)
+{
+    struct walk *walk = walker->walk;
+    if (walk->posting)
+        return VT_PUSH(&walker->post[owner_of(walk, extent->host)], *extent);
+    if (walk->trace)
+        walk->step = current_step(walker);
+    return deliver(walk, extent);
+}
+
+/* Many objects share a few, such as materials, and those need sending only once. */
+static bool was_sent(struct walker *walker, const struct vt_field *field, uint64_t pointer)
+{
+    const struct vt_slot *slot = &field->slot;
+    struct sent *sent = &walker->sent[vt_home(pointer, VT_RECENT_POINTER_BITS)];
+    if (slot->length_kind != VTFIX_LENGTH_ONE || slot->inset || !field->target ||
+        (slot->flags & VTFIX_POINTER_LIST))
+        return false;
+    if (sent->pointer == pointer && sent->type == field->target)
+        return true;
+    *sent = (struct sent){pointer, field->target};
+    return false;
+}
+
 static vtfix_status follow(struct walker *walker, const struct vt_field *field, uint64_t pointer)
 {
     struct walk *walk = walker->walk;
     struct vt_extent extent;
-    VT_TRY(vt_reach(walk->graph, &walk->granules, &walker->visitor, field, pointer, &extent));
-    if (!extent.host || (walk->trace && !extent.bytes))
+    if (was_sent(walker, field, pointer))
         return VTFIX_OK;
-    if (walk->posting)
-        return VT_PUSH(&walker->post[owner_of(walk, extent.host)], extent);
-    if (walk->trace)
-        walk->step = current_step(walker);
-    return deliver(walk, &extent);
+    VT_TRY(vt_reach(walk->graph, &walk->granules, &walker->visitor, field, pointer, &extent));
+    return !extent.host || (walk->trace && !extent.bytes) ? VTFIX_OK : send(walker, &extent);
+}
+
+/* A long array is cut at its roundest index, counted from address 0. Views of one array then fall
+ * into the same pieces, which are scanned once, and by all the walkers. */
+static vtfix_status split(struct walker *walker, struct vt_extent array, size_t size)
+{
+    const uint64_t first = array.host / size;
+    const uint64_t last = first + array.bytes / size - 1;
+    const unsigned low_bits = 63 - (unsigned)__builtin_clzll(first ^ last);
+    const uint64_t before = ((last >> low_bits << low_bits) - first) * size;
+    array.piece = true;
+    struct vt_extent rest = array;
+    rest.host += before;
+    rest.bytes -= before;
+    array.bytes = before;
+    VT_TRY(send(walker, &array));
+    return send(walker, &rest);
 }
 
 /* Dispatch pointers are checked here, so that no pointer of a mistaken object is followed. */
@@ -121,6 +165,8 @@ static vtfix_status scan_object(struct walker *walker, bool *finished)
     *finished = true;
     if (!layout || !layout->field_count)
         return VTFIX_OK;
+    if (!extent.single && extent.bytes > PIECE_OBJECTS * layout->plan->size && !walker->walk->trace)
+        return split(walker, extent, layout->plan->size);
     const bool varies = extent.single && (layout->plan->flags & VT_PLAN_CALLBACKS);
     const struct vt_item item = {layout, extent.host + walker->scanned_bytes,
                                  varies ? room_at(graph, extent.host) : layout->plan->size,
@@ -212,7 +258,7 @@ static vtfix_status weigh(struct walk *walk, struct vt_crew *crew, size_t sum)
 struct progress {
     size_t found;
     size_t found_bytes;
-    size_t frontier; /* roughly, in objects */
+    size_t frontier;
 };
 
 static struct progress survey(const struct walk *walk)
@@ -223,8 +269,6 @@ static struct progress survey(const struct walk *walk)
         progress.found += extents->count;
         progress.found_bytes += w->found_bytes;
         progress.frontier += VT_MIN(extents->count, walk->trace_limit) - w->scanned;
-        if (w->scanned_bytes)
-            progress.frontier += (extents->items[w->scanned].bytes - w->scanned_bytes) / CACHE_LINE;
     }
     return progress;
 }

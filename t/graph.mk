@@ -9,6 +9,10 @@ program_tests += t/graph/aliasing
 t_graph_aliasing_SOURCES = t/graph/aliasing.c
 t_graph_aliasing_LDADD = $(graph_ldadd)
 
+program_tests += t/graph/views
+t_graph_views_SOURCES = t/graph/views.c
+t_graph_views_LDADD = $(graph_ldadd)
+
 program_tests += t/graph/arena
 t_graph_arena_SOURCES = t/graph/arena.c
 t_graph_arena_LDADD = $(graph_ldadd)
