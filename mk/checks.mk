@@ -1,12 +1,15 @@
 ## Checks beyond `make check`. All that they make lies under _build/.
 
 .PHONY: abi-baseline abi-check bench bench-build check-without-cuda coverage memcheck \
-	memcheck-runs prove sanitize sanitize-address sanitize-thread sub-build-source
+	memcheck-runs prove sanitize sanitize-address sanitize-thread sub-build-source test-programs
 
 clean-local:
 	rm -rf _build
 
-prove: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+## Not `all`, which starts a second make that would build the library at the same time.
+test-programs: all-am $(check_PROGRAMS) $(check_LTLIBRARIES)
+
+prove: test-programs
 	prove --exec '' $(PROVE_FLAGS) $(foreach test,$(TESTS),$(or $(wildcard ./$(test)),$(srcdir)/$(test)))
 
 ## ---- The benchmark ----
@@ -99,7 +102,7 @@ MEMCHECK_FLAGS = --error-exitcode 99 --report-api-errors no --require-cuda-init 
 memcheck_logs = $(foreach program,$(MEMCHECK_TESTS), \
 	$(addprefix _build/memcheck/$(program).,$(MEMCHECK_TOOLS)))
 
-memcheck: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+memcheck: test-programs
 	@command -v $(COMPUTE_SANITIZER) >/dev/null || \
 	    { echo 'make memcheck needs compute-sanitizer, from the CUDA toolkit' >&2; exit 1; }
 	@rm -rf _build/memcheck
