@@ -137,7 +137,14 @@ static inline void check_copies_return(const void *kernel, const std::vector<lis
         return;
     cudaFuncAttributes attributes;
     check_cuda(cudaFuncGetAttributes(&attributes, kernel), "inspecting the probe");
-    if (attributes.sharedSizeBytes < copies * sizeof(copy_marker))
+
+    // With -rdc the linker counts the system's own shared memory too, where the GPU reserves any.
+    constexpr std::size_t reserved = 1024;
+    const std::size_t needed = copies * sizeof(copy_marker);
+    std::size_t found = attributes.sharedSizeBytes;
+    if (needed < reserved && found >= reserved)
+        found -= reserved;
+    if (found < needed)
         throw error(VTFIX_ERROR_DECLARATION,
                     "a final class is probed by moving or copying a dummy, but that constructor "
                     "calls host code; remove `final` from the class that nvcc warned of, among: " +

@@ -128,8 +128,9 @@ template <class T> void probe_on_host([[maybe_unused]] void *object, [[maybe_unu
 }
 
 // The call is opaque, or the optimizer would take the object for unchanged.
-inline void run_until_stop(void (*volatile run)(void *, void *), void *object)
+inline void run_until_stop(void (*probe)(void *, void *), void *object)
 {
+    void (*const volatile run)(void *, void *) = probe;
     std::jmp_buf here;
     host_probe_exit() = &here;
     if (!setjmp(here)) // NOLINT(cert-err52-cpp): a destructor cannot throw
