@@ -28,6 +28,7 @@ BOTH void render_pixel(const Scene *scene, const Batch &batch, std::uint32_t ind
 
 #ifdef __CUDACC__
 // Calls nest no deeper than tree, instance, tree, triangle, normal, however large the scene is.
+// By ptxas -v those frames take under 2 KB.
 constexpr std::size_t stack_bytes = 6144;
 constexpr std::uint32_t block_threads = 64;
 

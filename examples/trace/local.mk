@@ -45,6 +45,8 @@ examples_trace_trace_CPPFLAGS = $(AM_CPPFLAGS) $(examples_trace_obj_cu_flags) \
 	$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(filter -I%,$(CPPFLAGS))))
 examples_trace_trace_CXXFLAGS = $(AM_CXXFLAGS) $(examples_trace_device_cu_flags)
 examples_trace_trace_LDADD = lib/libvtfix.la $(CU_LIBS)
+## This halves the time to compile the libraries, most of whose code is never called.
+%/trace-libraries.o: override CXXFLAGS += -O1 -g0
 
 ## The same program, with a device that gets one bit wrong.
 check_PROGRAMS += t/trace-faulty

@@ -76,8 +76,7 @@ Statements::int_type Statements::underflow()
             continue;
         if (words_[0] == "mtllib") {
             if (words_.size() > 1)
-                libraries.emplace_back(words_[1].data(),
-                                       words_.back().data() + words_.back().size());
+                libraries.emplace(words_[1].data(), words_.back().data() + words_.back().size());
             continue;
         }
         if (format_ == obj)

@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <streambuf>
 #include <string>
@@ -27,7 +28,7 @@ public:
     std::runtime_error fault(const std::string &cause) const;
 
     // What follows each `mtllib`. These are not handed on, since a name may hold spaces.
-    std::vector<std::string> libraries;
+    std::set<std::string> libraries;
 
 private:
     int_type underflow() override;
