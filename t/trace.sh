@@ -9,6 +9,7 @@ if [ "$have_trace_headers" != yes ]; then
 fi
 
 trace=$top_builddir/examples/trace/trace
+faulty=$top_builddir/t/trace-faulty
 cd "$scratch" || exit
 
 # gives STATUS PATTERN COMMAND...: the command exits so, and prints a line that matches.
@@ -69,7 +70,7 @@ repeats() {
 
 catches_one_bit() {
     gives 1 'differs from the host at 1 of 768 pixels' \
-        "$top_builddir/t/trace-faulty" --backend cpu --size 32x24 -o faulty.png &&
+        env TRACE_FAULT=bit "$faulty" --backend cpu --size 32x24 -o faulty.png &&
         grep '^pixel (31, 23)' printed && [ ! -e faulty.png ]
 }
 
@@ -171,11 +172,10 @@ is_the_input() {
         keeps 1 'it is the input' clean.obj -o link.png && cmp clean.obj before.obj
 }
 
-# The limit on a file's size stands for a full disk.
 cannot_finish() {
-    trap '' XFSZ
-    ulimit -f 1
-    keeps 1 'cannot write old.png: File too large'
+    trace=$faulty
+    export TRACE_FAULT=disk
+    keeps 1 'cannot write old.png: No space'
 }
 
 echo 'Kd 0,5 0,5 0,5' >comma.mtl

@@ -48,10 +48,10 @@ examples_trace_trace_LDADD = lib/libvtfix.la $(CU_LIBS)
 ## This halves the time to compile the libraries, most of whose code is never called.
 %/trace-libraries.o: override CXXFLAGS += -O1 -g0
 
-## The same program, with a device that gets one bit wrong.
+## The same program, with faults.
 check_PROGRAMS += t/trace-faulty
 t_trace_faulty_SOURCES = t/trace-faulty.cpp
-t_trace_faulty_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=vtfix_copy
+t_trace_faulty_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=vtfix_copy -Wl,--wrap=fclose
 t_trace_faulty_LDADD = $(examples_trace_trace_OBJECTS) $(examples_trace_trace_LDADD)
 t_trace_faulty_DEPENDENCIES = $(examples_trace_trace_OBJECTS) lib/libvtfix.la
 endif
