@@ -8,13 +8,16 @@
  * nothing to do yields a while before it sleeps. */
 enum {
     YIELDS = 200,
-    HANDS = 64
+    HANDS = 64,
+    RECRUITS = 2
 };
 
 void vt_crew_init(struct vt_crew *crew, unsigned size)
 {
-    *crew = (struct vt_crew){
-        .size = size, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *crew = (struct vt_crew){.size = size,
+                             .working = 1,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .changed = PTHREAD_COND_INITIALIZER};
 }
 
 static void announce(struct vt_crew *crew)
@@ -74,10 +77,26 @@ static void take_parts(struct vt_crew *crew, unsigned own)
     }
 }
 
+static void *serve(void *argument);
+
+/* Starting a thread takes as long as walking hundreds of objects, so the threads start each other.
+ */
+static void recruit(struct vt_crew *crew)
+{
+    unsigned slot = crew->started;
+    for (int made = 0; made < RECRUITS && slot + 1 < crew->working;) {
+        if (!atomic_compare_exchange_weak(&crew->started, &slot, slot + 1))
+            continue;
+        crew->running[slot] = pthread_create(&crew->threads[slot], NULL, serve, crew) == 0;
+        made++;
+    }
+}
+
 static void *serve(void *argument)
 {
     struct vt_crew *crew = argument;
     const unsigned own = ++crew->numbered;
+    recruit(crew);
     for (size_t round = crew->round; round != SIZE_MAX; round = crew->round) {
         take_parts(crew, own);
         await(crew, &crew->round, round + 1);
@@ -87,8 +106,9 @@ static void *serve(void *argument)
 
 void vt_crew_grow(struct vt_crew *crew, size_t wanted)
 {
-    if (crew->started + 1 >= crew->size || crew->started + 1 >= wanted)
+    if (crew->working >= crew->size || crew->working >= wanted)
         return;
+    crew->working = wanted < crew->size ? (unsigned)wanted : crew->size;
     /* The program's signals are not for our threads, but a bad pointer's must still be seen. */
     sigset_t blocked;
     sigset_t previous;
@@ -96,12 +116,7 @@ void vt_crew_grow(struct vt_crew *crew, size_t wanted)
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    while (crew->started + 1 < crew->size && crew->started + 1 < wanted) {
-        if (pthread_create(&crew->threads[crew->started], NULL, serve, crew) == 0)
-            crew->started++;
-        else
-            crew->size = crew->started + 1;
-    }
+    recruit(crew);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
@@ -126,6 +141,8 @@ void vt_crew_dismiss(struct vt_crew *crew)
 {
     crew->round = SIZE_MAX;
     announce(crew);
-    while (crew->started)
-        pthread_join(crew->threads[--crew->started], NULL);
+    /* A thread's slot is filled by an earlier one, which has been joined by then. */
+    for (unsigned slot = 0; slot < crew->started; slot++)
+        if (crew->running[slot])
+            pthread_join(crew->threads[slot], NULL);
 }

@@ -13,10 +13,12 @@
 typedef vtfix_status (*vt_task)(void *context, size_t part);
 
 struct vt_crew {
-    unsigned size; /* with the caller */
-    unsigned started;
+    unsigned size;       /* the most threads, with the caller */
+    atomic_uint working; /* those asked for so far */
+    atomic_uint started;
     atomic_uint numbered;
     pthread_t threads[VTFIX_MAX_THREADS];
+    bool running[VTFIX_MAX_THREADS];
     pthread_mutex_t lock;
     pthread_cond_t changed;
     atomic_size_t round; /* SIZE_MAX once dismissed */

@@ -121,7 +121,7 @@ vtfix_status vt_transfer_chunks(vtfix_registry *registry, struct vt_crew *crew,
     struct pipeline pipeline = {registry, transfer, 0};
     /* Threads that are there already cost nothing to use. */
     const size_t threads =
-        VT_MAX(VT_MIN(transfer->bytes / BYTES_PER_THREAD, crew->size), crew->started + 1);
+        VT_MAX(VT_MIN(transfer->bytes / BYTES_PER_THREAD, crew->size), crew->working);
     const size_t lanes = VT_MIN(threads, transfer->bytes / transfer->step + 1);
     return run_in_lanes(registry, crew, lanes, shuttle, &pipeline);
 }

@@ -55,6 +55,7 @@ static void copy_and_fix(const vtfix::registry &types)
 static void bring_back(const vtfix::registry &types)
 {
     const vtfix::buffer<Square> built(types);
+    check(cudaMemset(built.get(), 0, sizeof(Square))); // its padding comes back too
     build<<<1, 1>>>(built.get(), 8);
     check(cudaGetLastError());
 

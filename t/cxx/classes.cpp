@@ -211,6 +211,7 @@ static void device_built_objects_come_back(const registry &types)
     const diamond original(5);
     const vtfix::buffer<diamond> copies(types, 2);
     types.upload(copies.get(), &original);
+    types.upload(copies.get() + 1, &original); // so that the padding has a value
     copy_on_device(types, copies.get() + 1, copies.get());
     diamond back(0);
     if (types.backend() == VTFIX_BACKEND_CUDA)

@@ -74,11 +74,8 @@ struct mortal : simple {
     VTFIX_FN virtual ~mortal() { *grave = number; }
     VTFIX_FN void change() override
     {
-        int last = 0;
-        int *const result = outcome;
-        grave = &last;
+        grave = outcome;
         this->~mortal();
-        *result = last;
     }
     int *grave = &number;
     int *outcome = nullptr;
