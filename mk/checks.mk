@@ -114,6 +114,10 @@ memcheck-runs: $(memcheck_logs)
 ## The tool's status is 0 if a program fails before its first CUDA call, so the log is read too.
 memcheck_failure = ^not ok|^Bail out|terminate successfully|application returned an error
 
+## racecheck loses track of kernels that several threads launch at once.
+_build/memcheck/t/threads.racecheck _build/memcheck/t/graph/layout.racecheck: \
+	MEMCHECK_FLAGS += --force-blocking-launches
+
 .PRECIOUS: _build/memcheck/%
 _build/memcheck/%:
 	@$(MKDIR_P) $(@D)
