@@ -1,7 +1,18 @@
 ## The manual.
-dist_doc_DATA += docs/building.md
-dist_doc_DATA += docs/c.md docs/stack.md docs/symptoms.md docs/tutorial.md
+
+dist_doc_DATA += README.md NEWS \
+	docs/alternatives.md \
+	docs/architecture.md \
+	docs/building.md \
+	docs/c.md \
+	docs/cxx.md \
+	docs/figures.md \
+	docs/porting.md \
+	docs/stack.md \
+	docs/stuck.md \
+	docs/symptoms.md \
+	docs/testing.md \
+	docs/trace.md \
+	docs/trace.png \
+	docs/tutorial.md
 dist_man_MANS += docs/vtfix.3
-dist_doc_DATA += docs/cxx.md docs/porting.md docs/stuck.md
-dist_doc_DATA += docs/testing.md
-dist_doc_DATA += docs/trace.md docs/trace.png
