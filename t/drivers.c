@@ -2,6 +2,7 @@
 #include "gpu.h"
 #include "keepers.h"
 #include "synthetic.h"
+#include "verb.h"
 #include "wrap.h"
 
 #include <stdlib.h>
@@ -129,6 +130,13 @@ static void two_devices(vtfix_registry *first)
     gpu_simulator()->devices = 1;
 }
 
+/* For a call that is sound in itself, made under a countdown. */
+static bool is_drivers_verdict(vtfix_status status)
+{
+    const driver_control *driver = gpu_simulator();
+    return status == (driver->countdown || driver->failed_to_tidy ? VTFIX_OK : VTFIX_ERROR_CUDA);
+}
+
 /* To the test driver, a kernel is a pointer to something that stands for its device link. */
 static const char *kernels[] = {"one", "one", "another"};
 
@@ -169,12 +177,53 @@ static void modules(vtfix_registry *unlinked)
     driver->failure = CUDA_ERROR_UNKNOWN;
     for (long which = 1; !driver->countdown; which++) {
         driver->countdown = which;
-        const vtfix_status status = vtfix_check_kernel(registry, (vtfix_kernel)&kernels[1]);
-        named &= status == (driver->countdown || driver->failed_to_tidy ? 0 : VTFIX_ERROR_CUDA);
+        named &= is_drivers_verdict(vtfix_check_kernel(registry, (vtfix_kernel)&kernels[1]));
     }
     driver->countdown = 0;
     tap_ok(named, "a failure of any driver call in the check is no verdict on the kernel");
     vtfix_close(registry);
+}
+
+/* Memory that a graph allocates is known only to the graph, which the library has to search. */
+static void memory_of_a_capture(vtfix_registry *registry)
+{
+    driver_control *driver = gpu_simulator();
+    struct bird on_stack = {.base.ops = herd_host_address(ZOO_BIRD_OPS)};
+    const vtfix_run run = vtfix_one(&bird_type);
+    vtfix_report *report = verb_report_new(registry);
+    gpu_primary_context(0);
+    vtfix_stream stream = gpu_stream_new();
+    gpu_capture_begin(stream);
+    void *device = gpu_alloc_async(sizeof on_stack, stream);
+    test_fails(vtfix_fix_async(registry, &on_stack, run, report, stream), VTFIX_ERROR_POINTER,
+               "host pointer", "a host pointer is still refused");
+    test_fails(vtfix_fix_async(registry, device, vtfix_array(&bird_type, 2), report, stream),
+               VTFIX_ERROR_SIZE, "past the end", "and so is a run past the allocation");
+
+    const long blocks = wrap_live_blocks;
+    wrap_allocation_countdown = 1;
+    test_fails(vtfix_fix_async(registry, device, run, report, stream), VTFIX_ERROR_MEMORY,
+               "host memory", "the search can run out of memory");
+    bool named = true;
+    driver->failure = CUDA_ERROR_UNKNOWN;
+    for (long which = 1, left = 0; !left; which++) {
+        /* Each try adds nodes, and so driver calls to the next: start afresh. */
+        gpu_graph_free(gpu_capture_end(stream));
+        gpu_capture_begin(stream);
+        device = gpu_alloc_async(sizeof on_stack, stream);
+        driver->countdown = which;
+        named &= is_drivers_verdict(vtfix_fix_async(registry, device, run, report, stream));
+        left = driver->countdown;
+        driver->countdown = 0;
+    }
+    tap_ok(named && wrap_live_blocks == blocks,
+           "or meet a failure of any driver call, with no leak");
+
+    gpu_graph_free(gpu_capture_end(stream));
+    gpu_stream_free(stream);
+
+    vtfix_report_free(report);
+    gpu_set_context(NULL);
 }
 
 static void destroyed_context(void)
@@ -193,10 +242,13 @@ int main(void)
 {
     static const test_case cases[] = {TEST_CASE(full_device), TEST_CASE(two_devices),
                                       TEST_CASE(modules)};
+    static const test_case captured = TEST_CASE(memory_of_a_capture);
     unusable_drivers();
     driver_errors();
     herd_test_cuda(cases, LENGTH_OF(cases));
     destroyed_context();
     tap_equal(gpu_simulator()->resources, 0, "nothing of the driver's is left");
+    /* Last, since the test driver keeps what a graph allocates. */
+    herd_test_cuda(&captured, 1);
     return tap_done();
 }

@@ -90,6 +90,7 @@ typedef struct task {
     struct vt_job job;
     void (*function)(void *);
     bool owns_source;
+    bool allocates;
 } task;
 
 CUresult enqueue(CUstream stream, task work);

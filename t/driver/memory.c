@@ -72,7 +72,7 @@ CUresult cuMemHostUnregister(void *p)
 /* Stream-ordered memory keeps its addresses, and can be reached only between two tasks. */
 static void set_alive(const task *self)
 {
-    resource_of(self->destination, DEVICE_MEMORY, __func__)->unborn = !self->bytes;
+    resource_of(self->destination, DEVICE_MEMORY, __func__)->unborn = !self->allocates;
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
@@ -84,7 +84,10 @@ CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
     resource *item = resource_at((void *)*dptr);
     item->context = NULL;
     item->unborn = is_capturing(hStream);
-    return end(enqueue(hStream, (task){.run = set_alive, .destination = item->start, .bytes = 1}));
+    return end(enqueue(hStream, (task){.run = set_alive,
+                                       .destination = item->start,
+                                       .bytes = bytesize,
+                                       .allocates = true}));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
@@ -105,7 +108,7 @@ static bool answer(void *data, CUpointer_attribute attribute, CUdeviceptr addres
 {
     static const resource nothing;
     const resource *item = resource_at((void *)address);
-    if (!item || item->kind >= STREAM)
+    if (!item || item->unborn || item->kind >= STREAM)
         item = &nothing;
     const bool is_host = item->kind == PINNED_MEMORY || item->kind == REGISTERED_MEMORY;
     switch (attribute) {

@@ -200,19 +200,21 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
     return end(CUDA_SUCCESS);
 }
 
-/* No graph allocates memory here. */
 CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 {
-    (void)hNode;
     BEGIN(0);
-    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    *type =
+        ((const task *)hNode)->allocates ? CU_GRAPH_NODE_TYPE_MEM_ALLOC : CU_GRAPH_NODE_TYPE_KERNEL;
     return end(CUDA_SUCCESS);
 }
 
 CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
 {
-    (void)hNode, (void)params_out;
-    return CUDA_ERROR_INVALID_VALUE;
+    BEGIN(0);
+    const task *node = (const task *)hNode;
+    *params_out = (CUDA_MEM_ALLOC_NODE_PARAMS){.bytesize = node->bytes,
+                                               .dptr = (CUdeviceptr)node->destination};
+    return end(node->allocates ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
