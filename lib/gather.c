@@ -44,7 +44,7 @@ static vtfix_status translate_pointer(struct vt_gatherer *gatherer, const struct
     if (field->target && slot->length_kind == VTFIX_LENGTH_ONE)
         bytes = slot->inset + 1;
     if (*result && vt_find_block(&mirror->placement, pointer - slot->inset, bytes))
-        return VTFIX_OK;
+        return vt_check_pointee(mirror, field, pointer);
     return vt_fail_leaving(pointer, bytes, *result != 0);
 }
 

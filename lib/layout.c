@@ -41,6 +41,23 @@ void vt_name_field(char *text, size_t size, const struct vt_layout *layout, size
         vt_name_in_type(text, size, layout->type, offset);
 }
 
+const struct vt_field *vt_field_in(const struct vt_layout *layout, size_t offset, size_t bytes)
+{
+    const struct vt_field *fields = layout->fields;
+    size_t low = 0;
+    for (size_t high = layout->field_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (fields[middle].slot.offset + fields[middle].slot.size <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < layout->field_count && fields[low].slot.offset < offset + bytes; low++)
+        if (fields[low].slot.size)
+            return &fields[low];
+    return NULL;
+}
+
 static vtfix_status add_field(const struct vt_layout *layout, field_vector *fields,
                               struct vt_field field)
 {

@@ -79,6 +79,9 @@ static inline size_t vt_table_offset(const vtfix_entry *table, const struct vt_l
                                                           : table->dispatch_offset;
 }
 
+/* The first field that has any of these bytes, or NULL. */
+const struct vt_field *vt_field_in(const struct vt_layout *layout, size_t offset, size_t bytes);
+
 /* Appends "type.field" for what lies at `offset`. */
 void vt_name_field(char *text, size_t size, const struct vt_layout *layout, size_t offset);
 

@@ -178,6 +178,17 @@ uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device, uint64_t bytes,
     return host;
 }
 
+vtfix_status vt_check_pointee(const vtfix_mirror *mirror, const struct vt_field *field,
+                              uint64_t pointer)
+{
+    struct vt_layout *layout = NULL;
+    if (!field->target)
+        return VTFIX_OK;
+    VT_TRY(vt_layout_of(&mirror->graph.registry->layouts, field->target,
+                        field->slot.flags & VTFIX_POINTER_LIST, &layout));
+    return vt_check_placed_as(&mirror->placement, layout, pointer - field->slot.inset);
+}
+
 void *vtfix_mirror_device_address(const vtfix_mirror *mirror, const void *host)
 {
     return mirror ? (void *)vt_to_device(mirror, (uint64_t)host, 1) : NULL;

@@ -111,14 +111,17 @@ static vtfix_status check_string(const struct restorer *restorer, uint64_t host)
     return note_stray(restorer->download->strays, host, end - host);
 }
 
-static vtfix_status check_target(const struct restorer *restorer, const struct vt_slot *slot,
+static vtfix_status check_target(const struct restorer *restorer, const struct vt_field *field,
                                  uint64_t host, uint64_t bytes)
 {
+    const struct vt_slot *slot = &field->slot;
     const struct vt_region *binding = vt_find_binding(&restorer->mirror->graph, host, false);
     if (binding || !bytes)
         return vt_check_bound(binding, slot, host, bytes);
     if (slot->length_kind == VTFIX_LENGTH_STRING)
         return check_string(restorer, host);
+    if (host != vt_load(restorer->original + restorer->visitor.offset))
+        VT_TRY(vt_check_pointee(restorer->mirror, field, host));
     /* What no shared pointer of the host's holds may be destroyed, and is refused later. */
     if (slot->flags & (VTFIX_POINTER_SHARED | VTFIX_POINTER_BORROWED))
         return VTFIX_OK;
@@ -144,7 +147,7 @@ static vtfix_status translate_pointer(const struct restorer *restorer, const str
     VT_TRY(device_length(restorer, field, device, &bytes));
     *host = pointer_to_host(restorer, slot, device, original, bytes);
     if (*host || (!bytes && !borrowed))
-        return check_target(restorer, slot, *host, bytes);
+        return check_target(restorer, field, *host, bytes);
     return vt_fail_leaving(device, bytes, vt_to_host(restorer->mirror, device, 1, 0) != 0);
 }
 

@@ -248,6 +248,19 @@ static vtfix_status each_in_extent(const struct vt_placement *placement,
     return VTFIX_OK;
 }
 
+static size_t count_before(const vt_extents *extents, uint64_t host)
+{
+    size_t low = 0;
+    for (size_t high = extents->count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (extents->items[middle].host < host)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 vtfix_status vt_each_item(const struct vt_placement *placement, const struct vt_span *span,
                           vt_item_task task, void *context)
 {
@@ -258,15 +271,55 @@ vtfix_status vt_each_item(const struct vt_placement *placement, const struct vt_
     const vt_extents *nested = &placement->nested;
     const uint64_t earliest =
         span->begin - VT_MIN(span->begin - block->host, (uint64_t)placement->longest_nested);
-    size_t low = 0;
-    for (size_t high = nested->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (nested->items[middle].host < earliest)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < nested->count && nested->items[low].host < span->end; low++)
-        VT_TRY(each_in_extent(placement, &nested->items[low], span, task, context));
+    for (size_t i = count_before(nested, earliest);
+         i < nested->count && nested->items[i].host < span->end; i++)
+        VT_TRY(each_in_extent(placement, &nested->items[i], span, task, context));
     return VTFIX_OK;
+}
+
+/* The original may be gone, so its callback is not asked, and may name any slot. */
+static bool extent_has_slot(const struct vt_placement *placement, const struct vt_extent *extent,
+                            const struct vt_slot *wanted, uint64_t host)
+{
+    if (!extent->layout || host >= vt_extent_end(extent))
+        return false;
+    const struct vt_item item = vt_item_at(placement->layouts, extent, host);
+    const struct vt_field *field = vt_field_in(item.layout, host - item.host, 1);
+    if (!field || field->slot.kind == VTFIX_SLOT_PLAIN || wanted->kind == VTFIX_SLOT_CALLBACK)
+        return item.layout->plan->flags & VT_PLAN_CALLBACKS;
+    return field->slot.kind == wanted->kind &&
+           (!wanted->expected || !field->slot.expected || field->slot.expected == wanted->expected);
+}
+
+static bool has_slot(const struct vt_placement *placement, const struct vt_slot *wanted,
+                     uint64_t host)
+{
+    const struct vt_placed *block = vt_find_block(placement, host, 1);
+    if (!block)
+        return false;
+    if (extent_has_slot(placement, &block->extent, wanted, host))
+        return true;
+    const struct vt_extent *nested = placement->nested.items;
+    const uint64_t reach = VT_MIN(host - block->extent.host, (uint64_t)placement->longest_nested);
+    for (size_t i = count_before(&placement->nested, host + 1);
+         i-- > 0 && host - nested[i].host <= reach;)
+        if (extent_has_slot(placement, &nested[i], wanted, host))
+            return true;
+    return false;
+}
+
+/* Slots are compared, and not types, since the object may be a member or a base of another. */
+vtfix_status vt_check_placed_as(const struct vt_placement *placement,
+                                const struct vt_layout *layout, uint64_t host)
+{
+    bool fits = host % layout->plan->alignment == 0;
+    for (size_t i = 0; fits && i < layout->field_count; i++) {
+        const struct vt_slot *slot = &layout->fields[i].slot;
+        fits = slot->kind == VTFIX_SLOT_PLAIN || has_slot(placement, slot, host + slot->offset);
+    }
+    return fits ? VTFIX_OK
+                : VT_FAIL(VTFIX_ERROR_OBJECT,
+                          "the mirror holds no %s at %p: those bytes were mirrored as something "
+                          "else; mend the pointer, or make a new mirror",
+                          layout->name, (void *)host);
 }

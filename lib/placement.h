@@ -86,6 +86,10 @@ typedef vtfix_status (*vt_item_task)(void *context, const struct vt_item *item);
 vtfix_status vt_each_item(const struct vt_placement *placement, const struct vt_span *span,
                           vt_item_task task, void *context);
 
+/* Refuses an object at `host` unless its slots are slots of what was placed there. */
+vtfix_status vt_check_placed_as(const struct vt_placement *placement,
+                                const struct vt_layout *layout, uint64_t host);
+
 /* The object of a typed extent that holds the byte at `host`. */
 static inline struct vt_item vt_item_at(const struct vt_layouts *layouts,
                                         const struct vt_extent *extent, uint64_t host)

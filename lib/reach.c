@@ -103,6 +103,8 @@ static vtfix_status find_whole_object(const struct vt_graph *graph, const struct
 {
     const uint64_t key_address = extent->host + abstract->first_dispatch;
     VT_TRY(check_fence(graph, key_address, VT_WORD));
+    if (graph->fence)
+        VT_TRY(vt_check_placed_as(graph->fence, abstract, extent->host));
     const uint64_t key = vt_load((const void *)key_address);
     const struct vt_entry *entry = NULL;
     VT_TRY(vt_learn(graph->registry, key));
@@ -122,18 +124,22 @@ vtfix_status vt_resolve_slowly(const struct vt_graph *graph, const struct vt_job
     const struct vt_layouts *layouts = &graph->registry->layouts;
     if (!extent->bytes)
         return VTFIX_OK;
-    if (extent->layout) {
-        const struct vt_layout *layout = vt_layout_by_id(layouts, extent->layout);
-        VT_TRY(check_aligned(graph, layout->plan, extent->host));
-        if (!layout->plan->size)
-            VT_TRY(find_whole_object(graph, job, layout, extent));
+    const struct vt_layout *declared =
+        extent->layout ? vt_layout_by_id(layouts, extent->layout) : NULL;
+    if (declared) {
+        VT_TRY(check_aligned(graph, declared->plan, extent->host));
+        if (!declared->plan->size)
+            VT_TRY(find_whole_object(graph, job, declared, extent));
     }
     if (!graph->fence)
         return VTFIX_OK;
     /* A callback may yet say that the object is smaller than its type. */
     const bool varies = extent->single &&
                         (vt_layout_by_id(layouts, extent->layout)->plan->flags & VT_PLAN_CALLBACKS);
-    return check_fence(graph, extent->host, varies ? 1 : extent->bytes);
+    VT_TRY(check_fence(graph, extent->host, varies ? 1 : extent->bytes));
+    if (!declared || !declared->plan->size || extent->piece)
+        return VTFIX_OK;
+    return vt_check_placed_as(graph->fence, declared, extent->host);
 }
 
 static vtfix_status each_strided(const struct vt_graph *graph, const struct vt_layout *layout,

@@ -242,6 +242,67 @@ static void errors_change_nothing(vtfix_registry *registry)
     }
 }
 
+struct holder {
+    struct sphere member;
+    struct sphere *sphere;
+    struct shape *shape;
+    struct triangle *triangle;
+    char *bytes;
+};
+
+VTFIX_TYPE(holder_type, struct holder, VTFIX_EMBEDDED(struct holder, member, sphere_type),
+           VTFIX_POINTER(struct holder, sphere, sphere_type),
+           VTFIX_POINTER(struct holder, shape, shape_type),
+           VTFIX_POINTER(struct holder, triangle, triangle_type),
+           VTFIX_BYTES(struct holder, bytes, VTFIX_CONSTANT(sizeof(struct sphere))));
+
+static void check_retargeting(struct watch *watch, struct holder *holder, void *slot, void *target,
+                              vtfix_status expected, const char *name)
+{
+    const struct holder before = *holder;
+    const vtfix_range chosen = {holder, 1};
+    void *device = watch_device(watch, target);
+    for (unsigned way = 0; way < 4; way++) {
+        const bool download = way & 1, all = way & 2;
+        if (download)
+            memcpy(COPY_OF(watch, (char *)slot), &device, sizeof device);
+        else
+            memcpy(slot, &target, sizeof target);
+        watch_store(watch);
+        const vtfix_status status = (download ? vtfix_mirror_download : vtfix_mirror_update)(
+            watch->mirror, all ? NULL : &chosen, !all);
+        const bool unchanged =
+            download ? same_bytes(holder, &before, sizeof before) : watch_is_unchanged(watch);
+        if (!tap_ok(status == expected && unchanged == (expected != VTFIX_OK) &&
+                        (!expected || tap_has_words(vtfix_last_error(), "holder.|something else")),
+                    "%s of %s: %s", download ? "download" : "update", all ? "all" : "one", name))
+            tap_note("%s: %s", vtfix_status_name(status), vtfix_last_error());
+        *holder = before;
+        MUST(vtfix_mirror_update(watch->mirror, NULL, 0));
+        watch_fetch(watch);
+    }
+}
+
+static void targets_of_other_types(vtfix_registry *registry)
+{
+    struct sphere lookalike = {{&sphere_ops}, 1};
+    struct triangle triangle = {{&triangle_ops}, NULL, 2};
+    struct holder holder = {{{&sphere_ops}, 3}, NULL, NULL, &triangle, (char *)&lookalike};
+    struct watch watch;
+    watch_one(&watch, registry, &holder, &holder_type);
+    check_retargeting(&watch, &holder, &holder.sphere, &holder.member, VTFIX_OK, "a member");
+    check_retargeting(&watch, &holder, &holder.shape, &holder.member, VTFIX_OK, "a member's base");
+    check_retargeting(&watch, &holder, &holder.sphere, &lookalike, VTFIX_ERROR_OBJECT,
+                      "plain data for an object");
+    check_retargeting(&watch, &holder, &holder.shape, &lookalike, VTFIX_ERROR_OBJECT,
+                      "plain data for a base");
+    check_retargeting(&watch, &holder, &holder.shape, &triangle.material, VTFIX_ERROR_OBJECT,
+                      "the middle of an object");
+    check_retargeting(&watch, &holder, &holder.sphere, &triangle, VTFIX_ERROR_OBJECT,
+                      "an object of another type");
+    watch_free(&watch);
+}
+
 static void freed_originals(vtfix_registry *registry)
 {
     char *page = guarded_page_new();
@@ -331,6 +392,7 @@ int main(void)
                                TEST_CASE(download_all),
                                TEST_CASE(download_chosen),
                                TEST_CASE(errors_change_nothing),
+                               TEST_CASE(targets_of_other_types),
                                TEST_CASE(freed_originals),
                                TEST_CASE(only_the_device_reaches_them),
                                TEST_CASE(read_only_originals)};
