@@ -1,6 +1,7 @@
 /* The arena's allocator. */
 #include "lib/arena.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -49,6 +50,8 @@ void vtfix_arena_free(vtfix_arena *arena)
     VT_RELEASE(&arena->slabs);
     VT_RELEASE(&arena->runs);
     VT_RELEASE(&arena->open);
+    VT_RELEASE(&arena->holes);
+    tdestroy(arena->hole_tree, free);
     vtfix_close(registry);
     free(arena);
 }
@@ -180,25 +183,63 @@ vtfix_status vtfix_arena_alloc(vtfix_arena *arena, void **objects, vtfix_run run
     return status;
 }
 
+/* The last run of its slab that starts at or before `host`, or NULL. */
+static const struct vt_arena_run *run_before(const vtfix_arena *arena, uint64_t host)
+{
+    const struct vt_slab *slabs = arena->slabs.items;
+    size_t slab = 0;
+    while (slab < arena->slabs.count && host - (uint64_t)slabs[slab].memory >= slabs[slab].bytes)
+        slab++;
+    size_t low = 0;
+    for (size_t high = arena->runs.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        const struct vt_arena_run *run = &arena->runs.items[middle];
+        if (run->slab < slab || (run->slab == slab && run->host <= host))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &arena->runs.items[low - 1] : NULL;
+}
+
+static bool holds(const vtfix_arena *arena, const struct vt_layout *layout,
+                  const struct vt_region *objects)
+{
+    const struct vt_arena_run *run = run_before(arena, objects->host);
+    if (!run || run->layout != layout)
+        return false;
+    const size_t before = objects->host - run->host;
+    return before < run->bytes && objects->bytes <= run->bytes - before &&
+           (!layout || before % layout->plan->size == 0);
+}
+
+/* Holes that overlap are equal. */
+static int compare_holes(const void *left, const void *right)
+{
+    const struct vt_region *a = left;
+    const struct vt_region *b = right;
+    return (a->host >= b->host + b->bytes) - (b->host >= a->host + a->bytes);
+}
+
 static vtfix_status cut_out(vtfix_arena *arena, const struct vt_layout *layout, uint64_t host,
                             size_t bytes)
 {
-    VT_TRY(VT_MAKE_ROOM(&arena->runs, 1));
-    for (size_t i = arena->runs.count; i-- > 0;) {
-        struct vt_arena_run *run = &arena->runs.items[i];
-        const size_t before = host - run->host;
-        if (run->layout != layout || before >= run->bytes || bytes > run->bytes - before ||
-            (layout && before % layout->plan->size))
-            continue;
-        struct vt_open_run *open = &arena->open.items[layout ? layout->plan->id : VT_PLAIN_DATA];
-        if (open->run == i)
-            open->capacity = 0;
-        arena->runs.items[arena->runs.count++] =
-            (struct vt_arena_run){host + bytes, run->bytes - before - bytes, run->slab, layout};
-        run->bytes = before;
-        return VTFIX_OK;
+    const struct vt_region hole = {host, bytes, 0};
+    if (!holds(arena, layout, &hole))
+        return VT_FAIL(VTFIX_ERROR_POINTER, "the arena holds no such objects at %p", (void *)host);
+    if (tfind(&hole, &arena->hole_tree, compare_holes))
+        return VT_FAIL(VTFIX_ERROR_POINTER, "the arena has already dropped objects at %p",
+                       (void *)host);
+    VT_TRY(VT_MAKE_ROOM(&arena->holes, 1));
+    struct vt_region *kept = malloc(sizeof *kept);
+    if (kept)
+        *kept = hole;
+    if (!kept || !tsearch(kept, &arena->hole_tree, compare_holes)) {
+        free(kept);
+        return VT_FAIL_MEMORY();
     }
-    return VT_FAIL(VTFIX_ERROR_POINTER, "the arena holds no such objects at %p", (void *)host);
+    arena->holes.items[arena->holes.count++] = hole;
+    return VTFIX_OK;
 }
 
 vtfix_status vtfix_arena_drop(vtfix_arena *arena, void *objects, vtfix_run run)

@@ -23,13 +23,17 @@ struct vt_open_run {
     size_t capacity; /* 0 while it has none */
 };
 
+typedef VT_VECTOR(struct vt_region) vt_regions;
+
 struct vtfix_arena {
     atomic_size_t references;
     vtfix_registry *registry;
     pthread_mutex_t lock;
     VT_VECTOR(struct vt_slab) slabs;
-    VT_VECTOR(struct vt_arena_run) runs;
-    VT_VECTOR(struct vt_open_run) open; /* by layout id */
+    VT_VECTOR(struct vt_arena_run) runs; /* by slab, then by address */
+    VT_VECTOR(struct vt_open_run) open;  /* by layout id */
+    vt_regions holes;                    /* what has been dropped */
+    void *hole_tree;                     /* the same, to find one that is dropped twice */
 };
 
 /* Makes later objects lie beyond all that is there now, where a mirror of it can tell that a

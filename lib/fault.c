@@ -102,8 +102,8 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
                        fault->value);
     case VT_LEAVES_ARENA:
         return VT_FAIL(VTFIX_ERROR_POINTER,
-                       "pointer %p, or the end of its array, leaves the arena as it was mirrored; "
-                       "allocate the target there, or bind it",
+                       "pointer %p, or the end of its array, leaves the arena as it was mirrored, "
+                       "or leads to what was dropped; allocate the target there, or bind it",
                        value);
     default:
         return fail_table(registry, fault, type);

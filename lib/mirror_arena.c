@@ -12,31 +12,68 @@
 #include "lib/report.h"
 #include "lib/transfer.h"
 
-/* The runs become the mirror's blocks, under this registry's layouts. */
-static vtfix_status take_runs(vtfix_mirror *mirror, const vtfix_arena *arena)
+struct tables {
+    vt_regions holes; /* sorted */
+    vt_regions regions;
+    VT_VECTOR(struct vt_tile) tiles;
+};
+
+/* Takes from `rest` its first stretch that lies in no hole. False if there is none. */
+static bool next_stretch(const vt_regions *holes, struct vt_region *rest, struct vt_region *stretch)
+{
+    size_t next = 0;
+    for (size_t left = holes->count; left; left /= 2)
+        while (next + left <= holes->count && holes->items[next + left - 1].host < rest->host)
+            next += left;
+    for (stretch->bytes = 0; rest->bytes && !stretch->bytes; next++) {
+        uint64_t taken = rest->bytes;
+        *stretch = *rest;
+        if (next < holes->count && holes->items[next].host - rest->host < rest->bytes) {
+            stretch->bytes = holes->items[next].host - rest->host;
+            taken = VT_MIN(stretch->bytes + holes->items[next].bytes, rest->bytes);
+        }
+        *rest = (struct vt_region){rest->host + taken, rest->bytes - taken, rest->device + taken};
+    }
+    return stretch->bytes != 0;
+}
+
+/* A run becomes blocks of the mirror, under this registry's layouts. */
+static vtfix_status take_run(vtfix_mirror *mirror, const struct vt_arena_run *run,
+                             const vt_regions *holes)
 {
     struct vt_placement *placement = &mirror->placement;
+    struct vt_region *slab = &mirror->slabs.items[run->slab];
+    struct vt_extent extent = {0};
+    if (run->layout) {
+        struct vt_layout *layout = NULL;
+        VT_TRY(vt_layout_of(&mirror->graph.registry->layouts, run->layout->type, run->layout->list,
+                            &layout));
+        extent.layout = layout->plan->id;
+        placement->alignment = VT_MAX(placement->alignment, layout->plan->alignment);
+    }
+    for (struct vt_region rest = {run->host, run->bytes, 0}, kept;
+         next_stretch(holes, &rest, &kept);) {
+        extent.host = kept.host;
+        extent.bytes = kept.bytes;
+        slab->bytes = VT_MAX(slab->bytes, kept.host + kept.bytes - slab->host);
+        VT_TRY(VT_PUSH(&placement->blocks, ((struct vt_placed){extent, 0})));
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status take_runs(vtfix_mirror *mirror, const vtfix_arena *arena, vt_regions *holes)
+{
     VT_TRY(VT_RESERVE(&mirror->slabs, arena->slabs.count));
-    VT_TRY(VT_RESERVE(&placement->blocks, arena->runs.count));
+    VT_TRY(VT_RESERVE(&mirror->placement.blocks, arena->runs.count));
+    VT_TRY(VT_RESERVE(holes, arena->holes.count));
+    for (size_t i = 0; i < arena->holes.count; i++)
+        holes->items[holes->count++] = arena->holes.items[i];
+    VT_TRY(vt_sort_regions(holes->items, holes->count, "two holes"));
     for (size_t i = 0; i < arena->slabs.count; i++)
         mirror->slabs.items[mirror->slabs.count++] =
             (struct vt_region){(uint64_t)arena->slabs.items[i].memory, 0, 0};
-    for (size_t i = 0; i < arena->runs.count; i++) {
-        const struct vt_arena_run *run = &arena->runs.items[i];
-        struct vt_region *slab = &mirror->slabs.items[run->slab];
-        struct vt_extent extent = {.host = run->host, .bytes = run->bytes};
-        if (!run->bytes)
-            continue;
-        if (run->layout) {
-            struct vt_layout *layout = NULL;
-            VT_TRY(vt_layout_of(&mirror->graph.registry->layouts, run->layout->type,
-                                run->layout->list, &layout));
-            extent.layout = layout->plan->id;
-            placement->alignment = VT_MAX(placement->alignment, layout->plan->alignment);
-        }
-        slab->bytes = VT_MAX(slab->bytes, run->host + run->bytes - slab->host);
-        placement->blocks.items[placement->blocks.count++] = (struct vt_placed){extent, 0};
-    }
+    for (size_t i = 0; i < arena->runs.count; i++)
+        VT_TRY(take_run(mirror, &arena->runs.items[i], holes));
     return VTFIX_OK;
 }
 
@@ -71,22 +108,19 @@ static vtfix_status place_slabs(vtfix_mirror *mirror, struct vt_crew *crew)
     return VTFIX_OK;
 }
 
-struct tables {
-    VT_VECTOR(struct vt_region) regions;
-    VT_VECTOR(struct vt_tile) tiles;
-};
-
+/* Regions are whole slabs, but for holes: one for each run would slow the kernel's search. */
 static vtfix_status fill_tables(const vtfix_mirror *mirror, struct tables *tables)
 {
     vtfix_registry *registry = mirror->graph.registry;
     VT_TRY(VT_RESERVE(&tables->regions, mirror->slabs.count + mirror->graph.binding_count));
     for (size_t i = 0; i < mirror->slabs.count; i++) {
-        struct vt_region region = mirror->slabs.items[i];
-        region.device += (uint64_t)mirror->device;
-        tables->regions.items[tables->regions.count++] = region;
+        struct vt_region rest = mirror->slabs.items[i];
+        rest.device += (uint64_t)mirror->device;
+        for (struct vt_region kept; next_stretch(&tables->holes, &rest, &kept);)
+            VT_TRY(VT_PUSH(&tables->regions, kept));
     }
     for (size_t i = 0; i < mirror->graph.binding_count; i++)
-        tables->regions.items[tables->regions.count++] = mirror->graph.bindings[i];
+        VT_TRY(VT_PUSH(&tables->regions, mirror->graph.bindings[i]));
     VT_TRY(
         vt_sort_regions(tables->regions.items, tables->regions.count, "a binding and the arena"));
 
@@ -190,6 +224,23 @@ vtfix_status vt_send_arena(const vtfix_mirror *mirror)
     return vt_fail_object(registry, &fault, NULL, object);
 }
 
+static vtfix_status lay_out(vtfix_mirror *mirror, struct tables *tables)
+{
+    vtfix_arena *arena = mirror->arena;
+    pthread_mutex_lock(&arena->lock);
+    vt_arena_seal(arena);
+    const vtfix_status status = take_runs(mirror, arena, &tables->holes);
+    pthread_mutex_unlock(&arena->lock);
+    VT_TRY(status);
+    struct vt_crew alone;
+    vt_crew_init(&alone, 1);
+    VT_TRY(place_slabs(mirror, &alone));
+    VT_TRY(vt_mirror_allocate(mirror));
+    VT_TRY(vt_count_contents(mirror, &alone));
+    VT_TRY(fill_tables(mirror, tables));
+    return send_tables(mirror, tables);
+}
+
 static vtfix_status build(vtfix_mirror *mirror, const void *context)
 {
     vtfix_arena *arena = (vtfix_arena *)context;
@@ -201,21 +252,9 @@ static vtfix_status build(vtfix_mirror *mirror, const void *context)
     arena->references++;
     mirror->arena = arena;
     mirror->graph.arena = &mirror->placement;
-    pthread_mutex_lock(&arena->lock);
-    vt_arena_seal(arena);
-    vtfix_status status = take_runs(mirror, arena);
-    pthread_mutex_unlock(&arena->lock);
-    VT_TRY(status);
-    struct vt_crew alone;
-    vt_crew_init(&alone, 1);
-    VT_TRY(place_slabs(mirror, &alone));
-    VT_TRY(vt_mirror_allocate(mirror));
-    VT_TRY(vt_count_contents(mirror, &alone));
-
-    struct tables tables = {{0}, {0}};
-    status = fill_tables(mirror, &tables);
-    if (!status)
-        status = send_tables(mirror, &tables);
+    struct tables tables = {{0}, {0}, {0}};
+    const vtfix_status status = lay_out(mirror, &tables);
+    VT_RELEASE(&tables.holes);
     VT_RELEASE(&tables.regions);
     VT_RELEASE(&tables.tiles);
     VT_TRY(status);

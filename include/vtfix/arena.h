@@ -17,11 +17,13 @@ VTFIX_API void vtfix_arena_free(vtfix_arena *arena);
  * for `count` bytes of plain data. A type with a callback or a computed length is refused. */
 VTFIX_API vtfix_status vtfix_arena_alloc(vtfix_arena *arena, void **objects, vtfix_run run);
 
-/* Leaves objects that were never built, or are destroyed, out of later mirrors. */
+/* Leaves objects that were never built, or are destroyed, out of later mirrors, where a pointer to
+ * them is then an error. Their room is not used again. */
 VTFIX_API vtfix_status vtfix_arena_drop(vtfix_arena *arena, void *objects, vtfix_run run);
 
 /* Mirrors what the arena holds now: a copy and one kernel. A pointer that leads neither into the
- * arena nor into a binding is an error. Once the arena has grown, make a new mirror. */
+ * arena nor into a binding is an error; what type it finds in the arena is not checked.
+ * Once the arena has grown, make a new mirror. */
 VTFIX_API vtfix_status vtfix_mirror_new_arena(vtfix_mirror **mirror, vtfix_registry *registry,
                                               vtfix_arena *arena,
                                               const vtfix_mirror_options *options);

@@ -219,7 +219,14 @@ static void dropped_objects(vtfix_registry *registry)
                sides_agree(registry, mirror, later),
            "leaves it out, and its neighbours in");
     test_succeeds(vtfix_mirror_download(mirror, NULL, 0), "download passes over it too");
+    later->material = &unbuilt[1].base;
+    test_fails(vtfix_mirror_update(mirror, NULL, 0), VTFIX_ERROR_POINTER,
+               "triangle.material|dropped", "a pointer to it is an error");
+    later->material = &unbuilt[2].base;
+    test_succeeds(vtfix_mirror_update(mirror, NULL, 0), "one to its neighbour is not");
     vtfix_mirror_free(mirror);
+    test_fails(vtfix_arena_drop(scene.arena, unbuilt, vtfix_array(&triangle_type, 2)),
+               VTFIX_ERROR_POINTER, "already dropped", "dropping it again");
 
     struct triangle outside = *later;
     test_fails(vtfix_arena_drop(scene.arena, &outside, vtfix_one(&triangle_type)),
@@ -227,6 +234,35 @@ static void dropped_objects(vtfix_registry *registry)
     test_fails(vtfix_arena_drop(scene.arena, later, vtfix_array(&triangle_type, 2)),
                VTFIX_ERROR_POINTER, "arena", "more than was allocated");
     vtfix_arena_free(scene.arena);
+}
+
+static void dropped_in_any_order(vtfix_registry *registry)
+{
+    const size_t count = test_is_light() ? 20000 : 200000;
+    struct sphere **spheres = test_calloc(count, sizeof(struct sphere *));
+    vtfix_arena *arena;
+    uint64_t seed = 1;
+    MUST(vtfix_arena_new(&arena, registry));
+    for (size_t i = 0; i < count; i++)
+        spheres[i] = sphere_new(arena, (int64_t)i);
+    size_t kept = count;
+    for (size_t i = 0; i < count; i++) {
+        struct sphere *sphere = spheres[test_random_below(&seed, count)];
+        if (!sphere->base.ops)
+            continue;
+        MUST(vtfix_arena_drop(arena, sphere, vtfix_one(&sphere_type)));
+        sphere->base.ops = NULL;
+        kept--;
+    }
+    vtfix_mirror *mirror = mirror_of(registry, arena);
+    size_t wrong = 0;
+    for (size_t i = 0; i < count; i++)
+        wrong += !vtfix_mirror_device_address(mirror, spheres[i]) != !spheres[i]->base.ops;
+    tap_equal(wrong, 0, "just the dropped objects are left out");
+    tap_equal(vtfix_mirror_contents(mirror)->objects, kept, "and the others are counted");
+    vtfix_mirror_free(mirror);
+    vtfix_arena_free(arena);
+    free(spheres);
 }
 
 static void pointers_that_leave(vtfix_registry *registry)
@@ -360,10 +396,15 @@ static void sent_again_each_frame(vtfix_registry *registry)
 
 int main(void)
 {
-    const test_case cases[] = {TEST_CASE(mirrored_whole),  TEST_CASE(changes_go_both_ways),
-                               TEST_CASE(growth),          TEST_CASE(several_registries),
-                               TEST_CASE(dropped_objects), TEST_CASE(pointers_that_leave),
-                               TEST_CASE(allocation),      TEST_CASE(sent_again_each_frame)};
+    const test_case cases[] = {TEST_CASE(mirrored_whole),
+                               TEST_CASE(changes_go_both_ways),
+                               TEST_CASE(growth),
+                               TEST_CASE(several_registries),
+                               TEST_CASE(dropped_objects),
+                               TEST_CASE(dropped_in_any_order),
+                               TEST_CASE(pointers_that_leave),
+                               TEST_CASE(allocation),
+                               TEST_CASE(sent_again_each_frame)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }
