@@ -4,7 +4,8 @@
 #include "lib/learn.h"
 
 enum {
-    LONG_STRING = 1024
+    LONG_STRING = 1024,
+    RECENT_SLOTS = 8
 };
 
 struct vtfix_description {
@@ -12,6 +13,12 @@ struct vtfix_description {
     size_t base;
     unsigned depth;
     vtfix_status status;
+    /* A union's members are named close together, so a few slots find what a set of all would. */
+    size_t named;
+    struct {
+        size_t begin;
+        size_t end;
+    } recent[RECENT_SLOTS];
 };
 
 /* The type's own slots go first, so that a callback meets a dispatch pointer that is checked. */
@@ -34,7 +41,8 @@ static vtfix_status visit_fields(struct vt_visitor *visitor, const struct vt_lay
     for (const struct vt_field *field = layout->fields; field != end; field++) {
         if (!field->describe)
             continue;
-        vtfix_description description = {visitor, base + field->base, depth, VTFIX_OK};
+        vtfix_description description = {
+            .visitor = visitor, .base = base + field->base, .depth = depth};
         visitor->offset = VT_NO_OFFSET;
         field->describe(visitor->object + description.base, &description);
         VT_TRY(description.status);
@@ -96,8 +104,36 @@ static vtfix_status yield_embedded(const vtfix_description *description,
     return VTFIX_OK;
 }
 
-static vtfix_status yield(const vtfix_description *description, const vtfix_slot *slot,
-                          size_t repeat)
+/* A type may call a union plain, to keep the audit off it, and leave the rest to its callback. */
+static vtfix_status claim(vtfix_description *description, const struct vt_slot *slot,
+                          const char *name)
+{
+    const struct vt_layout *layout = description->visitor->item.layout;
+    const size_t end = slot->offset + slot->size;
+    if (slot->kind == VTFIX_SLOT_PLAIN)
+        return VTFIX_OK;
+    const char *other = NULL;
+    for (size_t at = slot->offset; at < end && !other;) {
+        const struct vt_field *field = vt_field_in(layout, at, end - at);
+        at = field ? field->slot.offset + field->slot.size : end;
+        if (field && field->slot.kind != VTFIX_SLOT_PLAIN)
+            other = "its type declares";
+    }
+    for (size_t i = 0; i < VT_MIN(description->named, (size_t)RECENT_SLOTS); i++)
+        if (slot->offset < description->recent[i].end && description->recent[i].begin < end)
+            other = "the callback has named";
+    if (other)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                       "its callback names %s, at offset %zu, which overlaps a slot that %s; name "
+                       "each slot once, and only a union's active member",
+                       name ? name : "a slot", (size_t)slot->offset, other);
+    const size_t next = description->named++ % RECENT_SLOTS;
+    description->recent[next].begin = slot->offset;
+    description->recent[next].end = end;
+    return VTFIX_OK;
+}
+
+static vtfix_status yield(vtfix_description *description, const vtfix_slot *slot, size_t repeat)
 {
     struct vt_visitor *visitor = description->visitor;
     const struct vt_layout *layout = visitor->item.layout;
@@ -112,6 +148,9 @@ static vtfix_status yield(const vtfix_description *description, const vtfix_slot
     if (slot->kind <= VTFIX_SLOT_POINTER && layout->plan->alignment < VT_WORD)
         return vt_visit_fail(visitor, VT_MISALIGNED, visitor->item.host);
     field = vt_field_shifted(&field, description->base);
+    /* An object that is embedded may share a header with the one that describes it. */
+    if (slot->kind != VTFIX_SLOT_EMBEDDED)
+        VT_TRY(claim(description, &field.slot, slot->name));
 
     const vtfix_slot *outer = visitor->yielded;
     if (!outer) {

@@ -93,8 +93,9 @@ struct vtfix_type {
  * naming a slot past the type's size. Such an object cannot be embedded or lie in an array. */
 VTFIX_API void vtfix_describe_size(vtfix_description *description, size_t bytes);
 
-/* For a `describe` callback: this object has `slot`, `repeat` times in a row. A fault in either
- * call fails the mirror call that ran the callback. */
+/* For a `describe` callback: this object has `slot`, `repeat` times in a row. Unless it is plain
+ * or embedded, it must overlap no other slot. A fault in either call fails the mirror call that ran
+ * the callback. */
 VTFIX_API void vtfix_describe_slot(vtfix_description *description, const vtfix_slot *slot,
                                    size_t repeat);
 

@@ -253,16 +253,18 @@ static void stale_pointers(vtfix_registry *registry)
 
 enum mistake {
     OUTSIDE,
-
     TOO_MANY,
     NO_SLOT,
     TOO_LARGE,
-    NO_KIND
+    NO_KIND,
+    TWO_MEMBERS,
+    DECLARED_TOO
 };
 
 struct mistaken {
     enum mistake mistake;
     struct shape *shape;
+    void *secret;
 };
 
 static void describe_mistaken(const void *object, vtfix_description *description)
@@ -271,7 +273,10 @@ static void describe_mistaken(const void *object, vtfix_description *description
     vtfix_slot slot = VTFIX_POINTER(struct mistaken, shape, shape_type);
     if (mistake == OUTSIDE)
         slot.offset = sizeof(struct mistaken);
-
+    if (mistake == DECLARED_TOO)
+        slot.offset = offsetof(struct mistaken, secret);
+    if (mistake == TWO_MEMBERS)
+        VTFIX_YIELD(description, VTFIX_STRING(struct mistaken, shape));
     if (mistake == TOO_LARGE)
         vtfix_describe_size(description, SIZE_MAX - 8);
     if (mistake == NO_KIND)
@@ -280,7 +285,8 @@ static void describe_mistaken(const void *object, vtfix_description *description
                         mistake == TOO_MANY ? SIZE_MAX / 8 + 2 : 1);
 }
 
-VTFIX_TYPE(mistaken_type, struct mistaken, VTFIX_CALLBACK(describe_mistaken));
+VTFIX_TYPE(mistaken_type, struct mistaken, VTFIX_CALLBACK(describe_mistaken),
+           VTFIX_PLAIN(struct mistaken, shape), VTFIX_HOST_FIELD(struct mistaken, secret));
 
 static void faulty_callbacks(vtfix_registry *registry)
 {
@@ -292,7 +298,12 @@ static void faulty_callbacks(vtfix_registry *registry)
                   [TOO_MANY] = {VTFIX_ERROR_DECLARATION, "mistaken", "a repeat that overflows"},
                   [NO_SLOT] = {VTFIX_ERROR_ARGUMENT, "mistaken", "a NULL slot"},
                   [TOO_LARGE] = {VTFIX_ERROR_SIZE, "mistaken", "a size that overflows"},
-                  [NO_KIND] = {VTFIX_ERROR_DECLARATION, "mistaken|kind", "a slot of no kind"}};
+                  [NO_KIND] = {VTFIX_ERROR_DECLARATION, "mistaken|kind", "a slot of no kind"},
+                  [TWO_MEMBERS] = {VTFIX_ERROR_DECLARATION,
+                                   "mistaken|shape|overlaps|callback has named",
+                                   "two slots in one place"},
+                  [DECLARED_TOO] = {VTFIX_ERROR_DECLARATION, "mistaken|overlaps|type declares",
+                                    "a slot over one of the type's"}};
     char *page = guarded_page_new();
     struct mistaken *last = (struct mistaken *)(page + PAGE_BYTES) - 1;
     for (size_t i = 0; i < LENGTH_OF(faults); i++) {
