@@ -1,5 +1,6 @@
 /* Sends originals to their mirror again. */
 #include "lib/arena.h"
+#include "lib/audit.h"
 #include "lib/gather.h"
 #include "lib/selection.h"
 #include "lib/transfer.h"
@@ -36,5 +37,9 @@ vtfix_status vtfix_mirror_update(vtfix_mirror *mirror, const vtfix_range *chosen
 {
     struct vt_scope scope;
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    return vt_leave(mirror->graph.registry, &scope, update(mirror, chosen, chosen_count));
+    const vtfix_status status = update(mirror, chosen, chosen_count);
+    /* The audit reads every original, and an update of some promises to read no others. */
+    if (!status && !chosen && mirror->graph.registry->audits)
+        vt_print_audit(&mirror->graph);
+    return vt_leave(mirror->graph.registry, &scope, status);
 }

@@ -54,8 +54,10 @@ typedef void (*vtfix_finding_callback)(void *context, const vtfix_finding *findi
 
 /* Looks for forgotten fields in host objects and all that they reach, and calls `found` once for
  * each type and offset. Padding can hold anything, so a finding is no error.
- * With VTFIX_CHECK=1 in the environment when a registry opens, its uploads, fixes and mirrors are
- * audited, and each finding is printed once on stderr. */
+ * With VTFIX_CHECK=1 in the environment when a registry opens, its uploads, fixes, new mirrors and
+ * updates of all are audited, and each finding is printed once on stderr. That leaves out lists
+ * and lone abstract objects that are fixed in device memory, and _async calls but for the upload
+ * of an array. */
 VTFIX_API vtfix_status vtfix_audit(vtfix_registry *registry, const void *objects, vtfix_run run,
                                    vtfix_finding_callback found, void *context);
 

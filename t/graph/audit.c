@@ -133,17 +133,19 @@ static void in_an_arena(vtfix_registry *registry)
     vtfix_arena_free(arena);
 }
 
-/* An unchanged program. Each of its three calls meets another forgotten field. */
+/* An unchanged program. Each of its four calls meets another forgotten field. */
 static void use_carelessly(vtfix_registry *registry)
 {
     const struct careless uploaded = {.heap = registry}, fixed = {.table = &sphere_ops};
-    const struct careless mirrored = {.function = twice};
+    struct careless mirrored = {.function = twice};
     void *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, sizeof uploaded);
     vtfix_mirror *mirror;
     MUST(vtfix_upload(registry, device, &uploaded, vtfix_one(&flat_type)));
     MUST(vtfix_copy(registry, device, &fixed, sizeof fixed));
     MUST(vtfix_fix(registry, device, vtfix_one(&flat_type)));
     MUST(vtfix_mirror_new(&mirror, registry, &mirrored, vtfix_one(&careless_type), NULL));
+    mirrored.stack = &mirror;
+    MUST(vtfix_mirror_update(mirror, NULL, 0));
     vtfix_mirror_free(mirror);
     MUST(vtfix_free(registry, device));
 }
@@ -176,7 +178,7 @@ static void from_the_environment(vtfix_registry *registry)
 {
     char text[4096];
     const vtfix_backend backend = vtfix_registry_backend(registry);
-    if (!tap_equal(printed_with(backend, "1", text, sizeof text), 3,
+    if (!tap_equal(printed_with(backend, "1", text, sizeof text), 4,
                    "each finding is printed once"))
         tap_note("%s", text);
     tap_contains(text, "vtfix|careless|sphere_ops|scale_twice", "from uploads, fixes and mirrors");
