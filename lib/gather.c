@@ -40,9 +40,8 @@ static vtfix_status translate_pointer(struct vt_gatherer *gatherer, const struct
     }
     if (*result && slot->length_kind == VTFIX_LENGTH_STRING)
         bytes = vt_visit_string(&gatherer->visitor, pointer);
-    /* One object's size may be up to its callback. */
     if (field->target && slot->length_kind == VTFIX_LENGTH_ONE)
-        bytes = slot->inset + 1;
+        VT_TRY(vt_least_object_bytes(mirror, field, &bytes));
     if (*result && vt_find_block(&mirror->placement, pointer - slot->inset, bytes))
         return vt_check_pointee(mirror, field, pointer);
     return vt_fail_leaving(pointer, bytes, *result != 0);

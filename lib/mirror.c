@@ -178,14 +178,30 @@ uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device, uint64_t bytes,
     return host;
 }
 
+static vtfix_status target_layout(const vtfix_mirror *mirror, const struct vt_field *field,
+                                  struct vt_layout **layout)
+{
+    return vt_layout_of(&mirror->graph.registry->layouts, field->target,
+                        field->slot.flags & VTFIX_POINTER_LIST, layout);
+}
+
+vtfix_status vt_least_object_bytes(const vtfix_mirror *mirror, const struct vt_field *field,
+                                   uint64_t *bytes)
+{
+    struct vt_layout *layout = NULL;
+    VT_TRY(target_layout(mirror, field, &layout));
+    const struct vt_plan *plan = layout->plan;
+    *bytes = plan->size && !(plan->flags & VT_PLAN_CALLBACKS) ? plan->size : field->slot.inset + 1;
+    return VTFIX_OK;
+}
+
 vtfix_status vt_check_pointee(const vtfix_mirror *mirror, const struct vt_field *field,
                               uint64_t pointer)
 {
     struct vt_layout *layout = NULL;
     if (!field->target)
         return VTFIX_OK;
-    VT_TRY(vt_layout_of(&mirror->graph.registry->layouts, field->target,
-                        field->slot.flags & VTFIX_POINTER_LIST, &layout));
+    VT_TRY(target_layout(mirror, field, &layout));
     return vt_check_placed_as(&mirror->placement, layout, pointer - field->slot.inset);
 }
 

@@ -64,6 +64,10 @@ static inline uint64_t vt_to_device(const vtfix_mirror *mirror, uint64_t host, u
 /* The reverse. Blocks abut on the device, so with no bytes `near` says which one is meant. */
 uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device, uint64_t bytes, uint64_t near);
 
+/* For a slot that points to one object, whose size may be up to its table or its callback. */
+vtfix_status vt_least_object_bytes(const vtfix_mirror *mirror, const struct vt_field *field,
+                                   uint64_t *bytes);
+
 /* Refuses a pointer, in the host's terms, that leads to mirrored bytes of another type. */
 vtfix_status vt_check_pointee(const vtfix_mirror *mirror, const struct vt_field *field,
                               uint64_t pointer);

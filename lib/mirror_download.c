@@ -67,10 +67,8 @@ static vtfix_status device_length(const struct restorer *restorer, const struct 
                                   uint64_t pointer, uint64_t *bytes)
 {
     const struct vt_slot *slot = &field->slot;
-    /* One object's size may be up to its callback. */
-    *bytes = slot->inset + 1;
     if (field->target && slot->length_kind == VTFIX_LENGTH_ONE)
-        return VTFIX_OK;
+        return vt_least_object_bytes(restorer->mirror, field, bytes);
     if (slot->length_kind == VTFIX_LENGTH_END) {
         const enum vt_reason reason = vt_target_bytes(slot, restorer->device, pointer, bytes);
         return reason ? vt_visit_fail(&restorer->visitor, reason, *bytes) : VTFIX_OK;

@@ -303,6 +303,43 @@ static void targets_of_other_types(vtfix_registry *registry)
     watch_free(&watch);
 }
 
+struct vector {
+    int64_t x, y;
+};
+
+struct vectors {
+    struct vector *one;
+    int64_t *numbers;
+};
+
+VTFIX_PLAIN_TYPE(vector_type, struct vector);
+VTFIX_TYPE(vectors_type, struct vectors, VTFIX_POINTER(struct vectors, one, vector_type),
+           VTFIX_DATA(struct vectors, numbers, VTFIX_CONSTANT(3)));
+
+static void targets_without_slots(vtfix_registry *registry)
+{
+    int64_t numbers[4] = {0};
+    struct vectors root = {NULL, numbers};
+    const vtfix_range chosen = {&root, 1};
+    struct watch watch;
+    watch_one(&watch, registry, &root, &vectors_type);
+    root.one = (struct vector *)&numbers[2];
+    test_fails(vtfix_mirror_update(watch.mirror, &chosen, 1), VTFIX_ERROR_SIZE, "vectors.one",
+               "update refuses one that is only half in the mirror");
+    root = (struct vectors){NULL, NULL};
+    *COPY_OF(&watch, &root) = (struct vectors){watch_device(&watch, &numbers[2]), NULL};
+    watch_store(&watch);
+    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "vectors.one",
+               "and so does download");
+
+    COPY_OF(&watch, &root)->one = watch_device(&watch, &numbers[1]);
+    COPY_OF(&watch, numbers)[2] = 7;
+    watch_store(&watch);
+    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    tap_equal(numbers[2], 7, "one in plain data that only the device reaches comes back whole");
+    watch_free(&watch);
+}
+
 static void freed_originals(vtfix_registry *registry)
 {
     char *page = guarded_page_new();
@@ -393,6 +430,7 @@ int main(void)
                                TEST_CASE(download_chosen),
                                TEST_CASE(errors_change_nothing),
                                TEST_CASE(targets_of_other_types),
+                               TEST_CASE(targets_without_slots),
                                TEST_CASE(freed_originals),
                                TEST_CASE(only_the_device_reaches_them),
                                TEST_CASE(read_only_originals)};
