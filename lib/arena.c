@@ -83,11 +83,12 @@ static vtfix_status add_slab(vtfix_arena *arena, size_t least)
     if (status)
         munmap(memory, bytes);
     else
-        arena->slabs.items[arena->slabs.count++] = (struct vt_slab){memory, bytes, 0};
+        arena->slabs.items[arena->slabs.count++] = (struct vt_slab){memory, bytes, 1};
     return status;
 }
 
-/* A slab's last byte stays unused, so that a pointer just past it is never the next slab's. */
+/* A slab's last byte stays unused, so that a pointer just past it is never the next slab's.
+ * So does its first, or vtfix_free would take an object for memory of vtfix_alloc. */
 static vtfix_status add_run(vtfix_arena *arena, const struct vt_layout *layout, size_t capacity,
                             size_t alignment)
 {
@@ -95,7 +96,7 @@ static vtfix_status add_run(vtfix_arena *arena, const struct vt_layout *layout, 
     VT_TRY(VT_MAKE_ROOM(&arena->runs, 1));
     struct vt_slab *slab = arena->slabs.count ? &arena->slabs.items[arena->slabs.count - 1] : NULL;
     if (!slab || slab->used + alignment + capacity > slab->bytes) {
-        VT_TRY(add_slab(arena, alignment + capacity));
+        VT_TRY(add_slab(arena, alignment + capacity + 1));
         slab = &arena->slabs.items[arena->slabs.count - 1];
     }
     const uint64_t host = vt_round_up((uintptr_t)slab->memory + slab->used, alignment);

@@ -334,7 +334,8 @@ static void allocation(vtfix_registry *registry)
                "NULL", "and no arena");
 
     static const char zeros[3 * sizeof(struct odd)];
-    alloc(arena, vtfix_array(NULL, 1));
+    test_fails(vtfix_free(registry, alloc(arena, vtfix_array(NULL, 1))), VTFIX_ERROR_POINTER,
+               "vtfix_alloc", "not even the first object can be given to vtfix_free");
     tap_equal((uintptr_t)alloc(arena, vtfix_array(NULL, 8)) % _Alignof(max_align_t), 0,
               "plain data is aligned as by malloc");
     struct odd *odd = alloc(arena, vtfix_array(&odd_type, 3));
