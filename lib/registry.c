@@ -169,12 +169,12 @@ void vtfix_close(vtfix_registry *registry)
 
 vtfix_backend vtfix_registry_backend(const vtfix_registry *registry)
 {
-    return registry->device->backend->kind;
+    return registry ? registry->device->backend->kind : VTFIX_BACKEND_ANY;
 }
 
 const char *vtfix_registry_device_name(const vtfix_registry *registry)
 {
-    return registry->device->name;
+    return registry ? registry->device->name : "";
 }
 
 vtfix_status vtfix_check_kernel(vtfix_registry *registry, vtfix_kernel kernel)

@@ -229,6 +229,8 @@ static void null_arguments(vtfix_registry *registry)
     NEEDS(vtfix_copy(registry, NULL, at.host, 8));
     NEEDS(vtfix_copy(registry, at.device, NULL, 8));
     NEEDS(vtfix_wait(NULL, NULL));
+    tap_ok(vtfix_registry_backend(NULL) == VTFIX_BACKEND_ANY && !*vtfix_registry_device_name(NULL),
+           "no registry has no back end and no device");
     NEEDS(vtfix_add_address(NULL, table, VTFIX_HOST, &at));
     NEEDS(vtfix_add_address(registry, table, VTFIX_HOST, NULL));
     NEEDS(vtfix_add_example(NULL, &bird_type, VTFIX_HOST, at.host));

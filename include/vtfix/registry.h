@@ -35,10 +35,10 @@ VTFIX_API vtfix_status vtfix_open(vtfix_registry **registry, const vtfix_module 
  * and memory from vtfix_alloc stay good. */
 VTFIX_API void vtfix_close(vtfix_registry *registry);
 
-/* VTFIX_BACKEND_CUDA or VTFIX_BACKEND_CPU. */
+/* VTFIX_BACKEND_CUDA or VTFIX_BACKEND_CPU; for NULL, VTFIX_BACKEND_ANY. */
 VTFIX_API vtfix_backend vtfix_registry_backend(const vtfix_registry *registry);
 
-/* The GPU's name, or "cpu". */
+/* The GPU's name, or "cpu"; for NULL, "". */
 VTFIX_API const char *vtfix_registry_device_name(const vtfix_registry *registry);
 
 typedef enum vtfix_side {
