@@ -46,7 +46,8 @@ static vtfix_status check_fence(const struct vt_graph *graph, uint64_t host, uin
 static vtfix_status check_readable(const struct vt_graph *graph, struct vt_granules *granules,
                                    uint64_t host)
 {
-    if (host < FIRST_PAGE)
+    /* No program has the upper half of the address space, where debuggers' poison lies. */
+    if ((int64_t)host < FIRST_PAGE)
         return VT_FAIL(VTFIX_ERROR_POINTER, "%p is no address; was the field ever set?",
                        (void *)host);
     if (vt_is_known_granule(granules, host))

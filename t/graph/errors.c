@@ -254,6 +254,16 @@ static void device_memory_is_no_original(vtfix_registry *registry)
     MUST(vtfix_free(registry, device));
 }
 
+static void pointers_never_set(vtfix_registry *registry)
+{
+    const struct triangle low = {{&triangle_ops}, (struct shape *)8, 0};
+    const struct triangle poisoned = {{&triangle_ops}, (struct shape *)0xbebebebebebebeb8, 0};
+    check_refused(registry, &low, &shape_type, VTFIX_ERROR_POINTER, "triangle.material|ever set",
+                  "a small number");
+    check_refused(registry, &poisoned, &shape_type, VTFIX_ERROR_POINTER,
+                  "triangle.material|ever set", "an allocator's poison");
+}
+
 int main(void)
 {
     const test_case cases[] = {
