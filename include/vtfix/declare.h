@@ -68,6 +68,8 @@
 #define VTFIX_DISPATCH(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_DISPATCH, NULL)
 #define VTFIX_FUNCTION(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_FUNCTION, NULL)
 #define VTFIX_EMBEDDED(Struct, field, type) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_EMBEDDED, &type)
+
+/* Zero in a device copy, and untouched by download. */
 #define VTFIX_HOST_FIELD(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_HOST_ONLY, NULL)
 
 /* Data that only looks like a host address, or a pointer that is already the device's. */
@@ -81,7 +83,8 @@
 #define VTFIX_POINTER_INTO(Struct, field, type, Target, member) \
     VTFIX_POINTER_(Struct, field, 0, &type, 0, offsetof(Target, member), VTFIX_ONE_)
 
-/* Pointers to arrays. The last argument is one of the lengths below. */
+/* Pointers to an array of objects, of pointers to objects, and of bytes. The last argument is one
+ * of the lengths below. */
 #define VTFIX_OBJECTS(Struct, field, type, ...) \
     VTFIX_POINTER_(Struct, field, 0, &type, 0, 0, __VA_ARGS__)
 #define VTFIX_POINTERS(Struct, field, type, ...) \
@@ -116,7 +119,8 @@
         vtfix_describe_slot(description, &vtfix_slot_, count); \
     } while (0)
 
-/* ---- Lengths, in elements ---- */
+/* ---- Lengths, in elements: a number, a sibling integer, a sibling end pointer (which needs no slot
+ * of its own), or what `int64_t function(const void *object)` returns. ---- */
 
 #define VTFIX_CONSTANT(count) {VTFIX_LENGTH_CONSTANT, 0, (size_t)(count), NULL}
 #define VTFIX_COUNT(Struct, field) \

@@ -24,7 +24,7 @@ typedef struct vtfix_binding {
 typedef struct vtfix_share {
     void *slot;        /* still holds the old pointer */
     void *target;      /* the new pointer */
-    const void *donor; /* a shared slot that now points into the same object; NULL if target is */
+    const void *donor; /* a shared slot that owns the same object; NULL with a NULL target */
 } vtfix_share;
 
 typedef struct vtfix_mirror_options {
@@ -32,7 +32,8 @@ typedef struct vtfix_mirror_options {
     size_t byte_limit; /* 0 is the device's free memory or, with `allocate`, all its memory */
     const vtfix_binding *bindings;
     size_t binding_count;
-    /* The device allocator: both or neither. `allocate` returns NULL when it cannot. */
+    /* The device allocator: both or neither. `allocate` returns NULL when it cannot. `deallocate`
+     * is not called after a device reset, nor in a forked child. */
     void *(*allocate)(void *context, size_t bytes, size_t alignment);
     void (*deallocate)(void *context, void *memory, size_t bytes);
     /* Moves reference counts, once a download has passed its checks and before it writes. It must
@@ -47,7 +48,8 @@ typedef struct vtfix_mirror_options {
 /* clang-format on */
 
 /* Mirrors all that `objects` reach, and waits. The host objects are only read, and must not change
- * during the call. `options` may be NULL, and is copied. On failure *mirror is NULL. */
+ * during the call. Later calls that walk from the roots read `objects` again, so a list must
+ * outlive those. `options` may be NULL, and is copied. On failure *mirror is NULL. */
 VTFIX_API vtfix_status vtfix_mirror_new(vtfix_mirror **mirror, vtfix_registry *registry,
                                         const void *objects, vtfix_run run,
                                         const vtfix_mirror_options *options);
@@ -73,9 +75,10 @@ typedef struct vtfix_range {
     size_t bytes;
 } vtfix_range;
 
-/* Sends the chosen objects again. With `chosen` NULL, that is all that the roots reach now, or the
- * whole arena. A pointer that leaves the mirror, or an array that has outgrown it, is an error,
- * and then nothing has changed; but a whole arena is checked as it arrives. */
+/* Sends the chosen objects again. With `chosen` NULL and a count of 0, that is all that the roots
+ * reach now, or the whole arena. A pointer that leaves the mirror or leads to bytes of another
+ * type, or an array that has outgrown the mirror, is an error, and then nothing has changed; but a
+ * whole arena is checked as it arrives, and after an error must be sent again before it is used. */
 VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror, const vtfix_range *chosen,
                                            size_t chosen_count);
 

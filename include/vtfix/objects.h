@@ -15,7 +15,8 @@ enum {
     /* The caller vouches that each object is of `type`, so dispatch pointers are written unread.
      * The type must have just one table for each. */
     VTFIX_RUN_VOUCHED = 2,
-    /* Download only: the destination holds live objects. One of another type is a fault. */
+    /* Download only: the destination holds live objects. They keep their dispatch pointers, the
+     * bytes between them are left alone, and one with another table is a fault. */
     VTFIX_RUN_LIVE = 4
 };
 
@@ -27,7 +28,8 @@ typedef struct vtfix_run {
     unsigned flags; /* VTFIX_RUN_... */
 } vtfix_run;
 
-/* `count` objects, `stride` bytes apart. With an abstract type they may be of mixed types. */
+/* `count` objects, `stride` bytes apart. With an abstract type they may be of mixed types.
+ * The bytes between them are copied too, in both directions; a list copies the objects alone. */
 VTFIX_INLINE_ vtfix_run vtfix_strided(const vtfix_type *type, size_t count, size_t stride)
 {
     const vtfix_run run = {type, count, stride, 0};
@@ -61,7 +63,8 @@ VTFIX_INLINE_ vtfix_run vtfix_vouched(const vtfix_type *type, size_t count)
 }
 
 /* Copies host objects to device, pinned or managed memory, ready for the device.
- * For a list, object i goes from host[i] to device[i]. */
+ * For a list, object i goes from host[i] to device[i]. A faulty object of an array arrives as it
+ * is, unfixed; one of a list is not written. */
 VTFIX_API vtfix_status vtfix_upload(vtfix_registry *registry, void *device, const void *host,
                                     vtfix_run run);
 

@@ -27,7 +27,8 @@ typedef struct vtfix_options {
 
 /* Opens `module` in the current CUDA context or, with none, the primary context of device 0, and
  * runs its initialization kernel. Later calls need that context current, or none. `options` may
- * be NULL. The module must outlive the registry. On failure *registry is NULL. */
+ * be NULL. The module must outlive the registry, and the registry's mirrors, arenas and reports.
+ * On failure *registry is NULL. */
 VTFIX_API vtfix_status vtfix_open(vtfix_registry **registry, const vtfix_module *module,
                                   const vtfix_options *options);
 
@@ -71,7 +72,7 @@ typedef enum vtfix_memory {
 VTFIX_API vtfix_status vtfix_alloc(vtfix_registry *registry, void **memory, vtfix_memory kind,
                                    size_t bytes);
 
-/* Accepts NULL. */
+/* For memory from vtfix_alloc, and not for a mirror's or an arena's. Accepts NULL. */
 VTFIX_API vtfix_status vtfix_free(vtfix_registry *registry, void *memory);
 
 /* Copies bytes, unchanged, between any two kinds of memory, and waits. */
