@@ -267,10 +267,10 @@ static void pointers_never_set(vtfix_registry *registry)
 int main(void)
 {
     const test_case cases[] = {
-        TEST_CASE(path_from_the_root),          TEST_CASE(paths_give_indices),
-        TEST_CASE(lengths_are_refused_unread),  TEST_CASE(byte_limit),
-        TEST_CASE(bound_bytes_are_not_limited), TEST_CASE(bad_arguments),
-        TEST_CASE(device_memory_is_no_original)};
+        TEST_CASE(path_from_the_root),           TEST_CASE(paths_give_indices),
+        TEST_CASE(lengths_are_refused_unread),   TEST_CASE(byte_limit),
+        TEST_CASE(bound_bytes_are_not_limited),  TEST_CASE(bad_arguments),
+        TEST_CASE(device_memory_is_no_original), TEST_CASE(pointers_never_set)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }
