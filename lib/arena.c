@@ -63,13 +63,17 @@ static vtfix_status pin(vtfix_registry *registry, void *memory, size_t bytes)
     return vt_leave(registry, &scope, VT_CALL(registry->device, pin, memory, bytes));
 }
 
+static struct vt_slab *last_slab(const vtfix_arena *arena)
+{
+    return &arena->slabs.items[arena->slabs.count - 1];
+}
+
 /* The memory is ours and only pinned by the driver, so the objects outlive a device reset. */
 static vtfix_status add_slab(vtfix_arena *arena, size_t least)
 {
-    const size_t count = arena->slabs.count;
     const size_t page = (size_t)getpagesize();
     const size_t usual =
-        count ? VT_MIN(2 * arena->slabs.items[count - 1].bytes, (size_t)LARGEST_SLAB) : FIRST_SLAB;
+        arena->slabs.count ? VT_MIN(2 * last_slab(arena)->bytes, (size_t)LARGEST_SLAB) : FIRST_SLAB;
     const size_t bytes = vt_round_up(VT_MAX(usual, least), page);
     VT_TRY(VT_MAKE_ROOM(&arena->slabs, 1));
     void *memory =
@@ -94,11 +98,10 @@ static vtfix_status add_run(vtfix_arena *arena, const struct vt_layout *layout, 
 {
     alignment = VT_MAX(alignment, (size_t)RUN_ALIGNMENT);
     VT_TRY(VT_MAKE_ROOM(&arena->runs, 1));
-    struct vt_slab *slab = arena->slabs.count ? &arena->slabs.items[arena->slabs.count - 1] : NULL;
-    if (!slab || slab->used + alignment + capacity > slab->bytes) {
+    if (!arena->slabs.count ||
+        last_slab(arena)->used + alignment + capacity > last_slab(arena)->bytes)
         VT_TRY(add_slab(arena, alignment + capacity + 1));
-        slab = &arena->slabs.items[arena->slabs.count - 1];
-    }
+    struct vt_slab *slab = last_slab(arena);
     const uint64_t host = vt_round_up((uintptr_t)slab->memory + slab->used, alignment);
     slab->used = host + capacity - (uintptr_t)slab->memory;
     arena->runs.items[arena->runs.count++] =
@@ -261,5 +264,5 @@ void vt_arena_seal(vtfix_arena *arena)
     for (size_t id = 0; id < arena->open.count; id++)
         arena->open.items[id].capacity = 0;
     if (arena->slabs.count)
-        arena->slabs.items[arena->slabs.count - 1].used |= 1;
+        last_slab(arena)->used |= 1;
 }

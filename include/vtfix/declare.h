@@ -119,9 +119,10 @@
         vtfix_describe_slot(description, &vtfix_slot_, count); \
     } while (0)
 
-/* ---- Lengths, in elements: a number, a sibling integer, a sibling end pointer (which needs no slot
- * of its own), or what `int64_t function(const void *object)` returns. ---- */
+/* ---- Lengths, in elements ---- */
 
+/* A number; a sibling integer; a sibling end pointer, which needs no slot of its own; or what
+ * `int64_t function(const void *object)` returns. */
 #define VTFIX_CONSTANT(count) {VTFIX_LENGTH_CONSTANT, 0, (size_t)(count), NULL}
 #define VTFIX_COUNT(Struct, field) \
     {(__typeof__(((Struct *)0)->field))-1 < (__typeof__(((Struct *)0)->field))1 \
