@@ -115,6 +115,12 @@ static size_t alignment_of(const struct vt_layout *layout, size_t bytes)
     return layout ? layout->plan->alignment : VT_MAX(bits & -bits, (size_t)DATA_ALIGNMENT);
 }
 
+static bool has_room(const struct vt_arena_run *run, size_t capacity, size_t bytes,
+                     size_t alignment)
+{
+    return vt_round_up(run->host + run->bytes, alignment) + bytes <= run->host + capacity;
+}
+
 static vtfix_status allocate(vtfix_arena *arena, const struct vt_layout *layout, size_t bytes,
                              void **objects)
 {
@@ -123,19 +129,19 @@ static vtfix_status allocate(vtfix_arena *arena, const struct vt_layout *layout,
     while (arena->open.count <= id)
         VT_TRY(VT_PUSH(&arena->open, ((struct vt_open_run){0, 0})));
     struct vt_open_run *open = &arena->open.items[id];
-    struct vt_arena_run *run = open->capacity ? &arena->runs.items[open->run] : NULL;
-    if (!run ||
-        vt_round_up(run->host + run->bytes, alignment) + bytes > run->host + open->capacity) {
+    size_t index = open->run;
+    if (!open->capacity || !has_room(&arena->runs.items[index], open->capacity, bytes, alignment)) {
         /* A large array has a run to itself, and leaves the open one open. */
         const bool large = bytes > LARGEST_RUN / 8;
         const size_t usual =
             VT_MIN(VT_MAX(2 * open->capacity, (size_t)FIRST_RUN), (size_t)LARGEST_RUN);
         const size_t capacity = large ? bytes : VT_MAX(usual, bytes);
         VT_TRY(add_run(arena, layout, capacity, alignment));
-        run = &arena->runs.items[arena->runs.count - 1];
+        index = arena->runs.count - 1;
         if (!large)
-            *open = (struct vt_open_run){arena->runs.count - 1, capacity};
+            *open = (struct vt_open_run){index, capacity};
     }
+    struct vt_arena_run *run = &arena->runs.items[index];
     const uint64_t host = vt_round_up(run->host + run->bytes, alignment);
     run->bytes = host + bytes - run->host;
     *objects = (void *)host;
