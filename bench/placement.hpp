@@ -9,8 +9,6 @@
 
 namespace bench
 {
-namespace
-{
 
 struct Item {
     std::uint32_t tag;
@@ -35,21 +33,22 @@ template <unsigned Kind = 0> __host__ __device__ Item *build_item(void *place, u
     return new (place) Heavy<Kind>;
 }
 
-__global__ void rebuild_mixed(char *items, std::size_t count)
+// Each file is a device link of its own, and so needs its own kernels.
+static __global__ void rebuild_mixed(char *items, std::size_t count)
 {
     const std::size_t i = blockIdx.x * std::size_t{block_threads} + threadIdx.x;
     if (i < count)
         build_item(items + i * item_bytes, reinterpret_cast<Item *>(items + i * item_bytes)->tag);
 }
 
-__global__ void weigh_items(const char *items, std::size_t count, counter *sum)
+static __global__ void weigh_items(const char *items, std::size_t count, counter *sum)
 {
     const std::size_t i = blockIdx.x * std::size_t{block_threads} + threadIdx.x;
     if (i < count)
         atomicAdd(sum, reinterpret_cast<const Item *>(items + i * item_bytes)->weigh());
 }
 
-inline void check_items(const char *device, std::size_t count, counter expected)
+static inline void check_items(const char *device, std::size_t count, counter expected)
 {
     require(device_sum([&](counter *sum) {
                 weigh_items<<<blocks_for(count), block_threads>>>(device, count, sum);
@@ -58,7 +57,8 @@ inline void check_items(const char *device, std::size_t count, counter expected)
 }
 
 // `host` holds objects that are laid out as Item is, and weigh `expected` together.
-inline side copy_and_rebuild(char *device, const char *host, std::size_t count, counter expected)
+static inline side copy_and_rebuild(char *device, const char *host, std::size_t count,
+                                    counter expected)
 {
     return {nullptr,
             [=] {
@@ -69,7 +69,6 @@ inline side copy_and_rebuild(char *device, const char *host, std::size_t count, 
             [=] { check_items(device, count, expected); }};
 }
 
-} // namespace
 } // namespace bench
 
 #endif

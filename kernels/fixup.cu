@@ -20,7 +20,7 @@ static __device__ __forceinline__ uint64_t first_object(const vt_job &job)
 }
 
 /* Out of line, and called last, or every thread would pay for its spills. */
-static __device__ __noinline__ void fix_any(const vt_job *job, unsigned left)
+static __device__ __attribute__((noinline)) void fix_any(const vt_job *job, unsigned left)
 {
     for (; left; left &= left - 1) {
         const uint64_t index = first_object(*job) + (left & 1 ? 0 : VT_BLOCK_THREADS);

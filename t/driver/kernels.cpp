@@ -9,7 +9,6 @@ static struct {
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __noinline__
 #define __launch_bounds__(...)
 #define __ffs __builtin_ffs
 #include "kernels/fixup.cu"

@@ -226,7 +226,7 @@ static void describe_ring(const void *object, vtfix_description *description)
     const struct ring *ring = object;
     for (unsigned i = 0; i < ring->count; i++) {
         vtfix_slot cell = VTFIX_POINTER(struct ring, cells[0], shape_type);
-        cell.offset += (ring->first + i) % 4 * sizeof(struct shape *);
+        cell.offset += (ring->first + i) % 4 * sizeof(void *);
         vtfix_describe_slot(description, &cell, 1);
     }
 }
