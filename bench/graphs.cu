@@ -253,8 +253,7 @@ void from_arena(vtfix_registry *opened)
     const auto device = device_bytes(bytes);
     std::memset(pinned.get(), 1, bytes);
     const side subject = {[&] { require(cudaMemset(root, 0, sizeof(part))); },
-                          [&] { require(vtfix_mirror_update(fresh, nullptr, 0)); },
-                          [&] { graph.check(root); }};
+                          [&] { require(vtfix_mirror_update(fresh)); }, [&] { graph.check(root); }};
     const side bare = {
         nullptr,
         [&] { require(cudaMemcpy(device.get(), pinned.get(), bytes, cudaMemcpyHostToDevice)); },

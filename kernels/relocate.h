@@ -150,7 +150,7 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
 /* The slots that a copy passes over. */
 VT_SHARED bool vt_is_kept(const struct vt_job *job, const struct vt_slot *slot)
 {
-    return slot->kind == VTFIX_SLOT_HOST_ONLY ||
+    return slot->kind == VTFIX_SLOT_HOST_FIELD ||
            (slot->kind == VTFIX_SLOT_DISPATCH && (job->flags & VT_JOB_LIVE));
 }
 
@@ -188,7 +188,7 @@ VT_SHARED void vt_write_slots(const struct vt_job *job, const struct vt_object *
 {
     const struct vt_slot *slot = vt_plan_slots(object->plan);
     for (const struct vt_slot *end = slot + object->plan->slot_count; slot != end; slot++) {
-        if (slot->kind == VTFIX_SLOT_HOST_ONLY && (job->flags & VT_JOB_UPLOAD))
+        if (slot->kind == VTFIX_SLOT_HOST_FIELD && (job->flags & VT_JOB_UPLOAD))
             vt_copy_bytes(object->destination + slot->offset, NULL, slot->size);
         else if (vt_holds_addresses(job, slot) && !vt_is_kept(job, slot))
             for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)

@@ -163,7 +163,7 @@ vtfix_status vt_field_init(struct vt_field *field, const vtfix_slot *slot, size_
                            "bytes",
                            repeat, slot->size, slot->offset, object_size);
     switch (slot->kind) {
-    case VTFIX_SLOT_HOST_ONLY:
+    case VTFIX_SLOT_HOST_FIELD:
     case VTFIX_SLOT_PLAIN:
         return VTFIX_OK;
     case VTFIX_SLOT_EMBEDDED:

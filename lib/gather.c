@@ -77,7 +77,7 @@ static inline vtfix_status gather_field(struct vt_visitor *visitor, const struct
 
     const uint64_t begin = VT_MAX(host + slot->offset, gatherer->span.begin);
     const uint64_t end = VT_MIN(host + slot->offset + slot->size, gatherer->span.end);
-    if (slot->kind == VTFIX_SLOT_HOST_ONLY && begin < end)
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD && begin < end)
         memset(gatherer->image + (begin - gatherer->span.begin), 0, end - begin);
     for (uint64_t word = begin; slot->kind <= VTFIX_SLOT_POINTER && word < end; word += VT_WORD)
         VT_TRY(gather_word(gatherer, field, word - host));
@@ -153,7 +153,7 @@ static bool gather_simply(struct vt_gatherer *gatherer, const struct vt_plan *pl
                     return false;
                 vt_store(image + at, device);
             }
-        } else if (slot->kind == VTFIX_SLOT_HOST_ONLY) {
+        } else if (slot->kind == VTFIX_SLOT_HOST_FIELD) {
             memset(image + slot->offset, 0, slot->size);
         } else if (slot->kind != VTFIX_SLOT_PLAIN) {
             return false;

@@ -199,7 +199,7 @@ static vtfix_status make_plan(struct vt_layout *layout, uint32_t id, uint32_t fl
             plan.flags |= VT_PLAN_POINTERS;
         if (field->describe || field->compute)
             plan.flags |= VT_PLAN_CALLBACKS;
-        if (field->slot.kind == VTFIX_SLOT_HOST_ONLY)
+        if (field->slot.kind == VTFIX_SLOT_HOST_FIELD)
             plan.flags |= VT_PLAN_HOST_FIELDS;
         if (field->slot.kind <= VTFIX_SLOT_POINTER && plan.alignment < VT_WORD)
             return VT_FAIL(VTFIX_ERROR_DECLARATION,

@@ -189,7 +189,7 @@ static vtfix_status restore_field(struct vt_visitor *visitor, const struct vt_fi
 {
     struct restorer *restorer = (struct restorer *)visitor;
     const struct vt_slot *slot = &field->slot;
-    if (slot->kind == VTFIX_SLOT_HOST_ONLY)
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
         memcpy(restorer->result + slot->offset, restorer->original + slot->offset, slot->size);
     for (size_t at = 0; slot->kind <= VTFIX_SLOT_POINTER && at < slot->size; at += VT_WORD) {
         visitor->offset = slot->offset + at;
@@ -205,7 +205,7 @@ static vtfix_status preview_field(struct vt_visitor *visitor, const struct vt_fi
 {
     const struct restorer *restorer = (const struct restorer *)visitor;
     const struct vt_slot *slot = &field->slot;
-    if (slot->kind == VTFIX_SLOT_HOST_ONLY)
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
         memcpy(restorer->result + slot->offset, restorer->original + slot->offset, slot->size);
     for (size_t at = 0; slot->kind <= VTFIX_SLOT_POINTER && at < slot->size; at += VT_WORD) {
         const uint64_t device = vt_load(restorer->device + slot->offset + at);
@@ -374,7 +374,7 @@ static vtfix_status choose(range_vector *chosen, const struct vt_extent *extent)
     return VT_PUSH(chosen, ((vtfix_range){(const void *)extent->host, extent->bytes}));
 }
 
-/* Strays may point to further strays. */
+/* Chooses by address, and so goes by the mirror's own types. Strays may point to further strays. */
 static vtfix_status download_with_strays(const vtfix_mirror *mirror, struct strays *strays,
                                          range_vector *chosen)
 {
@@ -397,8 +397,9 @@ static vtfix_status download_graph(const vtfix_mirror *mirror)
     strays.reachable = &download.selection.reachable;
     vtfix_status status = stage(&download, mirror, NULL, 0);
     if (!status)
-        status = strays.found.extents.count ? download_with_strays(mirror, &strays, &chosen)
-                                            : commit(&download);
+        status = strays.found.extents.count || download.selection.retyped
+                     ? download_with_strays(mirror, &strays, &chosen)
+                     : commit(&download);
     download_free(&download);
     VT_RELEASE(&strays.found.extents);
     VT_RELEASE(&strays.found.cells);
@@ -406,13 +407,20 @@ static vtfix_status download_graph(const vtfix_mirror *mirror)
     return status;
 }
 
-vtfix_status vtfix_mirror_download(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                   size_t chosen_count)
+vtfix_status vtfix_mirror_download(vtfix_mirror *mirror)
 {
     struct vt_scope scope;
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    const vtfix_status status = chosen || chosen_count || mirror->arena
-                                    ? download_chosen(mirror, chosen, chosen_count, NULL)
-                                    : download_graph(mirror);
-    return vt_leave(mirror->graph.registry, &scope, status);
+    return vt_leave(mirror->graph.registry, &scope,
+                    mirror->arena ? download_chosen(mirror, NULL, 0, NULL)
+                                  : download_graph(mirror));
+}
+
+vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                          size_t chosen_count)
+{
+    struct vt_scope scope;
+    VT_TRY(vt_mirror_enter(mirror, &scope));
+    return vt_leave(mirror->graph.registry, &scope,
+                    chosen_count ? download_chosen(mirror, chosen, chosen_count, NULL) : VTFIX_OK);
 }

@@ -19,8 +19,6 @@ static vtfix_status gather_spans(void *context, size_t first, size_t end)
 static vtfix_status update(const vtfix_mirror *mirror, const vtfix_range *chosen,
                            size_t chosen_count)
 {
-    if (mirror->arena && !chosen && !chosen_count)
-        return vt_send_arena(mirror);
     struct vt_selection selection;
     vtfix_status status = vt_select(&selection, mirror, VTFIX_DEVICE, chosen, chosen_count);
     if (!status)
@@ -32,14 +30,22 @@ static vtfix_status update(const vtfix_mirror *mirror, const vtfix_range *chosen
     return status;
 }
 
-vtfix_status vtfix_mirror_update(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                 size_t chosen_count)
+vtfix_status vtfix_mirror_update(vtfix_mirror *mirror)
 {
     struct vt_scope scope;
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    const vtfix_status status = update(mirror, chosen, chosen_count);
-    /* The audit reads every original, and an update of some promises to read no others. */
-    if (!status && !chosen && mirror->graph.registry->audits)
+    const vtfix_status status = mirror->arena ? vt_send_arena(mirror) : update(mirror, NULL, 0);
+    if (!status && mirror->graph.registry->audits)
         vt_print_audit(&mirror->graph);
     return vt_leave(mirror->graph.registry, &scope, status);
+}
+
+/* No audit, since that reads every original. */
+vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                        size_t chosen_count)
+{
+    struct vt_scope scope;
+    VT_TRY(vt_mirror_enter(mirror, &scope));
+    return vt_leave(mirror->graph.registry, &scope,
+                    chosen_count ? update(mirror, chosen, chosen_count) : VTFIX_OK);
 }

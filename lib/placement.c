@@ -59,7 +59,7 @@ static vtfix_status refuse_host_field(const struct vt_placement *placement,
     const size_t offset = inner->host - item.host;
     for (size_t i = 0; i < item.layout->field_count; i++) {
         const struct vt_slot *slot = &item.layout->fields[i].slot;
-        if (slot->kind == VTFIX_SLOT_HOST_ONLY && offset >= slot->offset &&
+        if (slot->kind == VTFIX_SLOT_HOST_FIELD && offset >= slot->offset &&
             offset + inner->bytes <= slot->offset + slot->size && inner->bytes < item.bytes &&
             (!inner->layout || !(plan_of(placement, inner)->flags & VT_PLAN_HOST_FIELDS))) {
             *place = (struct vt_place){item, offset};

@@ -116,10 +116,12 @@ static vtfix_status make_image(struct vt_selection *selection)
     VT_TRY(VT_RESERVE(&selection->pieces, selection->spans.count));
 
     const struct vt_placed *block = mirror->placement.blocks.items;
+    selection->retyped = selection->objects->nested.count != mirror->placement.nested.count;
     for (size_t i = 0; i < selection->spans.count; i++) {
         if (spans[i].begin >= vt_extent_end(&block->extent) &&
             spans[i].begin >= vt_extent_end(&(++block)->extent))
             block = vt_block_before(&mirror->placement, spans[i].begin);
+        selection->retyped |= block->extent.layout != spans[i].block->extent.layout;
         const size_t offset = image_offset(&spans[i], selection->image.count);
         const size_t bytes = spans[i].end - spans[i].begin;
         char *staged = selection->image.items + offset;

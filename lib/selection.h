@@ -12,6 +12,7 @@ struct vt_selection {
     /* The program may have freed what its roots no longer reach, so "all" is walked afresh. */
     struct vt_placement reachable;
     const struct vt_placement *objects; /* that, or the mirror's own */
+    bool retyped; /* some of its bytes were mirrored as objects that it no longer has */
 
     VT_VECTOR(struct vt_span) spans;  /* disjoint, by host address */
     VT_VECTOR(struct vt_move) pieces; /* for each span, between the image and the device */

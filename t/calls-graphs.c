@@ -64,12 +64,13 @@ static void with_changed_mirror(scene *at)
 static vtfix_status run_exchange(scene *at)
 {
     const vtfix_range ranges[] = {{at->graph.ring, 1}, {at->graph.lists, 16}};
-    const vtfix_range *chosen = at->call->flags & CALL_CHOSEN ? ranges : NULL;
-    const size_t count = chosen ? LENGTH_OF(ranges) : 0;
+    const bool download = at->call->what == VERB_DOWNLOAD;
     if (at->report)
         return vtfix_mirror_update_async(at->mirror, at->report, NULL);
-    return at->call->what == VERB_DOWNLOAD ? vtfix_mirror_download(at->mirror, chosen, count)
-                                           : vtfix_mirror_update(at->mirror, chosen, count);
+    if (!(at->call->flags & CALL_CHOSEN))
+        return (download ? vtfix_mirror_download : vtfix_mirror_update)(at->mirror);
+    return (download ? vtfix_mirror_download_ranges
+                     : vtfix_mirror_update_ranges)(at->mirror, ranges, LENGTH_OF(ranges));
 }
 
 static bool is_downloaded(scene *at)
@@ -141,7 +142,7 @@ static void with_changed_share(scene *at)
 
 static vtfix_status run_download_all(scene *at)
 {
-    return vtfix_mirror_download(at->mirror, NULL, 0);
+    return vtfix_mirror_download(at->mirror);
 }
 
 static bool share_has_moved(scene *at)

@@ -190,8 +190,8 @@ static bool mirror_and_read(const worker *self)
         vtfix_mirror *mirror = NULL;
         passed = vtfix_mirror_new(&mirror, self->registry, own.ring, vtfix_one(&keeper_type),
                                   NULL) == VTFIX_OK &&
-                 vtfix_mirror_update(mirror, NULL, 0) == VTFIX_OK &&
-                 vtfix_mirror_download(mirror, NULL, 0) == VTFIX_OK &&
+                 vtfix_mirror_update(mirror) == VTFIX_OK &&
+                 vtfix_mirror_download(mirror) == VTFIX_OK &&
                  keepers_are_mirrored(&own, self->registry, mirror) && keepers_are_intact(&own) &&
                  keepers_are_mirrored(&shared->graph, self->registry, shared->mirror) &&
                  vtfix_mirror_host_address(shared->mirror, vtfix_mirror_root(shared->mirror)) ==

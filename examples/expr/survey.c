@@ -19,7 +19,7 @@ const char *survey_on_device(vtfix_registry *registry, struct node *root, unsign
         failure = evaluate_on_device(registry, vtfix_mirror_root(mirror), root->height, side,
                                      device_values);
     if (!failure && (vtfix_copy(registry, values, device_values, bytes) != VTFIX_OK ||
-                     vtfix_mirror_download(mirror, NULL, 0) != VTFIX_OK))
+                     vtfix_mirror_download(mirror) != VTFIX_OK))
         failure = vtfix_last_error();
     if (failure)
         snprintf(kept, sizeof kept, "%s", failure);

@@ -115,7 +115,7 @@ static void walk_on_device(vtfix_registry *registry, struct walks *walks, size_t
         walk_on_gpu(device_walks, stack_bytes);
 #endif
     (void)stack_bytes;
-    check(vtfix_mirror_download(mirror, NULL, 0));
+    check(vtfix_mirror_download(mirror));
     vtfix_mirror_free(mirror);
 }
 

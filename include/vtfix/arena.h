@@ -34,7 +34,7 @@ VTFIX_API vtfix_status vtfix_mirror_update_async(vtfix_mirror *mirror, vtfix_rep
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define vtfix_mirror_update_async(mirror, report, stream)                                          \
-    vtfix_mirror_update_async(mirror, report, vtfix_own_stream(stream))
+    vtfix_mirror_update_async(mirror, report, vtfix_own_stream_(stream))
 #endif
 
 #endif

@@ -70,7 +70,7 @@
 #define VTFIX_EMBEDDED(Struct, field, type) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_EMBEDDED, &type)
 
 /* Zero in a device copy, and untouched by download. */
-#define VTFIX_HOST_FIELD(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_HOST_ONLY, NULL)
+#define VTFIX_HOST_FIELD(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_HOST_FIELD, NULL)
 
 /* Data that only looks like a host address, or a pointer that is already the device's. */
 #define VTFIX_PLAIN(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_PLAIN, NULL)

@@ -75,18 +75,22 @@ typedef struct vtfix_range {
     size_t bytes;
 } vtfix_range;
 
-/* Sends the chosen objects again. With `chosen` NULL and a count of 0, that is all that the roots
- * reach now, or the whole arena. A pointer that leaves the mirror or leads to bytes of another
- * type, or an array that has outgrown the mirror, is an error, and then nothing has changed; but a
- * whole arena is checked as it arrives, and after an error must be sent again before it is used. */
-VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                           size_t chosen_count);
+/* Sends again all that the roots reach now, or the whole arena. A pointer that leaves the mirror or
+ * leads to another type, or an array that has outgrown it, is an error, and then nothing has
+ * changed; but a whole arena is checked as it arrives, and after an error must be sent again before
+ * it is used. */
+VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
 
-/* Brings them back into the originals, chosen and checked in the same way; "all" adds what only the
- * device's objects reach. Only bytes that differ are written, so originals that the device did not
- * change may be read-only. */
-VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                             size_t chosen_count);
+/* Brings back into the originals all that the roots reach, on either side, checked in the same way.
+ * Only bytes that differ are written, so originals that the device did not change may be
+ * read-only. */
+VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
+
+/* The same for the chosen objects alone. */
+VTFIX_API vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                  size_t chosen_count);
+VTFIX_API vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                    size_t chosen_count);
 
 /* A mirror's objects of one type. One that lies inside another counts as part of that. */
 typedef struct vtfix_group {

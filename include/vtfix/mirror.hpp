@@ -162,21 +162,21 @@ public:
     }
 
     // Sends everything again; or only the chosen originals, each of them whole.
-    void update() { check(vtfix_mirror_update(handle(), nullptr, 0)); }
+    void update() { check(vtfix_mirror_update(handle())); }
 
     template <class U> void update(const U *chosen, std::size_t count = 1)
     {
         const vtfix_range range = range_of(chosen, count);
-        check(vtfix_mirror_update(handle(), &range, 1));
+        check(vtfix_mirror_update_ranges(handle(), &range, 1));
     }
 
     // Brings the device's changes back into the originals, chosen in the same way.
-    void download() { check(vtfix_mirror_download(handle(), nullptr, 0)); }
+    void download() { check(vtfix_mirror_download(handle())); }
 
     template <class U> void download(U *chosen, std::size_t count = 1)
     {
         const vtfix_range range = range_of(chosen, count);
-        check(vtfix_mirror_download(handle(), &range, 1));
+        check(vtfix_mirror_download_ranges(handle(), &range, 1));
     }
 
     // For an arena's mirror, by the rules of the C interface's _async calls.

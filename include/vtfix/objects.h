@@ -110,13 +110,13 @@ VTFIX_API vtfix_status vtfix_unfix_async(vtfix_registry *registry, void *objects
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define vtfix_upload_async(registry, device, host, run, report, stream)                            \
-    vtfix_upload_async(registry, device, host, run, report, vtfix_own_stream(stream))
+    vtfix_upload_async(registry, device, host, run, report, vtfix_own_stream_(stream))
 #define vtfix_download_async(registry, host, device, run, report, stream)                          \
-    vtfix_download_async(registry, host, device, run, report, vtfix_own_stream(stream))
+    vtfix_download_async(registry, host, device, run, report, vtfix_own_stream_(stream))
 #define vtfix_fix_async(registry, objects, run, report, stream)                                    \
-    vtfix_fix_async(registry, objects, run, report, vtfix_own_stream(stream))
+    vtfix_fix_async(registry, objects, run, report, vtfix_own_stream_(stream))
 #define vtfix_unfix_async(registry, objects, run, report, stream)                                  \
-    vtfix_unfix_async(registry, objects, run, report, vtfix_own_stream(stream))
+    vtfix_unfix_async(registry, objects, run, report, vtfix_own_stream_(stream))
 #endif
 
 #endif

@@ -85,11 +85,11 @@ VTFIX_API vtfix_status vtfix_wait(vtfix_registry *registry, vtfix_stream stream)
 /* NULL means another stream in code compiled for per-thread default streams, and the library
  * cannot see how its caller was compiled. 2 is cudaStreamPerThread. */
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
-VTFIX_INLINE_ vtfix_stream vtfix_own_stream(vtfix_stream stream)
+VTFIX_INLINE_ vtfix_stream vtfix_own_stream_(vtfix_stream stream)
 {
     return stream ? stream : (vtfix_stream)2;
 }
-#define vtfix_wait(registry, stream) vtfix_wait(registry, vtfix_own_stream(stream))
+#define vtfix_wait(registry, stream) vtfix_wait(registry, vtfix_own_stream_(stream))
 #endif
 
 #endif

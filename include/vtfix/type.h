@@ -12,13 +12,13 @@ typedef struct vtfix_type vtfix_type;
 typedef struct vtfix_description vtfix_description;
 
 typedef enum vtfix_slot_kind {
-    VTFIX_SLOT_DISPATCH = 1,  /* the address of a table; never NULL */
-    VTFIX_SLOT_FUNCTION = 2,  /* the address of a function, or NULL */
-    VTFIX_SLOT_EMBEDDED = 3,  /* an object of `type`, with slots of its own */
-    VTFIX_SLOT_POINTER = 4,   /* a data pointer, or NULL; for mirrors only */
-    VTFIX_SLOT_HOST_ONLY = 5, /* zero in a device copy, untouched by download */
-    VTFIX_SLOT_PLAIN = 6,     /* copied as it is, and passed over by the audit */
-    VTFIX_SLOT_CALLBACK = 7   /* `describe` names more slots for each object; for mirrors only */
+    VTFIX_SLOT_DISPATCH = 1,   /* the address of a table; never NULL */
+    VTFIX_SLOT_FUNCTION = 2,   /* the address of a function, or NULL */
+    VTFIX_SLOT_EMBEDDED = 3,   /* an object of `type`, with slots of its own */
+    VTFIX_SLOT_POINTER = 4,    /* a data pointer, or NULL; for mirrors only */
+    VTFIX_SLOT_HOST_FIELD = 5, /* zero in a device copy, untouched by download */
+    VTFIX_SLOT_PLAIN = 6,      /* copied as it is, and passed over by the audit */
+    VTFIX_SLOT_CALLBACK = 7    /* `describe` names more slots for each object; for mirrors only */
 } vtfix_slot_kind;
 
 /* Options of a pointer slot. */

@@ -20,7 +20,7 @@ static void sharing_and_cycles(vtfix_registry *registry)
     tap_equal(weigh_on_device(registry, root->right, 10), 11 + 2 * 21,
               "a kernel's write through one pointer shows through the other");
     tap_equal(vtfix_mirror_contents(watch.mirror)->objects, 4, "nothing is copied twice");
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "download ends too");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "download ends too");
     tap_ok(shared.value == 21 && second.left == &first.base, "with the originals right");
     watch_free(&watch);
 }
@@ -51,9 +51,9 @@ static unsigned failing_orders(vtfix_registry *registry, const vtfix_root *roots
         MUST(vtfix_mirror_new_roots(&watch.mirror, registry, shuffled, count, &watch.options));
         watch_fetch(&watch);
         failures += !holds(&watch, roots);
-        failures += vtfix_mirror_update(watch.mirror, NULL, 0) != VTFIX_OK;
+        failures += vtfix_mirror_update(watch.mirror) != VTFIX_OK;
         failures += !watch_is_unchanged(&watch);
-        failures += vtfix_mirror_download(watch.mirror, NULL, 0) != VTFIX_OK;
+        failures += vtfix_mirror_download(watch.mirror) != VTFIX_OK;
         watch_free(&watch);
     }
     return failures;
@@ -153,7 +153,7 @@ static void overlaps_of_other_kinds(vtfix_registry *registry)
            "two bases of one object");
     tap_equal(weigh_on_device(registry, vtfix_mirror_root(watch.mirror), 0),
               weigh_on_host(&root.base), "a kernel walks them all");
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "and they come back");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "and they come back");
     watch_free(&watch);
 }
 
@@ -194,7 +194,7 @@ static void borrowed_pointers(vtfix_registry *registry)
 
     copy[1].at = device_data + 4;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(cursors[1].at == data + 4 && cursors[2].at == data + 4 && cursors[4].at == cursors + 5,
            "a cursor that the device ran to the end comes back there");
     watch_free(&watch);
@@ -259,7 +259,7 @@ static void ends_come_back_to_their_arrays(vtfix_registry *registry)
         for (int i = 0; i < 3; i++)
             COPY_OF(&watch, cursors)[i].at = COPY_OF(&watch, views)[i].data + 64 - step;
         watch_store(&watch);
-        MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+        MUST(vtfix_mirror_download(watch.mirror));
         tap_ok(cursors[0].at == data[0] + 64 - step && cursors[1].at == data[1] + 64 - step &&
                    cursors[2].at == data[2] + 64 - step,
                "cursors that the device moved to their arrays' %s", step ? "starts" : "ends");
@@ -288,7 +288,7 @@ static void empty_arrays(vtfix_registry *registry)
            "one inside or at the end of another array keeps its place");
     tap_ok(COPY_OF(&watch, &mesh)->weights == COPY_OF(&watch, &mesh)->weights_end,
            "a begin and an end stay equal");
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(!views[0].data && views[1].data == nowhere && views[2].data == data + 2 &&
                views[4].data == data + 4 && mesh.weights == nowhere &&
                mesh.weights_end == nowhere && group.items == unreadable(),

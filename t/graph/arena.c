@@ -94,8 +94,7 @@ static void mirrored_whole(vtfix_registry *registry)
     tap_ok(sides_agree(registry, walked, scene.root), "its objects can be walked as any others");
     vtfix_mirror_free(walked);
     vtfix_arena_free(scene.arena);
-    tap_ok(vtfix_mirror_update(mirror, NULL, 0) == VTFIX_OK &&
-               sides_agree(registry, mirror, scene.root),
+    tap_ok(vtfix_mirror_update(mirror) == VTFIX_OK && sides_agree(registry, mirror, scene.root),
            "its memory lasts as long as its mirror");
     vtfix_mirror_free(mirror);
 }
@@ -108,12 +107,12 @@ static void changes_go_both_ways(vtfix_registry *registry)
     MUST(vtfix_mirror_new_arena(&watch.mirror, registry, scene.arena, &watch.options));
     scene.triangle->material = &scene.mesh->base;
     scene.mesh->scale = squared;
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     tap_ok(sides_agree(registry, watch.mirror, scene.root), "update of all");
 
     scene.triangle->value = scene.unreached->value = 30;
     const vtfix_range chosen = {scene.triangle, 1};
-    MUST(vtfix_mirror_update(watch.mirror, &chosen, 1));
+    MUST(vtfix_mirror_update_ranges(watch.mirror, &chosen, 1));
     tap_ok(sides_agree(registry, watch.mirror, scene.root) &&
                !sides_agree(registry, watch.mirror, scene.unreached),
            "update of one");
@@ -122,10 +121,10 @@ static void changes_go_both_ways(vtfix_registry *registry)
     COPY_OF(&watch, scene.sphere)->value = 6;
     COPY_OF(&watch, scene.triangle)->material = watch_device(&watch, scene.sphere);
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, &chosen, 1));
+    MUST(vtfix_mirror_download_ranges(watch.mirror, &chosen, 1));
     tap_ok(scene.triangle->material == &scene.sphere->base && scene.sphere->value == 5,
            "download of one");
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(scene.sphere->value == 6 && scene.unreached->value == 1 &&
                scene.mesh->scale == squared && sides_agree(registry, watch.mirror, scene.root),
            "download of all");
@@ -133,8 +132,8 @@ static void changes_go_both_ways(vtfix_registry *registry)
     COPY_OF(&watch, scene.sphere)->value = 7;
     COPY_OF(&watch, scene.unreached)->material = unreadable();
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_POINTER,
-               "triangle|material", "download of a pointer that leaves");
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER, "triangle|material",
+               "download of a pointer that leaves");
     tap_ok(scene.sphere->value == 6 && !scene.unreached->material, "changes nothing");
     watch_free(&watch);
     vtfix_arena_free(scene.arena);
@@ -152,11 +151,10 @@ static void growth(vtfix_registry *registry)
     for (size_t i = 0; i < count; i++)
         moved += weigh_on_host(items[i]) != 1 + 3 * (int64_t)i;
     tap_equal(moved, 0, "no object moves");
-    tap_ok(vtfix_mirror_update(early, NULL, 0) == VTFIX_OK &&
-               sides_agree(registry, early, scene.root),
+    tap_ok(vtfix_mirror_update(early) == VTFIX_OK && sides_agree(registry, early, scene.root),
            "an earlier mirror still sends what it has");
     scene.unreached->material = ((struct triangle *)items[0])->material;
-    test_fails(vtfix_mirror_update(early, NULL, 0), VTFIX_ERROR_POINTER, "triangle.material|arena",
+    test_fails(vtfix_mirror_update(early), VTFIX_ERROR_POINTER, "triangle.material|arena",
                "but not a pointer to the very next object");
     vtfix_mirror_free(early);
 
@@ -218,12 +216,12 @@ static void dropped_objects(vtfix_registry *registry)
     tap_ok(sides_agree(registry, mirror, unbuilt) && sides_agree(registry, mirror, unbuilt + 2) &&
                sides_agree(registry, mirror, later),
            "leaves it out, and its neighbours in");
-    test_succeeds(vtfix_mirror_download(mirror, NULL, 0), "download passes over it too");
+    test_succeeds(vtfix_mirror_download(mirror), "download passes over it too");
     later->material = &unbuilt[1].base;
-    test_fails(vtfix_mirror_update(mirror, NULL, 0), VTFIX_ERROR_POINTER,
-               "triangle.material|dropped", "a pointer to it is an error");
+    test_fails(vtfix_mirror_update(mirror), VTFIX_ERROR_POINTER, "triangle.material|dropped",
+               "a pointer to it is an error");
     later->material = &unbuilt[2].base;
-    test_succeeds(vtfix_mirror_update(mirror, NULL, 0), "one to its neighbour is not");
+    test_succeeds(vtfix_mirror_update(mirror), "one to its neighbour is not");
     vtfix_mirror_free(mirror);
     test_fails(vtfix_arena_drop(scene.arena, unbuilt, vtfix_array(&triangle_type, 2)),
                VTFIX_ERROR_POINTER, "already dropped", "dropping it again");
@@ -271,7 +269,7 @@ static void pointers_that_leave(vtfix_registry *registry)
     vtfix_mirror *mirror = mirror_of(registry, scene.arena), *other;
     const struct sphere outside = {{&sphere_ops}, 9};
     scene.triangle->material = (struct shape *)&outside;
-    test_fails(vtfix_mirror_update(mirror, NULL, 0), VTFIX_ERROR_POINTER, "triangle|material|arena",
+    test_fails(vtfix_mirror_update(mirror), VTFIX_ERROR_POINTER, "triangle|material|arena",
                "update reports one");
     vtfix_mirror_free(mirror);
     test_fails(vtfix_mirror_new_arena(&other, registry, scene.arena, NULL), VTFIX_ERROR_POINTER,
@@ -352,7 +350,7 @@ static void allocation(vtfix_registry *registry)
     const struct odd *copy = AT(&watch, device + 1);
     tap_ok(!copy->host_only && copy->cursor == (char *)(device + 3),
            "a host-only field is zero there, and a cursor may lie just past the last object");
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(odd[1].host_only == unreadable() && odd[1].cursor == (char *)(odd + 3),
            "both come back");
     watch_free(&watch);

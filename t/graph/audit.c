@@ -145,7 +145,7 @@ static void use_carelessly(vtfix_registry *registry)
     MUST(vtfix_fix(registry, device, vtfix_one(&flat_type)));
     MUST(vtfix_mirror_new(&mirror, registry, &mirrored, vtfix_one(&careless_type), NULL));
     mirrored.stack = &mirror;
-    MUST(vtfix_mirror_update(mirror, NULL, 0));
+    MUST(vtfix_mirror_update(mirror));
     vtfix_mirror_free(mirror);
     MUST(vtfix_free(registry, device));
 }

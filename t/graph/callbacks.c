@@ -28,17 +28,17 @@ static void flexible_arrays(vtfix_registry *registry)
 
     root->count = 4;
     root->items[3] = &sphere.base;
-    test_fails(vtfix_mirror_update(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "bag|grown",
+    test_fails(vtfix_mirror_update(watch.mirror), VTFIX_ERROR_SIZE, "bag|grown",
                "update refuses one that has grown");
     tap_ok(watch_is_unchanged(&watch), "and changes nothing");
     root->count = 2;
-    test_succeeds(vtfix_mirror_update(watch.mirror, NULL, 0), "one may shrink");
+    test_succeeds(vtfix_mirror_update(watch.mirror), "one may shrink");
     tap_equal(weigh_on_device(registry, device, 0), 2 * 500500, "as the device then sees");
 
     watch_fetch(&watch);
     COPY_OF(&watch, empty)->count = 1 << 20;
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "bag|grown",
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "bag|grown",
                "download refuses one that the device has grown");
     tap_equal(empty->count, 0, "and changes nothing");
     watch_free(&watch);
@@ -77,7 +77,7 @@ static void varying_sizes(vtfix_registry *registry)
     tap_equal(((uintptr_t)copies[0] | (uintptr_t)copies[1]) % 4, 0, "and is aligned");
     AT(&watch, copies[1])->letters[7] = 'T';
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_equal(texts[1]->letters[7], 'T', "its last byte comes back");
     watch_free(&watch);
 
@@ -146,7 +146,7 @@ static void tagged_unions(vtfix_registry *registry)
     copy[5] = copy[3];
     copy[3] = (struct variant){NUMBER, {.number = 12345}};
     watch_store(&watch);
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "the device may change tags");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "the device may change tags");
     tap_ok(variants[0].tag == SHAPE && variants[0].as.shape == &sphere.base &&
                variants[5].as.scale == twice,
            "what became a pointer is translated");
@@ -156,13 +156,13 @@ static void tagged_unions(vtfix_registry *registry)
 
     variants[3] = (struct variant){SHAPE, {.shape = &sphere.base}};
     variants[0] = (struct variant){NUMBER, {.number = stale}};
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     watch_fetch(&watch);
     tap_ok(copy[3].as.number == device_sphere && copy[0].as.number == stale, "so may the host");
 
     copy[0].tag = SHAPE;
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_POINTER,
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER,
                "root[0] -> variant|leaves", "a tag that makes a stale pointer live");
     tap_equal(variants[0].tag, NUMBER, "changes nothing");
     watch_free(&watch);
@@ -208,7 +208,7 @@ static void opaque_state(vtfix_registry *registry)
                watch_holds(&watch, copy[1].state, "abc", 3),
            "whose shape the table knows");
     tap_ok(watch_holds(&watch, copy[1].child.extra, "extra", 5), "whose shape the parent knows");
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(sphere.value == 3 && plugins[0].state == &triangle && plugins[1].child.extra == extra,
            "download sees the same shapes");
     watch_free(&watch);
@@ -246,8 +246,8 @@ static void stale_pointers(vtfix_registry *registry)
                copy->cells[0] == watch_device(&watch, &two) && copy->cells[1] == unreadable(),
            "slots in any order, and none but those");
     tap_ok(watch_holds(&watch, copy->label.as.name, "ring", 5), "an embedded object's callback");
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "download passes over them");
-    test_succeeds(vtfix_mirror_update(watch.mirror, NULL, 0), "and so does update");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "download passes over them");
+    test_succeeds(vtfix_mirror_update(watch.mirror), "and so does update");
     watch_free(&watch);
 }
 

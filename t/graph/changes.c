@@ -64,7 +64,7 @@ static void update_all(vtfix_registry *registry)
     world.weights[5] = 1;
     world.name[1] = 'X';
     tap_ok(!sides_agree(&watch, &world), "the device keeps its own values");
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     tap_ok(sides_agree(&watch, &world), "until they are updated");
 
     world.spheres[1].base.ops = &hollow_ops;
@@ -73,10 +73,10 @@ static void update_all(vtfix_registry *registry)
     world.items[0] = &world.spheres[2].base;
     world.mesh.weights += 2;
     world.mesh.name++;
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     tap_ok(sides_agree(&watch, &world), "tables, functions and pointers that changed");
     weigh_on_device(registry, vtfix_mirror_root(watch.mirror), 5);
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     tap_ok(sides_agree(&watch, &world), "the device's own changes are overwritten");
     watch_free(&watch);
 }
@@ -94,9 +94,9 @@ static void update_chosen(vtfix_registry *registry)
                                   {&world.weights[2], sizeof(int32_t)},
                                   {&world.pair.value, 1},
                                   {&world.spheres[1], sizeof(struct sphere)}};
-    MUST(vtfix_mirror_update(watch.mirror, chosen, 0));
+    MUST(vtfix_mirror_update_ranges(watch.mirror, chosen, 0));
     tap_ok(watch_is_unchanged(&watch), "choosing none sends none");
-    MUST(vtfix_mirror_update(watch.mirror, chosen, LENGTH_OF(chosen)));
+    MUST(vtfix_mirror_update_ranges(watch.mirror, chosen, LENGTH_OF(chosen)));
     watch_fetch(&watch);
     tap_equal(COPY_OF(&watch, &world.spheres[1])->value, -1, "an object comes whole");
     tap_ok(COPY_OF(&watch, &world.pair)->left == watch_device(&watch, &world.triangle),
@@ -110,7 +110,7 @@ static void update_chosen(vtfix_registry *registry)
            "of plain data, just the bytes");
 
     const vtfix_range outside[] = {{world.spheres, 1}, {unreadable(), 8}};
-    test_fails(vtfix_mirror_update(watch.mirror, outside, 2), VTFIX_ERROR_POINTER, "mirror",
+    test_fails(vtfix_mirror_update_ranges(watch.mirror, outside, 2), VTFIX_ERROR_POINTER, "mirror",
                "a range that is not mirrored");
     tap_ok(watch_is_unchanged(&watch), "changes nothing");
     watch_free(&watch);
@@ -122,11 +122,11 @@ static void download_all(vtfix_registry *registry)
     struct watch watch;
     watch_world(&watch, registry, &world);
     memcpy(&before, &world, sizeof world);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(same_bytes(&world, &before, sizeof world), "a round trip gives the same bytes");
 
     const int64_t grown = weigh_on_device(registry, vtfix_mirror_root(watch.mirror), 1000);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(world.spheres[2].value == 1003 && weigh_on_host(&world.root.base) == grown,
            "a kernel's changes come back");
 
@@ -139,7 +139,7 @@ static void download_all(vtfix_registry *registry)
     COPY_OF(&watch, world.items)[0] = NULL;
     COPY_OF(&watch, world.weights)[0] = 9;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(world.spheres[1].base.ops == &hollow_ops && world.spheres[0].base.ops == &sphere_ops &&
                !world.mesh.scale,
            "tables and functions come back as the host's");
@@ -164,7 +164,8 @@ static void download_chosen(vtfix_registry *registry)
     const vtfix_range chosen[] = {{&world.spheres[0].value, sizeof(int64_t) + 1},
                                   {&world.weights[2], 2 * sizeof(int32_t)},
                                   {&world.items[1], sizeof(struct shape *)}};
-    test_succeeds(vtfix_mirror_download(watch.mirror, chosen, 3), "a fault elsewhere is no matter");
+    test_succeeds(vtfix_mirror_download_ranges(watch.mirror, chosen, 3),
+                  "a fault elsewhere is no matter");
     tap_ok(world.spheres[0].value == 11 && world.spheres[1].value == 12 &&
                world.spheres[2].value == 3,
            "each object that a range touches");
@@ -235,8 +236,7 @@ static void errors_change_nothing(vtfix_registry *registry)
         tap_ok(watch_is_unchanged(&watch) && same_bytes(&world, &before, sizeof world),
                "neither side has changed");
         world_build(&world);
-        tap_ok(vtfix_mirror_update(watch.mirror, NULL, 0) == VTFIX_OK &&
-                   sides_agree(&watch, &world),
+        tap_ok(vtfix_mirror_update(watch.mirror) == VTFIX_OK && sides_agree(&watch, &world),
                "and the mirror still works");
         watch_free(&watch);
     }
@@ -269,8 +269,10 @@ static void check_retargeting(struct watch *watch, struct holder *holder, void *
         else
             memcpy(slot, &target, sizeof target);
         watch_store(watch);
-        const vtfix_status status = (download ? vtfix_mirror_download : vtfix_mirror_update)(
-            watch->mirror, all ? NULL : &chosen, !all);
+        const vtfix_status status =
+            all ? (download ? vtfix_mirror_download : vtfix_mirror_update)(watch->mirror)
+                : (download ? vtfix_mirror_download_ranges
+                            : vtfix_mirror_update_ranges)(watch->mirror, &chosen, 1);
         const bool unchanged =
             download ? same_bytes(holder, &before, sizeof before) : watch_is_unchanged(watch);
         if (!tap_ok(status == expected && unchanged == (expected != VTFIX_OK) &&
@@ -278,7 +280,7 @@ static void check_retargeting(struct watch *watch, struct holder *holder, void *
                     "%s of %s: %s", download ? "download" : "update", all ? "all" : "one", name))
             tap_note("%s: %s", vtfix_status_name(status), vtfix_last_error());
         *holder = before;
-        MUST(vtfix_mirror_update(watch->mirror, NULL, 0));
+        MUST(vtfix_mirror_update(watch->mirror));
         watch_fetch(watch);
     }
 }
@@ -324,18 +326,18 @@ static void targets_without_slots(vtfix_registry *registry)
     struct watch watch;
     watch_one(&watch, registry, &root, &vectors_type);
     root.one = (struct vector *)&numbers[2];
-    test_fails(vtfix_mirror_update(watch.mirror, &chosen, 1), VTFIX_ERROR_SIZE, "vectors.one",
-               "update refuses one that is only half in the mirror");
+    test_fails(vtfix_mirror_update_ranges(watch.mirror, &chosen, 1), VTFIX_ERROR_SIZE,
+               "vectors.one", "update refuses one that is only half in the mirror");
     root = (struct vectors){NULL, NULL};
     *COPY_OF(&watch, &root) = (struct vectors){watch_device(&watch, &numbers[2]), NULL};
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "vectors.one",
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "vectors.one",
                "and so does download");
 
     COPY_OF(&watch, &root)->one = watch_device(&watch, &numbers[1]);
     COPY_OF(&watch, numbers)[2] = 7;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_equal(numbers[2], 7, "one in plain data that only the device reaches comes back whole");
     watch_free(&watch);
 }
@@ -356,15 +358,14 @@ static void freed_originals(vtfix_registry *registry)
     items[0] = NULL;
     mesh.weights = larger;
     mesh.weights_end = larger + 8;
-    test_fails(vtfix_mirror_update(watch.mirror, NULL, 0), VTFIX_ERROR_POINTER, "mesh.weights",
+    test_fails(vtfix_mirror_update(watch.mirror), VTFIX_ERROR_POINTER, "mesh.weights",
                "an array that was reallocated is refused, and the old one is not read");
     tap_ok(watch_is_unchanged(&watch), "nothing has changed");
     mesh.weights = mesh.weights_end = NULL;
     kept.value = 2;
-    test_succeeds(vtfix_mirror_update(watch.mirror, NULL, 0),
-                  "what is no longer reached is not read");
+    test_succeeds(vtfix_mirror_update(watch.mirror), "what is no longer reached is not read");
     tap_equal(weigh_on_device(registry, vtfix_mirror_root(watch.mirror), 1), 9, "the rest is sent");
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "nor is it written");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "nor is it written");
     tap_equal(kept.value, 3, "the rest comes back");
     watch_free(&watch);
     guarded_page_free(page);
@@ -378,7 +379,7 @@ static void only_the_device_reaches_them(vtfix_registry *registry)
     world.root.count = 2;
     world.mesh.weights_end = world.weights;
     world.name[1] = '\0';
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
 
     watch_fetch(&watch);
     COPY_OF(&watch, &world.mesh)->weights_end += 2;
@@ -388,13 +389,13 @@ static void only_the_device_reaches_them(vtfix_registry *registry)
     COPY_OF(&watch, &world.spheres[2])->value = 8;
     COPY_OF(&watch, &world.pair)->left = unreadable();
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_POINTER, "pair.left",
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER, "pair.left",
                "they are checked too");
     tap_ok(world.root.count == 2 && world.weights[1] == 10, "before anything is written");
 
     COPY_OF(&watch, &world.pair)->left = vtfix_mirror_root(watch.mirror);
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(world.mesh.weights_end == world.weights + 2 && world.weights[1] == 7 &&
                world.weights[2] == 20,
            "elements appended to an array that the host had emptied come back, and no others");
@@ -414,9 +415,9 @@ static void read_only_originals(vtfix_registry *registry)
     mprotect(world, PAGE_BYTES, PROT_READ);
     struct watch watch;
     watch_one(&watch, registry, &world->root, &group_type);
-    test_succeeds(vtfix_mirror_update(watch.mirror, NULL, 0), "are mirrored and updated");
+    test_succeeds(vtfix_mirror_update(watch.mirror), "are mirrored and updated");
     weigh_on_device(registry, vtfix_mirror_root(watch.mirror), 1);
-    test_succeeds(vtfix_mirror_download(watch.mirror, NULL, 0), "and passed over by download");
+    test_succeeds(vtfix_mirror_download(watch.mirror), "and passed over by download");
     tap_equal(writable.value, 2, "which writes the others");
     watch_free(&watch);
     guarded_page_free((char *)world);

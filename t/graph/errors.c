@@ -171,7 +171,7 @@ static void bound_bytes_are_not_limited(vtfix_registry *registry)
                                           .binding_count = 1};
     vtfix_mirror *mirror;
     MUST(vtfix_mirror_new(&mirror, registry, &sized, vtfix_one(&sized_type), &options));
-    test_succeeds(vtfix_mirror_download(mirror, NULL, 0), "since the mirror does not hold them");
+    test_succeeds(vtfix_mirror_download(mirror), "since the mirror does not hold them");
     vtfix_mirror_free(mirror);
     MUST(vtfix_free(registry, binding.device));
 }
@@ -200,9 +200,8 @@ static void bad_arguments(vtfix_registry *registry)
                VTFIX_ERROR_ARGUMENT, "type", "no type");
     test_fails(vtfix_mirror_new_roots(&mirror, registry, NULL, 1, NULL), VTFIX_ERROR_ARGUMENT,
                "NULL", "no roots");
-    test_fails(vtfix_mirror_update(NULL, NULL, 0), VTFIX_ERROR_ARGUMENT, "NULL", "update of none");
-    test_fails(vtfix_mirror_download(NULL, NULL, 0), VTFIX_ERROR_ARGUMENT, "NULL",
-               "download of none");
+    test_fails(vtfix_mirror_update(NULL), VTFIX_ERROR_ARGUMENT, "NULL", "update of none");
+    test_fails(vtfix_mirror_download(NULL), VTFIX_ERROR_ARGUMENT, "NULL", "download of none");
     vtfix_mirror_free(NULL);
 
     char *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, 1024), host[16];

@@ -101,7 +101,7 @@ static void long_list(vtfix_registry *registry)
     watch_one(&watch, registry, &links[299999], &link_type);
     COPY_OF(&watch, links)->value = 42;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_equal(links[0].value, 42, "download reaches the end of 300,000");
     watch_free(&watch);
 
@@ -187,10 +187,10 @@ static void threads_give_the_same_image(vtfix_registry *registry)
     union node *low = node_at(nodes, count, count / 8);
     const int64_t grown = weigh_on_device(crowd, vtfix_mirror_device_address(mirror, low), 1);
     tap_ok(grown != weigh_on_host(&low->base), "a kernel changes a subtree");
-    MUST(vtfix_mirror_download(mirror, NULL, 0));
+    MUST(vtfix_mirror_download(mirror));
     tap_equal(weigh_on_host(&low->base), grown, "download finds the change");
     watch_fetch(&watch);
-    MUST(vtfix_mirror_update(mirror, NULL, 0));
+    MUST(vtfix_mirror_update(mirror));
     tap_ok(watch_is_unchanged(&watch), "and then update sends the same bytes");
     vtfix_mirror_free(mirror);
     watch_free(&watch);

@@ -68,7 +68,7 @@ static struct owner *set_up(struct fixture *fixture, vtfix_registry *registry, b
 static vtfix_status download(struct fixture *fixture)
 {
     watch_store(&fixture->watch);
-    return vtfix_mirror_download(fixture->watch.mirror, NULL, 0);
+    return vtfix_mirror_download(fixture->watch.mirror);
 }
 
 static void check_download_fails(struct fixture *fixture, vtfix_status expected, const char *words,
@@ -157,7 +157,7 @@ static void unique_pointers(vtfix_registry *registry)
     tap_ok(fixture.targets[2].value == 8 && fixture.data[3] == 9, "their targets may change");
     fixture.owner.end--;
     fixture.owner.unique = NULL;
-    MUST(vtfix_mirror_update(fixture.watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(fixture.watch.mirror));
     watch_fetch(&fixture.watch);
     tap_ok(!copy->unique && copy->end == copy->begin + 3, "and the host may change them");
     watch_free(&fixture.watch);
@@ -178,11 +178,11 @@ static void undeclared_resources(vtfix_registry *registry)
     watch_fetch(&watch);
     *COPY_OF(&watch, &sealed) = COPY_OF(&watch, &sphere)->value = 2;
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_ARGUMENT, "sealed",
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_ARGUMENT, "sealed",
                "download does not write over them");
     tap_ok(sealed == 1 && sphere.value == 1, "and changes nothing");
     const vtfix_range chosen = {&sphere, sizeof sphere};
-    MUST(vtfix_mirror_download(watch.mirror, &chosen, 1));
+    MUST(vtfix_mirror_download_ranges(watch.mirror, &chosen, 1));
     tap_ok(sealed == 1 && sphere.value == 2, "other objects can be chosen");
     watch_free(&watch);
 }

@@ -72,12 +72,12 @@ static const char *check_changes(struct round *round)
 {
     const struct pool *pool = &round->pool;
     mutate(round);
-    const char *failure = or_last_error(vtfix_mirror_update(round->watch.mirror, NULL, 0));
+    const char *failure = or_last_error(vtfix_mirror_update(round->watch.mirror));
     if (failure || (failure = compare(round)))
         return failure;
     memcpy(round->after, pool->bytes, pool->byte_count);
     memcpy(pool->bytes, round->before, pool->byte_count);
-    if ((failure = or_last_error(vtfix_mirror_download(round->watch.mirror, NULL, 0))))
+    if ((failure = or_last_error(vtfix_mirror_download(round->watch.mirror))))
         return failure;
     for (size_t i = 0; i < pool->byte_count; i++)
         if (pool->bytes[i] != (round->places[i] ? round->after : round->before)[i])
@@ -92,7 +92,7 @@ static const char *check_undoing(struct round *round, const char *first_image)
     memcpy(pool->bytes, round->after, pool->byte_count);
     memcpy(round->watch.image, first_image, round->watch.bytes);
     watch_store(&round->watch);
-    const char *failure = or_last_error(vtfix_mirror_download(round->watch.mirror, NULL, 0));
+    const char *failure = or_last_error(vtfix_mirror_download(round->watch.mirror));
     return failure ? failure : compare(round);
 }
 
@@ -129,7 +129,7 @@ static bool round_passes(vtfix_registry *registry, uint64_t seed, size_t count)
     const char *failure = or_last_error(round_start(&round, registry, seed, count));
     failure = failure ? failure : compare(&round);
     failure = failure ? failure : check_lookup(&round);
-    failure = failure ? failure : or_last_error(vtfix_mirror_download(round.watch.mirror, NULL, 0));
+    failure = failure ? failure : or_last_error(vtfix_mirror_download(round.watch.mirror));
     if (!failure && memcmp(round.before, round.pool.bytes, round.pool.byte_count) != 0)
         failure = "a round trip changed the originals";
     char *first_image = test_calloc(round.watch.bytes, 1);

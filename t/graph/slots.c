@@ -132,7 +132,7 @@ static void every_length(vtfix_registry *registry)
     check_extent(&watch, copy->computed, data[6], 42, "computed");
     check_extent(&watch, copy->bytes, data[7], 3, "bytes behind a void pointer");
     root.by_u8 = NULL;
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     watch_fetch(&watch);
     tap_ok(!copy->by_u8 && copy->u8 == 200, "NULL stays NULL, whatever its length");
     watch_free(&watch);
@@ -232,11 +232,11 @@ static void other_fields(vtfix_registry *registry)
     copy->host_pointer = device;
     copy->before = 5;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(root.before == 5 && strcmp(root.host_bytes, "host") == 0 &&
                root.host_pointer == original.host_pointer && root.device_pointer == device,
            "download leaves host-only fields untouched");
-    MUST(vtfix_mirror_update(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_update(watch.mirror));
     watch_fetch(&watch);
     tap_ok(!copy->host_pointer && !copy->host_bytes[0], "update zeroes them again");
     watch_free(&watch);
@@ -324,20 +324,20 @@ static void bindings(vtfix_registry *registry)
 
     COPY_OF(&watch, &mesh)->weights = device_weights;
     watch_store(&watch);
-    MUST(vtfix_mirror_download(watch.mirror, NULL, 0));
+    MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(mesh.weights == host_weights && mesh.weights_end == host_weights + 4 &&
                pair.right == host_sphere,
            "download translates them back");
 
     COPY_OF(&watch, &mesh)->weights_end++;
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE,
-               "mesh.weights|binding", "an array may not run past its binding on the device");
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "mesh.weights|binding",
+               "an array may not run past its binding on the device");
     mesh.weights_end++;
-    test_fails(vtfix_mirror_update(watch.mirror, NULL, 0), VTFIX_ERROR_SIZE, "mesh.weights|binding",
+    test_fails(vtfix_mirror_update(watch.mirror), VTFIX_ERROR_SIZE, "mesh.weights|binding",
                "nor on the host");
-    test_fails(vtfix_mirror_update(watch.mirror, &(vtfix_range){&mesh, 1}, 1), VTFIX_ERROR_SIZE,
-               "mesh.weights|binding", "nor in a chosen object");
+    test_fails(vtfix_mirror_update_ranges(watch.mirror, &(vtfix_range){&mesh, 1}, 1),
+               VTFIX_ERROR_SIZE, "mesh.weights|binding", "nor in a chosen object");
     watch_free(&watch);
     MUST(vtfix_free(registry, device_weights));
     MUST(vtfix_free(registry, device_sphere));
@@ -374,9 +374,8 @@ static void many_roots(vtfix_registry *registry)
     tap_ok(!vtfix_mirror_root(mirror), "an empty first root has no address");
     vtfix_mirror_free(mirror);
     MUST(vtfix_mirror_new_roots(&mirror, registry, roots + 1, 1, NULL));
-    tap_ok(vtfix_mirror_contents(mirror)->objects == 0 &&
-               vtfix_mirror_update(mirror, NULL, 0) == VTFIX_OK &&
-               vtfix_mirror_download(mirror, NULL, 0) == VTFIX_OK,
+    tap_ok(vtfix_mirror_contents(mirror)->objects == 0 && vtfix_mirror_update(mirror) == VTFIX_OK &&
+               vtfix_mirror_download(mirror) == VTFIX_OK,
            "a mirror of nothing works");
     vtfix_mirror_free(mirror);
     free(heap);

@@ -1,4 +1,4 @@
-/* Many views of one array or one string cost about as much as the array or the string. */
+/* Views: many of one array or string, and one of an object as plain bytes. */
 #include "watch.h"
 
 #include <stdatomic.h>
@@ -69,9 +69,35 @@ static void suffixes(vtfix_registry *registry)
     free(text);
 }
 
+struct onlooker {
+    struct sphere *sphere;
+    void *bytes;
+};
+
+VTFIX_TYPE(onlooker_type, struct onlooker, VTFIX_POINTER(struct onlooker, sphere, sphere_type),
+           VTFIX_BYTES(struct onlooker, bytes, VTFIX_CONSTANT(sizeof(struct sphere))));
+
+static void only_the_bytes_are_reached(vtfix_registry *registry)
+{
+    struct sphere sphere = {{&sphere_ops}, 1};
+    struct onlooker onlooker = {&sphere, &sphere};
+    struct watch watch;
+    watch_one(&watch, registry, &onlooker, &onlooker_type);
+    COPY_OF(&watch, &sphere)->value = 2;
+    COPY_OF(&watch, &onlooker)->sphere = NULL;
+    onlooker.sphere = NULL;
+    watch_store(&watch);
+    MUST(vtfix_mirror_download_ranges(watch.mirror, NULL, 0));
+    tap_equal(sphere.value, 1, "an empty choice is not all");
+    MUST(vtfix_mirror_download(watch.mirror));
+    tap_ok(sphere.value == 2 && sphere.base.ops == &sphere_ops,
+           "an object that is now seen only as bytes still comes back as an object");
+    watch_free(&watch);
+}
+
 int main(void)
 {
-    const test_case cases[] = {TEST_CASE(suffixes)};
+    const test_case cases[] = {TEST_CASE(suffixes), TEST_CASE(only_the_bytes_are_reached)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }

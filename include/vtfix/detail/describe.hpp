@@ -67,7 +67,7 @@ template <class Pointer> void add_pointer_like(const place &at, vtfix_length len
     } else {
         constexpr std::size_t device_bytes = layout::words * sizeof(void *);
         add_pointer<Target>(at.part(0, sizeof(void *)), layout::flags, length);
-        at.part(device_bytes, sizeof(Pointer) - device_bytes).add(VTFIX_SLOT_HOST_ONLY);
+        at.part(device_bytes, sizeof(Pointer) - device_bytes).add(VTFIX_SLOT_HOST_FIELD);
     }
 }
 
@@ -129,7 +129,7 @@ template <class Member> void add_by_type(const place &at)
                               "host_only or plain");
         add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_ONE));
     } else {
-        at.add(is_host_only<Element> ? VTFIX_SLOT_HOST_ONLY : VTFIX_SLOT_PLAIN);
+        at.add(is_host_only<Element> ? VTFIX_SLOT_HOST_FIELD : VTFIX_SLOT_PLAIN);
     }
 }
 
@@ -225,7 +225,7 @@ template <class T, class Class> struct declaration {
         } else if constexpr (how == kind::link) {
             add_borrowed<Member>(at, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE);
         } else {
-            at.add(how == kind::plain ? VTFIX_SLOT_PLAIN : VTFIX_SLOT_HOST_ONLY);
+            at.add(how == kind::plain ? VTFIX_SLOT_PLAIN : VTFIX_SLOT_HOST_FIELD);
         }
     }
 
