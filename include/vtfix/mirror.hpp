@@ -110,25 +110,35 @@ template <class T> class mirror
 public:
     mirror(const registry &types, const T *objects, extent which = {},
            const options &chosen = detail::default_mirror_options)
-        : mirror(types, {root(types, objects, which)}, chosen)
+        : mirror(types, {root(types, objects, which)}, nullptr, chosen)
+    {
+        root_ = static_cast<T *>(vtfix_mirror_root(handle()));
+    }
+
+    // Objects of a subclass, which a pointer to T would step through wrongly.
+    template <class U, std::enable_if_t<
+                           std::is_base_of_v<T, U> && !std::is_same_v<const T, const U>, int> = 0>
+    mirror(const registry &types, const U *objects, extent which = {},
+           const options &chosen = detail::default_mirror_options)
+        : mirror(types, {root(types, objects, which)}, which.count ? objects : nullptr, chosen)
     {
     }
 
     template <class U, detail::if_convertible<U *, const T *> = 0>
     mirror(const registry &types, const detail::smart_pointer<U> &object,
            const options &chosen = detail::default_mirror_options)
-        : mirror(types, object.get(), 1, chosen)
+        : mirror(types, object.get(), extent(), chosen)
     {
     }
 
-    // get() is the first root, which is a T.
-    mirror(const registry &types, std::initializer_list<vtfix_root> roots,
+    // All that `roots` reach. get() is the copy of `object`, which is among that, or null.
+    mirror(const registry &types, const std::vector<vtfix_root> &roots, const T *object,
            const options &chosen = detail::default_mirror_options)
         : state_(std::make_unique<detail::mirror_state>(chosen))
     {
-        check(vtfix_mirror_new_roots(&state_->handle, types.handle(), roots.begin(), roots.size(),
+        check(vtfix_mirror_new_roots(&state_->handle, types.handle(), roots.data(), roots.size(),
                                      state_->options()));
-        root_ = static_cast<T *>(vtfix_mirror_root(handle()));
+        choose(object, "no root reaches the object that get() is to give; make it a root");
     }
 
     // All that `source` holds now. get() is the copy of `object`, which lies there.
@@ -139,10 +149,8 @@ public:
         state_->source = source;
         check(vtfix_mirror_new_arena(&state_->handle, types.handle(), source.handle(),
                                      state_->options()));
-        root_ = const_cast<T *>(device_address(object));
-        if (object && !root_)
-            throw error(VTFIX_ERROR_POINTER, "the root of an arena's mirror lies outside the "
-                                             "arena; make it with arena::make");
+        choose(object,
+               "the root of an arena's mirror lies outside the arena; make it with arena::make");
     }
 
     vtfix_mirror *handle() const noexcept { return state_ ? state_->handle : nullptr; }
@@ -200,6 +208,13 @@ public:
     }
 
 private:
+    void choose(const T *object, const char *if_missing)
+    {
+        root_ = const_cast<T *>(device_address(object));
+        if (object && !root_)
+            throw error(VTFIX_ERROR_POINTER, if_missing);
+    }
+
     // A base may be smaller than its sizeof, so one object is chosen by its first byte.
     template <class U> static vtfix_range range_of(const U *chosen, std::size_t count)
     {

@@ -160,10 +160,20 @@ static void several_roots(const registry &types)
     TEST_THAT(copies[0] == copies[2] && copies[1] == listed.device_address(list[1]));
     test_equal(value_on_device(types, copies[1]), 2, "a list");
 
-    const vtfix::mirror<node> both(types, {root(types, list[0]), root(types, &second)});
-    test_equal(value_on_device(types, both.get()), 1, "the first of two roots");
+    const vtfix::mirror<node> both(types, {root(types, &first), root(types, list[1])}, &first);
+    test_equal(value_on_device(types, both.get()), 1, "the first of two roots, by a later base");
     test_equal(value_on_device(types, both.device_address(list[1])), 2, "and the second");
     tap_equal(both.contents().objects, 2, "are its contents");
+    const std::vector<vtfix_root> roots = {root(types, &first)};
+    test_throws([&] { const vtfix::mirror<node> other(types, roots, &second); },
+                VTFIX_ERROR_POINTER, "no root reaches",
+                "an object that they do not reach is refused");
+
+    const leaf array[] = {leaf(4), leaf(5)};
+    const vtfix::mirror<node> by_base(types, array, 2);
+    test_equal(value_on_device(types, by_base.get()), 4, "an array of a subclass");
+    test_equal(value_on_device(types, by_base.device_address<const node>(&array[1])), 5,
+               "is copied whole");
 
     const vtfix::vector<vtfix::shared_ptr<node>> world = {make_shared<leaf>(3)};
     const vtfix::mirror<vtfix::vector<vtfix::shared_ptr<node>>> copy(types, &world);
