@@ -50,6 +50,20 @@ namespace detail
 // Keeps a parameter out of deduction, so that a plain pointer converts to it.
 template <class T> using same = typename std::enable_if<true, T>::type;
 
+// What a download reads. A cast to a base would read the device's vptr, or shorten the stride.
+template <class T> struct device_objects {
+    template <class U> device_objects(U *objects)
+    {
+        constexpr bool is_same = std::is_convertible_v<U *, const T *> &&
+                                 (std::is_pointer_v<T> || std::is_same_v<const U, const T>);
+        static_assert(is_same, "vtfix: a download's two pointers must be to the same class; for "
+                               "raw storage, pass the host's as a void *");
+        address = objects;
+    }
+
+    const void *address;
+};
+
 template <class Audit> std::vector<finding> collect_findings(Audit audit)
 {
     struct collector {
@@ -109,14 +123,15 @@ public:
 
     // Into live objects, which keep their own vptrs and their host-only members.
     template <class T>
-    void download(T *host, const detail::same<T> *device, extent which = {}) const
+    void download(T *host, detail::device_objects<detail::same<T>> device, extent which = {}) const
     {
-        check(vtfix_download(handle(), erase(host), device, live_run<T>(which)));
+        check(vtfix_download(handle(), erase(host), device.address, live_run<T>(which)));
     }
 
     // Into storage that holds no objects yet.
-    template <class T, std::enable_if_t<!std::is_void_v<T>, int> = 0>
-    void download(void *host, const T *device, extent which = {}) const
+    template <class T, class Void,
+              std::enable_if_t<std::is_void_v<Void> && !std::is_void_v<T>, int> = 0>
+    void download(Void *host, const T *device, extent which = {}) const
     {
         check(vtfix_download(handle(), host, device, copying_run<T>(which)));
     }
@@ -146,8 +161,8 @@ public:
     void upload_async(T *device, const detail::same<T> *host, extent which, report &verdict,
                       vtfix_stream stream) const;
     template <class T>
-    void download_async(T *host, const detail::same<T> *device, extent which, report &verdict,
-                        vtfix_stream stream) const;
+    void download_async(T *host, detail::device_objects<detail::same<T>> device, extent which,
+                        report &verdict, vtfix_stream stream) const;
     template <class T>
     void fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const;
     template <class T>
@@ -292,11 +307,11 @@ void registry::upload_async(T *device, const detail::same<T> *host, extent which
 }
 
 template <class T>
-void registry::download_async(T *host, const detail::same<T> *device, extent which, report &verdict,
-                              vtfix_stream stream) const
+void registry::download_async(T *host, detail::device_objects<detail::same<T>> device, extent which,
+                              report &verdict, vtfix_stream stream) const
 {
-    check(vtfix_download_async(handle(), erase(host), device, live_run<T>(which), verdict.handle(),
-                               stream));
+    check(vtfix_download_async(handle(), erase(host), device.address, live_run<T>(which),
+                               verdict.handle(), stream));
 }
 
 template <class T>

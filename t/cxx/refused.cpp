@@ -90,6 +90,12 @@ vtfix::vector<OR_MENDED(bool, char)> flags;
 VTFIX_CLASSES(refused, base, containers, smart_pointers, no_length, bad_length, bad_borrow,
               callback, undeclared_parts, root_twice, final_with_string, final_uncopyable);
 
+void download(const vtfix::registry &types, callback *host,
+              const OR_MENDED(base, callback) * device)
+{
+    types.download(host, device);
+}
+
 void fix(const vtfix::registry &types, OR_MENDED(const base, base) * object)
 {
     types.fix(object);
