@@ -15,6 +15,9 @@ public:
                     vtfix_memory kind = VTFIX_MEMORY_DEVICE)
         : memory_(nullptr, releaser{types}), count_(count)
     {
+        static_assert(
+            !std::is_abstract_v<T>,
+            "vtfix: room for an abstract class is too small for its objects; name their own class");
         if (count > (SIZE_MAX - slack) / sizeof(T))
             throw error(VTFIX_ERROR_SIZE, std::to_string(count) + " objects of " +
                                               detail::identity_of<T>().name() +

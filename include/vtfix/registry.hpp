@@ -171,6 +171,8 @@ public:
     // Learns the host's vptrs of T from an object that is exactly a T.
     template <class T> void add_example(const T &object) const
     {
+        static_assert(!std::is_pointer_v<T>,
+                      "vtfix: add_example takes the object, not a pointer to it");
         const vtfix_type *const type = classes_->type<T>();
         if constexpr (detail::has_vptr<T>)
             check_example(*type, std::addressof(object), detail::rtti_of<T>());
@@ -216,10 +218,6 @@ private:
     {
         using Class = std::remove_cv_t<std::remove_pointer_t<T>>;
         constexpr bool is_list = std::is_pointer_v<T>;
-        if (std::is_abstract_v<Class> && which.is_vouched)
-            throw error(VTFIX_ERROR_ARGUMENT, "no object is exactly of the abstract class " +
-                                                  detail::identity_of<Class>().name() +
-                                                  "; vouch for the objects' own class");
         const bool mixed = !which.is_vouched && (is_list || which.stride != 0 || may_be_subclass ||
                                                  std::is_abstract_v<Class>);
         const vtfix_type *const type =

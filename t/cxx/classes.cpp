@@ -204,6 +204,8 @@ static void device_bytes_need_a_type_or_example(const registry &types)
     test_equal(value_on_device(types, vouched.get() + 1), 8, "and the caller's word");
     test_throws([&] { types.fix(base, vtfix::vouched()); }, VTFIX_ERROR_ARGUMENT, "abstract|animal",
                 "but not for an abstract class");
+    test_throws([&] { types.add_example<animal>(object); }, VTFIX_ERROR_ARGUMENT, "abstract|animal",
+                "which has no example either");
 }
 
 static void device_built_objects_come_back(const registry &types)

@@ -96,6 +96,16 @@ void download(const vtfix::registry &types, callback *host,
     types.download(host, device);
 }
 
+struct abstract {
+    virtual int value() const OR_MENDED(= 0, );
+};
+
+void misuse(const vtfix::registry &types, const base *object)
+{
+    const vtfix::buffer<abstract> room(types);
+    types.add_example(OR_MENDED(object, *object));
+}
+
 void fix(const vtfix::registry &types, OR_MENDED(const base, base) * object)
 {
     types.fix(object);

@@ -31,5 +31,7 @@ tap_check 'a final class that cannot be copied safely' said 2 'Remove .final'
 tap_check 'a vector of bool' said 1 'use vtfix::vector<char>'
 tap_check 'const objects that would be written' said 1 'cannot be const'
 tap_check 'a download into objects of another class' said 1 'must be to the same class'
+tap_check 'room for an abstract class' said 1 'too small for its objects'
+tap_check 'a pointer as an example' said 1 'not a pointer to it'
 tap_check 'each compiles once it is mended as its message says' compile -DMENDED
 tap_done

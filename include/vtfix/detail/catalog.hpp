@@ -66,7 +66,11 @@ public:
     // The type of objects that are exactly T.
     template <class T> const vtfix_type *exact()
     {
-        if constexpr (needs_probe<T>)
+        if constexpr (std::is_abstract_v<T>)
+            throw error(VTFIX_ERROR_ARGUMENT,
+                        "no object is exactly of the abstract class " + identity_of<T>().name() +
+                            "; an array, an example or a vouched object needs its own class");
+        else if constexpr (needs_probe<T>)
             return &find_or_add(identity_of<T>(), 0, 0, refuse_unlisted).type;
         else
             return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unlisted<T>).type;
