@@ -2,6 +2,7 @@
 #ifndef T_CXX_GRAPH_HPP
 #define T_CXX_GRAPH_HPP
 
+#include <any>
 #include <array>
 #include <string>
 #include <vtfix.hpp>
@@ -143,6 +144,7 @@ struct tree final : node {
     vtfix::vector<tree> children;
     vtfix::unique_ptr<tree> spare;
     int weight = 0;
+    vtfix::host_only<std::any> note; // moving a false one would call a false function
 };
 
 // It has a pointer that is not declared.
@@ -158,7 +160,7 @@ VTFIX_MEMBERS(raw, one_, pair_, array(list_, pair_count_), array(numbers_, count
               string(title_), link(self_), links_);
 VTFIX_MEMBERS(base_with_child, child);
 VTFIX_MEMBERS(group, items, rows, leaves, owned, array(buffer, buffer_length), favourites, name);
-VTFIX_MEMBERS(tree, children, spare);
+VTFIX_MEMBERS(tree, children, spare, note);
 
 VTFIX_DECLARE_CLASSES(graph);
 

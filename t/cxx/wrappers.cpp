@@ -80,6 +80,7 @@ static void the_families_mix()
     name->clear();
     name = copy;
     TEST_THAT(*name == *copy && !name->empty());
+    TEST_THAT(vtfix::host_only<const std::string>()->empty());
 }
 
 int main() // NOLINT(bugprone-exception-escape): that fails the test, with its message

@@ -75,6 +75,10 @@ inline const void *copy_dummy(const listed_class &listed, char *object, const ro
     const room dummy(2 * listed.size, listed.alignment);
     fill_words(dummy.get(), 2 * listed.size, filler);
     fill_words(object, listed.size, filler);
+    struct copying {
+        copying() { is_copying_dummy = true; }
+        ~copying() { is_copying_dummy = false; }
+    } const guard;
     listed.probe(object, dummy.get());
     return filler;
 }
