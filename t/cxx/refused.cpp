@@ -81,6 +81,13 @@ struct final_with_string final : base {
 };
 VTFIX_MEMBERS(final_with_string, host_only(name));
 
+struct final_with_destructor final : base {
+    OR_MENDED(, final_with_destructor(final_with_destructor &&) = default;)
+    ~final_with_destructor() {}
+    vtfix::vector<int> numbers;
+};
+VTFIX_MEMBERS(final_with_destructor, numbers);
+
 struct final_uncopyable OR_MENDED(final, ) : base {
     final_uncopyable(const final_uncopyable &) = delete;
 };
@@ -88,7 +95,8 @@ struct final_uncopyable OR_MENDED(final, ) : base {
 vtfix::vector<OR_MENDED(bool, char)> flags;
 
 VTFIX_CLASSES(refused, base, containers, smart_pointers, no_length, bad_length, bad_borrow,
-              callback, undeclared_parts, root_twice, final_with_string, final_uncopyable);
+              callback, undeclared_parts, root_twice, final_with_string, final_with_destructor,
+              final_uncopyable);
 
 void download(const vtfix::registry &types, callback *host,
               const OR_MENDED(base, callback) * device)

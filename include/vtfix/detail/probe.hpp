@@ -105,11 +105,14 @@ template <class T> inline constexpr bool can_copy_dummy = judge_copy<T>();
 
 template <class T> constexpr bool check_copy_probe()
 {
-    static_assert(can_copy_dummy<T>,
-                  "vtfix: a final class is probed by moving or copying a dummy, so it needs a "
-                  "noexcept, memberwise constructor for that which the device can call. Remove "
-                  "`final`; or hold std:: members in vtfix::host_only, and name those and the "
-                  "other vtfix:: wrappers in VTFIX_MEMBERS");
+    constexpr bool is_movable = std::is_move_constructible_v<T>;
+    static_assert(is_movable, "vtfix: a final class is probed by moving or copying a dummy, and "
+                              "this one can be neither moved nor copied; remove `final`");
+    static_assert(
+        !is_movable || can_copy_dummy<T>,
+        "vtfix: a final class is probed by moving a dummy, which this one's members make unsafe; "
+        "remove `final`. Or hold std:: members in vtfix::host_only, name all vtfix:: wrappers in "
+        "VTFIX_MEMBERS and, if the class declares a destructor, default its move constructor");
     return can_copy_dummy<T>;
 }
 
