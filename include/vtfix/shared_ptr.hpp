@@ -44,6 +44,12 @@ public:
     {
     }
 
+    template <class U>
+    shared_ptr(const std::shared_ptr<U> &owner, element_type *alias) noexcept
+        : shared_ptr(standard(owner, alias))
+    {
+    }
+
     VTFIX_FN shared_ptr(const shared_ptr &other) noexcept : base(other.get()), owner_(other.owner_)
     {
     }

@@ -20,7 +20,14 @@ public:
 
     VTFIX_FN unique_ptr() noexcept {}
     VTFIX_FN unique_ptr(std::nullptr_t) noexcept {}
-    explicit unique_ptr(pointer owned) noexcept : unique_ptr(standard(owned)) {}
+
+    // A template, so that an array of a subclass is refused.
+    template <class U, std::enable_if_t<std::is_convertible_v<U, pointer> &&
+                                            std::is_constructible_v<standard, U>,
+                                        int> = 0>
+    explicit unique_ptr(U owned) noexcept : unique_ptr(standard(owned))
+    {
+    }
 
     template <class D, detail::if_constructible<standard, pointer, D> = 0>
     unique_ptr(pointer owned, D &&deleter) noexcept
@@ -84,6 +91,10 @@ public:
         this->pointer_ = owned;
         owner_->reset(owned);
     }
+
+    // An array cannot be deleted through a base.
+    template <class U, std::enable_if_t<!std::is_constructible_v<std::unique_ptr<T>, U *>, int> = 0>
+    void reset(U *) = delete;
 
     void swap(unique_ptr &other) noexcept
     {

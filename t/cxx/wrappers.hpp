@@ -10,6 +10,7 @@ struct link {
 
 static_assert(!std::is_copy_constructible_v<unique_ptr<int>>);
 static_assert(!std::is_convertible_v<int *, unique_ptr<int>>);
+static_assert(!std::is_constructible_v<unique_ptr<base[]>, derived *>);
 static_assert(!std::is_convertible_v<int *, shared_ptr<int>>);
 static_assert(!std::is_convertible_v<shared_ptr<base>, shared_ptr<derived>>);
 static_assert(!std::is_convertible_v<shared_ptr<const int>, shared_ptr<int>>);
@@ -52,6 +53,9 @@ static void shared_conversions()
     const shared_ptr<void> erased = object;
     TEST_THAT(*member == 5 && object.use_count() == 3 && erased.get() == object.get());
     TEST_THAT(!member.owner_before(object) && !object.owner_before(member));
+
+    TEST_THAT(*shared_ptr<int>(static_pointer_cast<derived>(object)->shared_from_this(),
+                               member.get()) == 5);
 
     std::weak_ptr<base> weak = object;
     const shared_ptr<base> locked = weak.lock();
