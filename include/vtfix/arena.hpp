@@ -44,7 +44,7 @@ private:
     };
 
     struct state {
-        explicit state(const registry &pinning) : types(pinning.types()) {}
+        explicit state(const registry &pinning) : types(*pinning.classes_) {}
         state(const state &) = delete;
         state &operator=(const state &) = delete;
 

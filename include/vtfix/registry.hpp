@@ -42,6 +42,7 @@ struct finding {
     std::string message;
 };
 
+class arena;
 class report;
 
 namespace detail
@@ -104,7 +105,6 @@ public:
     }
 
     vtfix_registry *handle() const noexcept { return handle_.get(); }
-    classes &types() const noexcept { return *classes_; }
     vtfix_backend backend() const noexcept { return vtfix_registry_backend(handle()); }
     const char *device_name() const noexcept { return vtfix_registry_device_name(handle()); }
     void wait(vtfix_stream stream = nullptr) const { check(vtfix_wait(handle(), stream)); }
@@ -142,9 +142,7 @@ public:
         const vtfix_status status = vtfix_fix(handle(), erase(objects), all);
         if constexpr (!std::is_pointer_v<T> && !std::is_abstract_v<T>) {
             if (status == VTFIX_ERROR_OBJECT) {
-                const std::string message = vtfix_last_error();
-                if (!learn_from<T>(objects))
-                    throw error(status, message);
+                learn_from<T>(objects);
                 return check(vtfix_fix(handle(), erase(objects), all));
             }
         }
@@ -206,6 +204,8 @@ public:
     }
 
 private:
+    friend class arena;
+
     // A list's own pointers are only read.
     template <class T> static void *erase(T *objects) noexcept
     {
@@ -243,22 +243,15 @@ private:
         return live;
     }
 
-    // The library asks RTTI only about host objects. So bring the first object to the host, and
-    // upload it, as exactly a T, to nowhere in particular.
-    template <class T> bool learn_from(const T *objects) const
+    // The library asks RTTI only about host objects, so show it a host copy of the first. An audit
+    // reads one and writes nothing. What is wrong with the object, the next fix says.
+    template <class T> void learn_from(const T *objects) const
     {
         const detail::room first(sizeof(T), alignof(T));
-        void *nowhere = nullptr;
-        if (vtfix_copy(handle(), first.get(), objects, sizeof(T)) != VTFIX_OK)
-            return false;
-        const vtfix_run one = copying_run<T>(1);
-        std::size_t space = sizeof(T) + alignof(T);
-        check(vtfix_alloc(handle(), &nowhere, VTFIX_MEMORY_DEVICE, space));
-        void *aligned = nowhere;
-        std::align(alignof(T), sizeof(T), aligned, space);
-        const vtfix_status status = vtfix_upload(handle(), aligned, first.get(), one);
-        check(vtfix_free(handle(), nowhere));
-        return status == VTFIX_OK;
+        if (vtfix_copy(handle(), first.get(), objects, sizeof(T)) == VTFIX_OK)
+            (void)vtfix_audit(
+                handle(), first.get(), copying_run<T>(1), [](void *, const vtfix_finding *) {},
+                nullptr);
     }
 
     static void check_example(const vtfix_type &type, const void *object,

@@ -197,6 +197,13 @@ static void device_bytes_need_a_type_or_example(const registry &types)
     test_equal(label_on_device(types, &holder.get()->others[1]), objects.others[1].label(),
                "so does a static type");
 
+    const lookalike subclass(6);
+    const vtfix::buffer<lookalike> whole(types);
+    whole.copy_from(&subclass);
+    types.fix<simple>(whole.get());
+    test_equal(value_on_device(types, whole.get()), subclass.value(),
+               "also that of a base with objects of its own");
+
     const scaled<4> array[2] = {scaled<4>(1), scaled<4>(2)};
     const vtfix::buffer<scaled<4>> vouched(types, 2);
     vouched.copy_from(array);
