@@ -218,6 +218,12 @@ private:
     {
         using Class = std::remove_cv_t<std::remove_pointer_t<T>>;
         constexpr bool is_list = std::is_pointer_v<T>;
+        if (std::is_abstract_v<Class> && !is_list && !which.is_vouched && which.count > 1 &&
+            which.stride == 0)
+            throw error(VTFIX_ERROR_ARGUMENT,
+                        "class " + detail::identity_of<Class>().name() +
+                            " is abstract, so its objects' size is unknown; pass a pointer to "
+                            "their own class, a list of pointers, or vtfix::strided");
         const bool mixed = !which.is_vouched && (is_list || which.stride != 0 || may_be_subclass ||
                                                  std::is_abstract_v<Class>);
         const vtfix_type *const type =

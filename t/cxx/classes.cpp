@@ -242,6 +242,9 @@ static void mixed_objects_at_a_stride(const registry &types)
     const vtfix::buffer<cell> copies(types, 3);
     types.upload(reinterpret_cast<animal *>(copies.get()), objects[0],
                  vtfix::strided(3, sizeof(cell)));
+    test_throws([&] { types.fix(reinterpret_cast<animal *>(copies.get()), 3); },
+                VTFIX_ERROR_ARGUMENT, "animal is abstract|vtfix::strided",
+                "a count alone is refused");
     for (int i = 0; i < 3; i++)
         test_equal(value_on_device(types, reinterpret_cast<animal *>(copies.get() + i)),
                    objects[i]->value(), "each has its own class");

@@ -16,7 +16,18 @@ struct raw_scene {
     raw root{&first, &second, numbers, points, links};
 };
 
+struct repeats_its_base : chain {
+};
+
+struct careless {
+    leaf member{1};
+    vtfix::vector<int> numbers{1};
+};
+
 } // namespace
+
+VTFIX_MEMBERS(repeats_its_base, next);
+VTFIX_MEMBERS(careless);
 
 static vtfix::shared_ptr<group> make_group()
 {
@@ -64,6 +75,10 @@ static void bad_graphs_are_refused(const registry &types)
     test_throws([&] { const vtfix::mirror<node> copy(types, outer); }, VTFIX_ERROR_OBJECT,
                 "group.items[2]|class unlisted_leaf is not registered",
                 "an unregistered subclass, by its path");
+
+    const repeats_its_base repeated{};
+    test_throws([&] { const vtfix::mirror<chain> copy(types, &repeated); }, VTFIX_ERROR_DECLARATION,
+                "repeats_its_base|next is declared twice", "a member that its base has declared");
 
     forgetful undeclared(1);
     vtfix::mirror<node> unsafe(types, &undeclared);
@@ -220,6 +235,13 @@ static void diagnosis(const registry &types)
     const vtfix::mirror<node> copy(types, &object);
     tap_ok(names_it(types.audit(&object)), "the audit finds a forgotten pointer");
     tap_ok(names_it(copy.audit()), "also in a mirror");
+
+    const careless holder;
+    const std::vector<vtfix::finding> findings = types.audit(&holder);
+    for (const std::size_t member : {std::size_t{0}, sizeof(leaf)})
+        tap_ok(std::any_of(findings.begin(), findings.end(),
+                           [=](const vtfix::finding &found) { return found.offset == member; }),
+               "and a forgotten %s", member ? "wrapper" : "polymorphic member");
 
     char picture[4096] = "";
     std::FILE *const file = fmemopen(picture, sizeof picture, "w");

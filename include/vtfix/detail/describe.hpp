@@ -20,6 +20,16 @@ struct place {
         return described.slots.emplace_back(make_slot(name, kind, offset, size, type));
     }
 
+    void check_unnamed() const
+    {
+        for (const vtfix_slot &slot : described.slots)
+            if (slot.kind != VTFIX_SLOT_DISPATCH && slot.offset - offset < size &&
+                std::strcmp(slot.name, name) == 0)
+                throw error(VTFIX_ERROR_DECLARATION,
+                            "class " + described.name + ": member " + name +
+                                " is declared twice; a subclass inherits its bases' VTFIX_MEMBERS");
+    }
+
     place part(std::size_t start, std::size_t bytes) const
     {
         return {types, described, name, offset + start, bytes};
@@ -208,6 +218,7 @@ template <class T, class Class> struct declaration {
         using Member = type_of<member>;
         // NOLINTNEXTLINE(bugprone-sizeof-expression): the member may be a pointer
         const place at = {types, described, name, offset<member>(object), sizeof(Member)};
+        at.check_unnamed();
         if constexpr (how == kind::by_type) {
             add_by_type<Member>(at);
         } else if constexpr (how == kind::array) {
