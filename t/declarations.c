@@ -44,11 +44,11 @@ static void bad_slots(vtfix_registry *registry)
         const char *words;
     } faults[] = {
         {"a slot past its type", SLOT(FUNCTION, 64, 8, ), "outside"},
-        {"a slot that ends past its type", SLOT(HOST_ONLY, 60, 5, ), "outside"},
-        {"a slot whose end overflows", SLOT(HOST_ONLY, 8, SIZE_MAX - 3, ), "outside"},
+        {"a slot that ends past its type", SLOT(HOST_FIELD, 60, 5, ), "outside"},
+        {"a slot whose end overflows", SLOT(HOST_FIELD, 8, SIZE_MAX - 3, ), "outside"},
         {"a slot whose offset overflows", SLOT(FUNCTION, SIZE_MAX - 7, 8, ), "outside"},
         {"two slots in one place", SLOT(FUNCTION, 0, 8, ), "overlap|table"},
-        {"slots that share a byte", SLOT(HOST_ONLY, 7, 4, ), "overlap|table"},
+        {"slots that share a byte", SLOT(HOST_FIELD, 7, 4, ), "overlap|table"},
         {"an embedded object over a slot", SLOT(EMBEDDED, 0, 24, .type = &bird_type), "overlap"},
         {"a misaligned slot", SLOT(FUNCTION, 12, 8, ), "align"},
         {"half a pointer", SLOT(FUNCTION, 8, 4, ), "whole pointers"},

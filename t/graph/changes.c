@@ -230,7 +230,7 @@ static void errors_change_nothing(vtfix_registry *registry)
         damage(&watch, &world, fault, download);
         watch_store(&watch);
         memcpy(&before, &world, sizeof world);
-        test_fails((download ? vtfix_mirror_download : vtfix_mirror_update)(watch.mirror, NULL, 0),
+        test_fails((download ? vtfix_mirror_download : vtfix_mirror_update)(watch.mirror),
                    faults[fault].status, faults[fault].words, "%s: %s",
                    download ? "download" : "update", faults[fault].name);
         tap_ok(watch_is_unchanged(&watch) && same_bytes(&world, &before, sizeof world),
