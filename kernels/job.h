@@ -66,7 +66,8 @@ enum {
     VT_PLAN_POINTERS = 1,  /* data pointers or callbacks */
     VT_PLAN_CALLBACKS = 2, /* callbacks or computed lengths */
     VT_PLAN_HOST_FIELDS = 4,
-    VT_PLAN_NO_DOWNLOAD = 8
+    VT_PLAN_NO_DOWNLOAD = 8,
+    VT_PLAN_GUARDED = 16
 };
 
 /* A flattened type. Its slots follow it in memory, in order of offset. */
@@ -105,6 +106,8 @@ enum {
     VT_JOB_BLIND = 512   /* store `blind` at key_offset, and that is all */
 };
 
+struct vt_fault;
+
 struct vt_job {
     struct vt_map map;
     const char *image;
@@ -127,6 +130,9 @@ struct vt_job {
     uint64_t region_count;
     struct vt_tally *tally;
     uint64_t *alarm; /* if set, a word of the host's that any fault makes 1 */
+    /* If set, the host's own check of an object, before it is written over. */
+    bool (*veto)(const struct vt_plan *plan, const char *source, const char *destination,
+                 struct vt_fault *fault);
 };
 
 static inline bool vt_job_is_lone(const struct vt_job *job)

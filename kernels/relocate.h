@@ -144,6 +144,10 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
             if (!vt_check_word(job, object, slot, fault, changes))
                 return false;
     }
+#ifndef __CUDACC__
+    if (job->veto && job->veto(plan, object->source, object->destination, fault))
+        return false;
+#endif
     return true;
 }
 

@@ -89,6 +89,12 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
                        "%s may own resources that a download would overwrite with stale pointers; "
                        "declare its members, and mark those that are host-only",
                        type);
+    case VT_STALE_POINTER:
+        return VT_FAIL(VTFIX_ERROR_OBJECT,
+                       "offset %" PRIu64 " of %s is not declared and holds a host address, which a "
+                       "download would overwrite with the stale pointer %p; declare that member "
+                       "host-only, or plain",
+                       fault->offset, type, value);
     case VT_NEGATIVE_LENGTH:
         return VT_FAIL(VTFIX_ERROR_SIZE, "its length, %" PRId64 ", is negative",
                        (int64_t)fault->value);

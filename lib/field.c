@@ -44,7 +44,7 @@ vtfix_status vt_check_type(const vtfix_type *type)
                        "%s: its alignment, %zu, must be a power of two, at most %d, that divides "
                        "its size, %zu",
                        name, alignment, MAX_ALIGNMENT, type->size);
-    if (type->flags & ~(unsigned)VTFIX_TYPE_NO_DOWNLOAD)
+    if (type->flags & ~(unsigned)(VTFIX_TYPE_NO_DOWNLOAD | VTFIX_TYPE_GUARDED))
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: unknown flags %#x", name, type->flags);
     if (type->slot_count && !type->slots)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: its slots are NULL", name);

@@ -192,6 +192,8 @@ static vtfix_status make_plan(struct vt_layout *layout, uint32_t id, uint32_t fl
         return VT_FAIL_MEMORY();
     if (!layout->list && (type->flags & VTFIX_TYPE_NO_DOWNLOAD))
         plan.flags |= VT_PLAN_NO_DOWNLOAD;
+    if (!layout->list && (type->flags & VTFIX_TYPE_GUARDED))
+        plan.flags |= VT_PLAN_GUARDED;
     for (size_t i = 0; i < layout->field_count; i++) {
         const struct vt_field *field = &layout->fields[i];
         ((struct vt_slot *)(layout->plan + 1))[i] = field->slot;

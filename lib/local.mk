@@ -64,6 +64,8 @@ lib_sources = \
 	lib/shard.h \
 	lib/share.c \
 	lib/share.h \
+	lib/stale.c \
+	lib/stale.h \
 	lib/transfer.c \
 	lib/transfer.h \
 	lib/vector.c \

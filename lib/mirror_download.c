@@ -1,7 +1,9 @@
 /* Brings a mirror's objects back. The image first holds the device's bytes, then what the
  * originals are to become, and at last only the difference, so that nothing else is written. */
+#include "lib/fault.h"
 #include "lib/shard.h"
 #include "lib/share.h"
+#include "lib/stale.h"
 #include "lib/transfer.h"
 
 /* Mirrored bytes that the device's objects reach and the originals do not: elements appended to an
@@ -236,6 +238,10 @@ static vtfix_status restore_object(struct restorer *restorer, const struct vt_it
         return vt_visit_fail(visitor, VT_UNSAFE_DOWNLOAD, 0);
     restorer->original = (const char *)item->host;
     restorer->device = restorer->span_device + skipped;
+    struct vt_fault fault;
+    if (item->bytes >= item->layout->plan->size &&
+        vt_finds_stale_pointer(item->layout->plan, restorer->device, restorer->original, &fault))
+        return vt_fail_reason(visitor->registry, &fault);
     const char *view = restorer->device;
     if (flags & VT_PLAN_CALLBACKS) {
         VT_TRY(copy_like(&restorer->preview, item->host, view, item->bytes, &restorer->result));

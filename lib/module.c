@@ -93,7 +93,7 @@ static struct vt_cell make_cell(const struct vt_job *job, uint32_t index, const 
     const struct vt_entry *entry = vt_entry_at(job, index);
     struct vt_cell cell = {.entry = index, .to = {(uint64_t)host, entry->device}};
     const struct vt_plan *plan = entry->plan ? vt_entry_plan(job, entry) : NULL;
-    if (plan && plan->slot_count == 1 && !plan->flags && plan->size <= UINT16_MAX &&
+    if (plan && plan->slot_count == 1 && plan->size <= UINT16_MAX &&
         entry->dispatch_offset <= UINT8_MAX && plan->alignment - 1 <= UINT8_MAX) {
         cell.lone_size = (uint16_t)plan->size;
         cell.lone_offset = (uint8_t)entry->dispatch_offset;

@@ -4,6 +4,7 @@
 #include "lib/launch.h"
 #include "lib/learn.h"
 #include "lib/scatter.h"
+#include "lib/stale.h"
 #include "lib/transfer.h"
 
 enum {
@@ -108,6 +109,7 @@ static vtfix_status move_apart(const struct vt_call *call, struct vt_job job,
                                struct vt_tally *tally)
 {
     job.tally = tally;
+    job.veto = call->job.veto;
     VT_TRY(VT_CALL(call->registry->device, wait, NULL));
     VT_TRY(call->verb == VT_UPLOAD ? vt_learn_objects(call->registry, &job, job.count)
                                    : learn_live(call->registry, &job));
@@ -121,6 +123,8 @@ static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
         const bool learns = lists->host_readable && call->verb != VT_UNFIX;
         return fix_on_device(call, &call->job, learns ? &lists->job : NULL, tally);
     }
+    if (call->job.flags & VT_JOB_LIVE)
+        call->job.veto = vt_finds_stale_pointer;
     if (vt_is_scattered(call) || (call->verb == VT_DOWNLOAD && !can_stage(call)))
         return move_apart(call, lists->job, tally);
     return call->verb == VT_UPLOAD ? upload_array(call, tally) : download_array(call, tally);

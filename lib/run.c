@@ -87,6 +87,9 @@ static void choose_shortcut(struct vt_call *call)
     if (vt_is_scattered(call) || (job->flags & (VT_JOB_CENSUS | VT_JOB_LIVE)) ||
         plan->slot_count != 1 || slot->kind != VTFIX_SLOT_DISPATCH)
         return;
+    /* A cell does not say that its type may not be downloaded. */
+    if (call->verb == VT_DOWNLOAD && (call->registry->plan_flags & VT_PLAN_NO_DOWNLOAD))
+        return;
     job->key_offset = slot->offset;
     if (job->flags & VT_JOB_VOUCHED) {
         if (vt_translate_code(job, slot, 0, &job->blind) == VT_SOUND)

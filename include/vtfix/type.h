@@ -74,7 +74,10 @@ typedef struct vtfix_slot {
 /* Options of a type. */
 enum {
     /* It may own resources that no slot declares, so download refuses to write over it. */
-    VTFIX_TYPE_NO_DOWNLOAD = 1
+    VTFIX_TYPE_NO_DOWNLOAD = 1,
+    /* The same, but a plain download into a live object, or a mirror's, refuses only where it sees
+     * that a word which no slot describes would change from one host address to another. */
+    VTFIX_TYPE_GUARDED = 2
 };
 
 /* A type of size 0 is abstract: its one slot says where the dispatch pointer is, and the table

@@ -264,8 +264,8 @@ void add_declared([[maybe_unused]] catalog &types, record &described,
                           "members in VTFIX_MEMBERS, or declare it host_only(name) in its holder");
     }
     (declaration<T, Declared>::add_all(types, described, object, fields_of<Declared>()), ...);
-    if (!std::is_trivially_destructible_v<T> && !is_declared<T>)
-        described.type.flags |= VTFIX_TYPE_NO_DOWNLOAD;
+    if (!std::is_trivially_destructible_v<T>)
+        described.type.flags |= is_declared<T> ? VTFIX_TYPE_GUARDED : VTFIX_TYPE_NO_DOWNLOAD;
 }
 
 template <class T> void describe(catalog &types, record &described, [[maybe_unused]] char *object)
