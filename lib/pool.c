@@ -31,6 +31,8 @@ static vtfix_status make_chunks(struct vt_device *device, struct vt_lane *lane)
     for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
         if (!lane->chunks[i].crossed)
             VT_TRY(VT_CALL(device, event_new, &lane->chunks[i].crossed));
+    if (!lane->stream)
+        VT_TRY(VT_CALL(device, stream_new, &lane->stream));
     void *memory = NULL;
     VT_TRY(VT_CALL(device, allocate, VTFIX_MEMORY_PINNED, (size_t)VT_LANE_CHUNKS * VT_CHUNK_BYTES,
                    &memory));
@@ -91,6 +93,7 @@ void vt_pool_free(struct vt_pool *pool)
         for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
             VT_CALL(pool->device, event_free, lane->chunks[i].crossed);
         VT_CALL(pool->device, release, VTFIX_MEMORY_PINNED, lane->chunks[0].bytes);
+        VT_CALL(pool->device, stream_free, lane->stream);
         vt_verdict_free(pool->device, &lane->verdict);
     }
 }

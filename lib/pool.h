@@ -29,13 +29,14 @@ struct vt_verdict {
 struct vt_lane {
     bool busy;
     struct vt_chunk chunks[VT_LANE_CHUNKS];
+    vtfix_stream stream; /* for its kernels, which need not wait for other lanes' */
     struct vt_verdict verdict;
     bool verdict_clear;
 };
 
 struct vt_pool {
     struct vt_device *device;
-    /* All lanes share one for each direction: the copy engine takes half as long to change
+    /* All lanes copy in one for each direction: the copy engine takes half as long to change
      * streams as to copy a chunk. */
     vtfix_stream streams[2];
     pthread_mutex_t lock;

@@ -247,7 +247,7 @@ static vtfix_status move_part(void *context, size_t part, const struct vt_lane *
     const struct scatter *scatter = context;
     struct vt_device *device = scatter->registry->device;
     const struct vt_chunk *chunk = lane->chunks;
-    vtfix_stream stream = scatter->registry->pool.streams[scatter->to];
+    vtfix_stream stream = lane->stream;
     const size_t end = VT_MIN((part + 1) * PART_PIECES, scatter->count);
     struct cursor cursor = {scatter->pieces + part * PART_PIECES, scatter->pieces + end, 0};
     while (cursor.piece != cursor.end) {
