@@ -1,5 +1,7 @@
 #include "lib/scatter.h"
 
+#include <stdlib.h>
+
 #include "lib/transfer.h"
 
 static vtfix_status at_index(vtfix_status status, uint64_t index)
@@ -73,7 +75,7 @@ struct shipment {
     VT_VECTOR(uint64_t) keys;
     VT_VECTOR(struct parcel) parcels;
     VT_VECTOR(struct vt_move) pieces;
-    VT_VECTOR(char) image;
+    char *image;
 };
 
 /* An object's size follows from its dispatch pointer, so those come first. */
@@ -120,7 +122,8 @@ static vtfix_status make_parcels(struct shipment *shipment)
         shipment->parcels.items[shipment->parcels.count++] = (struct parcel){object, i, bytes};
         total += vt_round_up(bytes, VT_WORD);
     }
-    return VT_RESERVE(&shipment->image, total);
+    shipment->image = malloc(total + 1);
+    return shipment->image ? VTFIX_OK : VT_FAIL_MEMORY();
 }
 
 static bool relocate_parcel(const struct vt_job *job, const struct parcel *parcel, char *staged)
@@ -151,7 +154,7 @@ static vtfix_status ship(struct shipment *shipment)
     VT_TRY(make_parcels(shipment));
 
     struct vt_move *pieces = shipment->pieces.items;
-    char *staged = shipment->image.items;
+    char *staged = shipment->image;
     size_t count = 0;
     for (size_t i = 0; i < shipment->parcels.count; i++) {
         const struct parcel *parcel = &shipment->parcels.items[i];
@@ -174,6 +177,6 @@ vtfix_status vt_scatter(const struct vt_call *call, const struct vt_job *job)
     VT_RELEASE(&shipment.keys);
     VT_RELEASE(&shipment.parcels);
     VT_RELEASE(&shipment.pieces);
-    VT_RELEASE(&shipment.image);
+    free(shipment.image);
     return status;
 }
