@@ -10,7 +10,7 @@
 ##     t_foo_LDADD = lib/libvtfix-objects.la
 ##     t_foo_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc
 ##
-## A test, or an example (noinst_PROGRAMS), with .cu sources. Under the DEVICE_PROGRAMS conditional
+## A test, or an example (example_programs), with .cu sources. Under the DEVICE_PROGRAMS conditional
 ## nvcc compiles them. Otherwise cc does, as C, or c++ as C++17 if a pattern in cxx_cu matches.
 ## Programs that list the same .cu file share its object, as do those that link one .a.
 ##     t_foo_SOURCES = t/foo.c t/kernels.cu t/cxx/classes.cu
@@ -19,7 +19,7 @@
 ##
 ## Flags for the one file t/kernels.cu; a program's own _CFLAGS and _CPPFLAGS do not reach it.
 ## To compile one source in two ways, #include it from a second file.
-##     t_kernels_cu_nvcc = -rdc=true -G         (for nvcc only)
+##     t_kernels_cu_nvcc = -rdc=true -G         (for nvcc only; an -O here replaces NVCCFLAGS's)
 ##     t_kernels_cu_flags = -fno-rtti -DFOO     (with nvcc or without)
 ##     t_kernels_cu_cxx = $(CLANGXX)            (under HAVE_CLANGXX)
 ##     t_foo_LINK = $(RDC_LINK)                 (if any object has -rdc=true)
@@ -31,9 +31,10 @@
 ##     t_libother_la_LIBADD = lib/libvtfix.la $(CU_LIBS)
 ##
 ## A TAP test in shell, executable. It starts in the build directory, where `. t/env.sh` gives it
-## the compilers and the paths; t/tap.sh has the rest:
+## the compilers and the paths; t/support/tap.sh has the rest:
 ##     script_tests += t/foo.sh
 ##     compiler_tests += t/foo.sh               (if it runs compilers: sanitized builds skip it)
+##     host_compiler_tests += t/foo.sh          (if never nvcc: only plain `make check` runs it)
 ##
 ## `make memcheck` runs program_tests, but for the first list, and with the second:
 ##     no_memcheck_tests += t/foo
@@ -75,14 +76,23 @@ dist_man_MANS =
 noinst_HEADERS =
 noinst_LTLIBRARIES =
 noinst_PROGRAMS =
-compiler_tests =
+compiler_tests = $(host_compiler_tests)
 cxx_cu =
+example_programs =
 memcheck_examples =
+host_compiler_tests =
 no_tidy_sources =
 nvcc_only_cu = kernels/% bench/%.cu
 no_memcheck_tests =
 program_tests =
+scanned_cu =
 script_tests =
+
+if EXAMPLES
+noinst_PROGRAMS += $(example_programs)
+else
+check_PROGRAMS += $(example_programs)
+endif
 
 TESTS = $(program_tests) $(script_tests)
 TEST_EXTENSIONS = .sh
@@ -99,12 +109,23 @@ include include/cxx.mk
 include bench/local.mk
 include docs/local.mk
 include examples/expr/local.mk
+include examples/flock/local.mk
 include examples/minimal/local.mk
+include examples/mpi/local.mk
 include examples/shapes/local.mk
 include examples/stack/local.mk
 include examples/stuck/local.mk
 include examples/trace/local.mk
 include t/build.mk
+include t/calls/local.mk
 include t/core.mk
 include t/cxx.mk
+include t/frames.mk
 include t/graph.mk
+include t/image/local.mk
+include t/members/local.mk
+include t/recipes/local.mk
+include t/scan/local.mk
+
+## Last, since its rules name the files in scanned_cu.
+include tools/local.mk

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([vtfix], [1.0.0])
+AC_INIT([vtfix], [1.1.0])
 AC_CONFIG_SRCDIR([include/vtfix.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -15,12 +15,21 @@ AC_PROG_CXX
 AC_PROG_AWK
 LT_INIT([disable-static])
 
+# The walk counts bits, and every x86-64 processor that runs a CUDA 12 driver has the instruction.
+AS_CASE([$host_cpu], [x86_64], [POPCOUNT_FLAGS=-mpopcnt])
+AC_SUBST([POPCOUNT_FLAGS])
+
 # Before glibc 2.34 these are in libraries of their own.
 AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [make the warnings of every compiler errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+
+AC_ARG_ENABLE([examples],
+  [AS_HELP_STRING([--disable-examples],
+    [build only what is installed, and leave the examples to make check])])
+AM_CONDITIONAL([EXAMPLES], [test "$enable_examples" != no])
 
 # nvcc takes its host compiler as one word, without the flags or launcher that CXX may hold.
 for word in $CXX; do
@@ -29,6 +38,9 @@ done
 AC_SUBST([CXX_PROGRAM])
 
 VTFIX_CUDA
+
+# One test needs NVRTC, which some installs of the toolkit leave out.
+AM_CONDITIONAL([HAVE_NVRTC], [test -f "$cuda_include/nvrtc.h" && test -f "$cuda_libdir/libnvrtc.so"])
 
 # Tests use clang as a second host compiler, where nvcc accepts it. With clang, nvcc 12.0 ignores
 # an attribute that the C++ layer needs.
@@ -46,14 +58,32 @@ END
 ])
 AM_CONDITIONAL([HAVE_CLANGXX], [test -n "$CLANGXX"])
 
-# examples/trace compiles both libraries from their headers, and links neither.
-AC_LANG_PUSH([C++])
-have_trace_headers=yes
-AC_CHECK_HEADER([tiny_obj_loader.h], [], [have_trace_headers=no], [/**/])
-AC_CHECK_HEADER([stb/stb_image_write.h], [], [have_trace_headers=no], [/**/])
-AC_LANG_POP([C++])
+AC_ARG_WITH([libdw],
+  [AS_HELP_STRING([--without-libdw], [leave out vtfix-scan, which needs the libdw of elfutils])])
+have_libdw=no
+AS_IF([test "$with_libdw" != no], [
+  AC_CHECK_HEADER([elfutils/libdwfl.h],
+    [AC_CHECK_LIB([dw], [dwarf_get_units], [have_libdw=yes], [], [-lelf])])])
+AS_IF([test "$with_libdw$have_libdw" = yesno], [AC_MSG_ERROR([libdw is missing; install libdw-dev])])
+AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
+AC_SUBST([have_libdw])
+
+# A tarball holds what vtfix-scan makes of the tests and examples.
+have_scans=$have_libdw
+test ! -f "$srcdir/examples/trace/device.shipped.inc" || have_scans=yes
+AM_CONDITIONAL([HAVE_SCANS], [test "$have_scans" = yes])
+SCAN_CXXFLAGS='-DVTFIX_SCANNING -g -fno-eliminate-unused-debug-types'
+AS_IF([$CXX -femit-class-debug-always -x c++ -E /dev/null >/dev/null 2>&1],
+  [SCAN_CXXFLAGS="$SCAN_CXXFLAGS -femit-class-debug-always"])
+AC_SUBST([SCAN_CXXFLAGS])
+
+# examples/trace compiles stb from its header, and does not link it.
+AC_CHECK_HEADER([stb/stb_image_write.h], [have_trace_headers=$have_scans],
+  [have_trace_headers=no], [/**/])
 AM_CONDITIONAL([HAVE_TRACE_HEADERS], [test "$have_trace_headers" = yes])
 AC_SUBST([have_trace_headers])
+
+VTFIX_MPI
 
 AC_CONFIG_FILES([Makefile t/env.sh])
 AC_OUTPUT
@@ -63,10 +93,14 @@ AS_IF([test "$with_cuda" = yes],
 AS_IF([test "$enable_device_programs" = yes],
   [programs="compiled by nvcc for $CUDA_ARCH"], [programs="compiled for the cpu back end"])
 AS_IF([test "$have_trace_headers" = yes],
-  [trace=yes], [trace="no (needs tinyobjloader and stb)"])
+  [trace=yes], [trace="no (needs stb and, in a git checkout, libdw)"])
+AS_IF([test "$have_libdw" = yes], [scan=yes], [scan="no (needs libdw, from elfutils)"])
+AS_IF([test "$have_mpi" = yes], [mpi=yes], [mpi="no (needs MPI)"])
 AC_MSG_RESULT([
 vtfix $VERSION
   prefix:              $prefix
   back ends:           $back_ends
   tests and examples:  $programs
+  vtfix-scan:          $scan
+  examples/mpi:        $mpi
   examples/trace:      $trace])

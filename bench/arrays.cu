@@ -1,5 +1,7 @@
 // Fixing, uploading and downloading 1 GiB of C objects.
+#include <algorithm>
 #include <cstring>
+#include <random>
 #include <vector>
 
 #include "placement.hpp"
@@ -160,6 +162,24 @@ void fix_known(const buffers &memory)
     compare("fix-known-64", subject, "placement-new kernel", placement, kernel_repeats);
 }
 
+void fix_by_tag(const buffers &memory)
+{
+    if (!wanted("fix-by-tag-64"))
+        return;
+    const population objects(memory.host.get(), item_bytes, type_count);
+    char *spare = memory.spare.get();
+    const side subject = fix(objects, memory, objects.mixed());
+    require(vtfix_copy(objects.opened.get(), spare, memory.host.get(), gibibyte));
+    const side by_tag = {subject.prepare,
+                         [&] {
+                             rebuild_mixed<<<blocks_for(objects.count), block_threads>>>(
+                                 spare, objects.count);
+                             require(cudaStreamSynchronize(nullptr));
+                         },
+                         [&] { check_items(spare, objects.count, objects.expected); }};
+    compare("fix-by-tag-64", subject, "placement-new kernel, by tag", by_tag, kernel_repeats);
+}
+
 side upload(const population &objects, char *device, const char *host)
 {
     return {[=] { require(cudaMemset(device, 0, gibibyte)); },
@@ -201,30 +221,68 @@ void upload_one(const population &objects, const buffers &memory)
             copy_and_rebuild(device, memory.host.get(), 1, weight), small_repeats);
 }
 
+// A million objects from malloc, in shuffled order. The baseline knows that they go to an array.
+void upload_list(const population &objects, const buffers &memory)
+{
+    constexpr std::size_t count = million;
+    char *device = memory.device.get();
+    std::vector<owned<char>> heap;
+    std::vector<const thing *> from;
+    std::vector<char *> to;
+    counter expected = 0;
+    for (std::size_t i = 0; i < count; i++) {
+        from.push_back(
+            static_cast<thing *>(std::memcpy(heap.emplace_back(malloc_bytes(item_bytes)).get(),
+                                             memory.host.get() + i * item_bytes, item_bytes)));
+        to.push_back(device + i * item_bytes);
+        expected += from[i]->ops->weigh(from[i]);
+    }
+    std::shuffle(from.begin(), from.end(), std::mt19937_64(count));
+    const side subject = {[&] { require(cudaMemset(device, 0, count * item_bytes)); },
+                          [&] {
+                              require(vtfix_upload(objects.opened.get(), to.data(), from.data(),
+                                                   vtfix_list(&any_thing, count)));
+                          },
+                          [&] { objects.check(device, count, expected); }};
+    const auto pinned = pinned_bytes(count * item_bytes);
+    const side send = copy_and_rebuild(device, pinned.get(), count, expected);
+    const side gather = {subject.prepare,
+                         [&] {
+                             for (std::size_t i = 0; i < count; i++) {
+                                 const thing *soon = from[std::min(i + 16, count - 1)];
+                                 __builtin_prefetch(soon);
+                                 __builtin_prefetch(soon + item_bytes / sizeof *soon - 1);
+                                 std::memcpy(pinned.get() + i * item_bytes, from[i], item_bytes);
+                             }
+                             send.work();
+                         },
+                         send.check};
+    compare("upload-list-1m", subject, "gather, pinned copy, placement-new kernel", gather, 5);
+}
+
 void transfers(const buffers &memory)
 {
-    const bool pinned = wanted("upload-pinned");
-    const bool up = wanted("upload-malloc");
-    const bool down = wanted("download-malloc");
-    const bool one = wanted("upload-one");
-    if (!pinned && !up && !down && !one)
+    if (!any_wanted(
+            {"upload-pinned", "upload-malloc", "download-malloc", "upload-one", "upload-list-1m"}))
         return;
     char *host = memory.host.get();
     char *device = memory.device.get();
     const population objects(host, item_bytes, type_count);
-    if (pinned) {
+    if (wanted("upload-pinned")) {
         const auto source = pinned_bytes(gibibyte);
         std::memcpy(source.get(), host, gibibyte);
         compare("upload-pinned", upload(objects, device, source.get()), "pinned copy",
                 bare_copy(device, source.get()), copy_repeats);
     }
-    if (up)
+    if (wanted("upload-malloc"))
         compare("upload-malloc", upload(objects, device, host), "cudaMemcpy, placement-new kernel",
                 copy_and_rebuild(device, host, objects.count, objects.expected), copy_repeats);
-    if (down)
+    if (wanted("download-malloc"))
         download(objects, memory);
-    if (one)
+    if (wanted("upload-one"))
         upload_one(objects, memory);
+    if (wanted("upload-list-1m"))
+        upload_list(objects, memory);
 }
 
 } // namespace
@@ -235,6 +293,7 @@ void run_arrays()
     for (const std::size_t size : {16, 32, 64, 256})
         fix_mixed(memory, size);
     fix_known(memory);
+    fix_by_tag(memory);
     transfers(memory);
 }
 

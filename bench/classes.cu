@@ -1,4 +1,4 @@
-// C++ classes: uploading them, and calling them once they are mirrored.
+// C++ classes: uploading them, and one call on each mirrored object, which is bound by memory.
 #include <algorithm>
 #include <cstdlib>
 #include <vector>

@@ -61,6 +61,11 @@ bool wanted(const std::string &name)
     return chosen.empty() || chosen.count(name);
 }
 
+bool any_wanted(std::initializer_list<const char *> names)
+{
+    return std::count_if(names.begin(), names.end(), wanted) > 0;
+}
+
 double compare(const std::string &name, const side &subject, const char *baseline_name,
                const side &baseline, int repeats)
 {
@@ -128,7 +133,10 @@ int main(int argc, char **argv)
         std::printf("%s\n", gpu.name);
         run_arrays();
         run_graphs();
+        run_frames();
         run_classes();
+        run_calls();
+        run_images();
         for (const std::string &name : chosen)
             require(known.count(name) != 0, ("there is no case " + name).c_str());
     } catch (const std::exception &error) {

@@ -15,6 +15,7 @@ namespace bench
 {
 
 constexpr std::size_t gibibyte = std::size_t{1} << 30;
+constexpr std::size_t million = 1000000;
 constexpr unsigned type_count = 8;
 constexpr unsigned block_threads = 256;
 
@@ -38,6 +39,7 @@ struct side {
 
 // Whether the command line names the case, or names none.
 bool wanted(const std::string &name);
+bool any_wanted(std::initializer_list<const char *> names);
 
 // Prints the case's line, and returns its time in milliseconds.
 double compare(const std::string &name, const side &subject, const char *baseline_name,
@@ -64,7 +66,10 @@ inline std::uint64_t scramble(std::uint64_t value)
 
 void run_arrays();
 void run_graphs();
+void run_frames();
 void run_classes();
+void run_calls();
+void run_images();
 
 } // namespace bench
 

@@ -3,14 +3,22 @@
 dist_doc_DATA += README.md NEWS \
 	docs/alternatives.md \
 	docs/architecture.md \
+	docs/arenas.md \
 	docs/building.md \
 	docs/c.md \
+	docs/calls.md \
+	docs/clusters.md \
 	docs/cxx.md \
 	docs/figures.md \
+	docs/image-format.md \
+	docs/images.md \
+	docs/members.md \
+	docs/mirrors.md \
 	docs/porting.md \
+	docs/recipes.md \
+	docs/scan.md \
 	docs/stack.md \
 	docs/stuck.md \
-	docs/symptoms.md \
 	docs/testing.md \
 	docs/trace.md \
 	docs/trace.png \

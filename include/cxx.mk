@@ -5,9 +5,13 @@ pkginclude_HEADERS += \
 	include/vtfix/arena.hpp \
 	include/vtfix/buffer.hpp \
 	include/vtfix/bytes.hpp \
+	include/vtfix/call.hpp \
+	include/vtfix/cast.hpp \
 	include/vtfix/classes.hpp \
 	include/vtfix/error.hpp \
+	include/vtfix/get.hpp \
 	include/vtfix/host_only.hpp \
+	include/vtfix/image.hpp \
 	include/vtfix/members.hpp \
 	include/vtfix/mirror.hpp \
 	include/vtfix/on_device.hpp \
@@ -18,11 +22,29 @@ pkginclude_HEADERS += \
 
 detaildir = $(pkgincludedir)/detail
 detail_HEADERS = \
+	include/vtfix/detail/aggregate.hpp \
+	include/vtfix/detail/alternative.hpp \
+	include/vtfix/detail/callback.hpp \
 	include/vtfix/detail/catalog.hpp \
+	include/vtfix/detail/c_function.hpp \
 	include/vtfix/detail/describe.hpp \
+	include/vtfix/detail/device_layout.hpp \
 	include/vtfix/detail/device_probe.hpp \
+	include/vtfix/detail/fields.hpp \
 	include/vtfix/detail/host_probe.hpp \
+	include/vtfix/detail/layout.hpp \
+	include/vtfix/detail/length.hpp \
+	include/vtfix/detail/mark.hpp \
+	include/vtfix/detail/mirror_state.hpp \
+	include/vtfix/detail/own_vtables.hpp \
 	include/vtfix/detail/probe.hpp \
 	include/vtfix/detail/rtti.hpp \
+	include/vtfix/detail/scan.h \
+	include/vtfix/detail/scan.hpp \
+	include/vtfix/detail/shape.hpp \
+	include/vtfix/detail/shared_owners.hpp \
+	include/vtfix/detail/slots.hpp \
 	include/vtfix/detail/smart_pointer.hpp \
-	include/vtfix/detail/traits.hpp
+	include/vtfix/detail/standard.hpp \
+	include/vtfix/detail/traits.hpp \
+	include/vtfix/detail/untranslated.hpp

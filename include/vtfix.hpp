@@ -9,9 +9,13 @@
 #include <vtfix/arena.hpp>
 #include <vtfix/buffer.hpp>
 #include <vtfix/bytes.hpp>
+#include <vtfix/call.hpp>
+#include <vtfix/cast.hpp>
 #include <vtfix/classes.hpp>
 #include <vtfix/error.hpp>
+#include <vtfix/get.hpp>
 #include <vtfix/host_only.hpp>
+#include <vtfix/image.hpp>
 #include <vtfix/members.hpp>
 #include <vtfix/mirror.hpp>
 #include <vtfix/on_device.hpp>

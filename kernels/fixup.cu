@@ -1,4 +1,5 @@
 /* The library's device code. It knows no user type and calls through no pointer. */
+#include "kernels/image.h"
 #include "kernels/relocate.h"
 
 /* The work waits on memory, so a full multiprocessor matters more than the rare paths' spills. */
@@ -31,7 +32,7 @@ static __device__ __attribute__((noinline)) void fix_any(const vt_job *job, unsi
 /* Returns a bit for each of the thread's objects that is still to do. A slot is stored soon after
  * it is loaded, while its sector is in the nearest cache; much later, it costs a third more. */
 template <unsigned Objects>
-static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t first)
+static __device__ __forceinline__ unsigned fix_single_slot(const vt_job &job, uint64_t first)
 {
     const uint64_t offset = first * job.stride + job.key_offset;
     const uint64_t step = VT_BLOCK_THREADS * job.stride;
@@ -41,7 +42,7 @@ static __device__ __forceinline__ unsigned fix_lone(const vt_job &job, uint64_t 
         keys[i] = vt_load(job.source + offset + i * step);
 #pragma unroll
     for (unsigned i = 0; i < Objects; i++)
-        keys[i] = vt_translate_lone(&job, keys[i]);
+        keys[i] = vt_translate_single_slot(&job, keys[i]);
 
     unsigned left = 0;
 #pragma unroll
@@ -64,39 +65,56 @@ extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS, RESIDENT_THREADS 
     const uint64_t first = first_object(job);
     if (first >= job.count)
         return;
-    if (job.flags & VT_JOB_BLIND) {
-        vt_store(job.destination + first * job.stride + job.key_offset, job.blind);
+    if (job.flags & VT_JOB_UNCHECKED) {
+        vt_store(job.destination + first * job.stride + job.key_offset, job.only_table);
         return;
     }
     const bool pair = job.objects_per_thread == 2 && first + VT_BLOCK_THREADS < job.count;
-    const unsigned left = pair ? fix_lone<2>(job, first) : fix_lone<1>(job, first);
+    const unsigned left = pair ? fix_single_slot<2>(job, first) : fix_single_slot<1>(job, first);
     if (left)
         fix_any(&job, left);
 }
 
 extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup(const vt_job job)
 {
-    uint64_t index = first_object(job);
-    if (job.tiles ? threadIdx.x >= job.tiles[blockIdx.x].count : index >= job.count)
-        return;
-    const vt_object object = job.tiles
-                                 ? vt_tile_object(&job, &job.tiles[blockIdx.x], threadIdx.x, &index)
-                                 : vt_object_at(&job, index);
-    vt_relocate(&job, object, index);
+    const uint64_t index = first_object(job);
+    if (index < job.count)
+        vt_relocate(&job, vt_object_at(&job, index), index);
 }
 
-/* Scatter and gather, a warp to a piece, so that many small pieces cost one launch. */
+extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup_arena(const vt_job job)
+{
+    vt_run_tiles(job, blockIdx.x, threadIdx.x, VT_BLOCK_THREADS);
+}
+
+extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup_image(const vt_job job)
+{
+    const uint64_t index = first_object(job);
+    if (index < job.count)
+        vt_image_task(&job, index);
+}
+
+/* Scatter and gather, a warp to a piece, so that many small pieces cost one launch. One side lies
+ * across the bus, so all of a thread's loads are under way before its first store. */
 extern "C" __global__ void vtfix_move(const vt_move *moves, uint64_t count)
 {
+    constexpr unsigned step = VT_WARP_THREADS * VT_WORD;
     const uint64_t index = ((uint64_t)blockIdx.x * blockDim.x + threadIdx.x) / VT_WARP_THREADS;
     const unsigned lane = threadIdx.x % VT_WARP_THREADS;
     if (index >= count)
         return;
     const vt_move move = moves[index];
-    if (((uint64_t)move.destination | (uint64_t)move.source | move.bytes) % VT_WORD)
-        for (uint64_t i = lane; i < move.bytes; i += VT_WARP_THREADS)
-            move.destination[i] = move.source[i];
-    else
-        for (uint64_t i = lane * VT_WORD; i < move.bytes; i += VT_WARP_THREADS * VT_WORD)
-            vt_store(move.destination + i, vt_load(move.source + i));
+    const bool aligned = ((uint64_t)move.destination | (uint64_t)move.source) % VT_WORD == 0;
+    const uint64_t word_bytes = aligned ? move.bytes / VT_WORD * VT_WORD : 0;
+    uint64_t words[VT_MOVE_BYTES / step];
+#pragma unroll
+    for (unsigned i = 0; i < VT_MOVE_BYTES / step; i++)
+        if (i * step + lane * VT_WORD < word_bytes)
+            words[i] = vt_load(move.source + i * step + lane * VT_WORD);
+#pragma unroll
+    for (unsigned i = 0; i < VT_MOVE_BYTES / step; i++)
+        if (i * step + lane * VT_WORD < word_bytes)
+            vt_store(move.destination + i * step + lane * VT_WORD, words[i]);
+    for (uint64_t i = word_bytes + lane; i < move.bytes; i += VT_WARP_THREADS)
+        move.destination[i] = move.source[i];
 }

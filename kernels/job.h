@@ -15,7 +15,8 @@
 enum {
     VT_WORD = 8,
     VT_BLOCK_THREADS = 128,
-    VT_WARP_THREADS = 32
+    VT_WARP_THREADS = 32,
+    VT_MOVE_BYTES = 4096 /* the most in one vt_move that the kernel is given */
 };
 
 /* One address of a table or function. A cell is one 32-byte sector of the GPU's cache. */
@@ -24,9 +25,9 @@ struct __attribute__((aligned(16))) vt_cell {
     uint32_t entry;
     /* Set where the table stands for a type with no other slot, so that most objects need no
      * more than this cell. */
-    uint16_t lone_size;
-    uint8_t lone_offset;
-    uint8_t lone_alignment_mask;
+    uint16_t size;
+    uint8_t slot_offset;
+    uint8_t alignment_mask;
     uint64_t to[2]; /* by vtfix_side; the host's is 0 until it is learned */
 };
 
@@ -37,22 +38,22 @@ struct vt_map {
     uint32_t bits;
 };
 
-/* A module's image is its entries, then the plans of their types. */
+/* A table or function of a module. Each side has an array of these. */
 struct vt_entry {
     uint64_t device;
     uint64_t dispatch_offset;
-    uint64_t plan; /* offset in the image; 0 if the entry stands for no type */
-    uint64_t kind; /* vtfix_entry_kind */
+    const struct vt_type *type; /* NULL if it stands for none */
+    uint64_t kind;              /* vtfix_entry_kind */
 };
 
 #define VT_NO_ENTRY UINT32_MAX
 
-/* A slot of a flattened type: never an embedded one. */
+/* A slot of a compiled type: never an embedded one. */
 struct vt_slot {
     uint64_t offset;
     uint64_t size;
     uint64_t element_size;
-    uint64_t inset;
+    uint64_t inset;      /* of a host-only field: how far before it lies the word that it repeats */
     uint64_t length;     /* a constant, or the offset of a sibling */
     uint32_t expected;   /* dispatch: id of the type that its table must stand for, or 0 */
     uint32_t only_entry; /* dispatch: its one possible table, or VT_NO_ENTRY */
@@ -60,23 +61,57 @@ struct vt_slot {
     uint8_t flags;       /* VTFIX_POINTER_... */
     uint8_t length_kind; /* vtfix_length_kind */
     uint8_t length_width;
+
+    /* For the host alone. */
+    bool untranslated; /* plain, but it must hold no host address */
+    const vtfix_type *target;
+    int64_t (*compute)(const void *object);
+    void (*describe)(const void *object, vtfix_description *description);
+    uint64_t base; /* where the object that declared it lies, for the two callbacks */
 };
 
 enum {
-    VT_PLAN_POINTERS = 1,  /* data pointers or callbacks */
-    VT_PLAN_CALLBACKS = 2, /* callbacks or computed lengths */
-    VT_PLAN_HOST_FIELDS = 4,
-    VT_PLAN_NO_DOWNLOAD = 8,
-    VT_PLAN_GUARDED = 16
+    VT_TYPE_POINTERS = 1,  /* data pointers or callbacks */
+    VT_TYPE_CALLBACKS = 2, /* callbacks or computed lengths */
+    VT_TYPE_HOST_FIELDS = 4,
+    VT_TYPE_NO_DOWNLOAD = 8,
+    VT_TYPE_GUARDED = 16,
+    VT_TYPE_OWNS_OBJECTS = 32, /* by VTFIX_POINTER_UNIQUE slots */
+    VT_TYPE_OWNS_ARRAYS = 64,
+    VT_TYPE_UNTRANSLATED = 128
 };
 
-/* A flattened type. Its slots follow it in memory, in order of offset. */
-struct vt_plan {
+enum {
+    VT_SIMPLE_POINTERS = 6
+};
+
+/* Most objects of most graphs have only a dispatch pointer at their start and a few pointers, each
+ * to one object of an abstract type with the same. Those are listed here, for loops of their own.
+ */
+struct vt_simple_form {
+    bool exists;
+    uint8_t pointer_count;
+    uint16_t offsets[VT_SIMPLE_POINTERS];
+};
+
+/* A compiled type: the slots of embedded objects are its own. They follow it in memory, in order of
+ * offset, so a kernel can read a plain copy of it. */
+struct vt_type {
     uint64_t size;
     uint64_t alignment;
     uint32_t id;
     uint32_t flags;
     uint64_t slot_count;
+
+    /* For the host alone. */
+    uintptr_t key;
+    const vtfix_type *declared;
+    char *name;
+    uint64_t first_dispatch;
+    const struct vt_type *device_copy; /* NULL until a kernel needs it */
+    struct vt_simple_form simple;
+    bool owns_device_copy;
+    bool list; /* it is a pointer to `declared`, as an element of an array */
 };
 
 /* Host bytes that have a device copy. */
@@ -86,11 +121,21 @@ struct vt_region {
     uint64_t device;
 };
 
-/* One block's share of a job of many runs. */
+/* Objects of an arena that one block of threads works on. They are reported by their offsets. */
 struct vt_tile {
+    char *objects;
     uint64_t offset;
     uint64_t count;
-    const struct vt_plan *plan;
+    const struct vt_type *type;
+};
+
+/* What an arena's mirror holds. It stays at one address, so a captured job finds the latest. */
+struct vt_tiling {
+    const struct vt_tile *tiles;
+    uint64_t tile_count;
+    const struct vt_region *regions;
+    uint64_t region_count;
+    uint64_t extent; /* the bytes that must be copied before the job */
 };
 
 enum {
@@ -101,17 +146,19 @@ enum {
     VT_JOB_UPLOAD = 16,   /* host-only fields become zero */
     VT_JOB_DOWNLOAD = 32, /* host-only fields are kept */
     VT_JOB_LIVE = 64,
-    VT_JOB_CENSUS = 128, /* count, and write nothing */
-    VT_JOB_LONE = 256,   /* try the cell alone first */
-    VT_JOB_BLIND = 512   /* store `blind` at key_offset, and that is all */
+    VT_JOB_CENSUS = 128,      /* count, and write nothing */
+    VT_JOB_SINGLE_SLOT = 256, /* try the cell alone first */
+    VT_JOB_UNCHECKED = 512,   /* store `only_table` at key_offset, and that is all */
+    VT_JOB_MERGE = 1024       /* of an arena, into copies of its originals at `destination` */
 };
 
 struct vt_fault;
+struct vt_image_job;
 
 struct vt_job {
     struct vt_map map;
-    const char *image;
-    const struct vt_plan *plan; /* NULL where each object's table says what it is */
+    const struct vt_entry *entries;
+    const struct vt_type *type; /* NULL where each object's table says what it is */
     const char *source;
     char *destination; /* the source, for work in place */
     uint64_t count;
@@ -119,25 +166,27 @@ struct vt_job {
     uint64_t extent;      /* an array's bytes */
     uint64_t first_index; /* for reporting, where a run is done in parts */
     uint64_t key_offset;
-    uint64_t blind;
-    uint32_t only_entry; /* with LONE: the one table allowed, or VT_NO_ENTRY */
+    uint64_t only_table;
+    uint32_t only_entry; /* with SINGLE_SLOT: the one table allowed, or VT_NO_ENTRY */
     uint32_t flags;
     uint32_t to;                 /* vtfix_side */
-    uint32_t objects_per_thread; /* 1, or with LONE 2 */
-    /* An arena: `count` tiles, and the regions that data pointers may lead into, in order. */
-    const struct vt_tile *tiles;
+    uint32_t objects_per_thread; /* 1, or with SINGLE_SLOT 2 */
+    /* An arena's tiles, for `count` blocks of threads, once `extent` bytes have been copied. */
+    const struct vt_tiling *tiling;
+    /* What data pointers may lead into, in order. */
     const struct vt_region *regions;
     uint64_t region_count;
+    const struct vt_image_job *image; /* if set, the job is that of kernels/image.h */
     struct vt_tally *tally;
     uint64_t *alarm; /* if set, a word of the host's that any fault makes 1 */
     /* If set, the host's own check of an object, before it is written over. */
-    bool (*veto)(const struct vt_plan *plan, const char *source, const char *destination,
-                 struct vt_fault *fault);
+    bool (*precheck)(const struct vt_type *type, const char *source, const char *destination,
+                     struct vt_fault *fault);
 };
 
-static inline bool vt_job_is_lone(const struct vt_job *job)
+static inline bool vt_job_is_single_slot(const struct vt_job *job)
 {
-    return job->flags & (VT_JOB_LONE | VT_JOB_BLIND);
+    return job->flags & (VT_JOB_SINGLE_SLOT | VT_JOB_UNCHECKED);
 }
 
 /* A piece of a scatter or gather. */

@@ -5,12 +5,13 @@
 #include "kernels/translate.h"
 
 struct vt_object {
-    const struct vt_plan *plan;
+    const struct vt_type *type;
     const char *source;
     char *destination;
 };
 
-/* NULL for `source` writes zeros. */
+/* NULL for `source` writes zeros. The analyzer takes a source inside the destination for NULL.
+ * NOLINTBEGIN(clang-analyzer-core.NullDereference,clang-analyzer-core.NonNullParamChecker) */
 VT_SHARED void vt_copy_bytes(char *destination, const char *source, uint64_t bytes)
 {
 #ifdef __CUDACC__
@@ -27,6 +28,7 @@ VT_SHARED void vt_copy_bytes(char *destination, const char *source, uint64_t byt
         memset(destination, 0, bytes);
 #endif
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference,clang-analyzer-core.NonNullParamChecker) */
 
 VT_SHARED bool vt_blame(struct vt_fault *fault, enum vt_reason reason, uint64_t value)
 {
@@ -55,15 +57,15 @@ VT_SHARED bool vt_identify(const struct vt_job *job, uint64_t key, struct vt_obj
     const enum vt_reason reason = vt_classify(job, key, &entry);
     if (reason)
         return vt_blame(fault, reason, key);
-    object->plan = vt_entry_plan(job, entry);
-    fault->plan = object->plan->id;
+    object->type = entry->type;
+    fault->type = object->type->id;
     if (job->flags & VT_JOB_ANY_BASE) {
         const int64_t shift = (int64_t)(job->key_offset - entry->dispatch_offset);
         object->source += shift;
         object->destination += shift;
     } else if (entry->dispatch_offset != job->key_offset) {
         return vt_blame(fault, VT_WRONG_PLACE, key);
-    } else if (object->plan->size > job->stride) {
+    } else if (object->type->size > job->stride) {
         return vt_blame(fault, VT_LARGER_THAN_STRIDE, job->stride);
     }
     return true;
@@ -71,7 +73,7 @@ VT_SHARED bool vt_identify(const struct vt_job *job, uint64_t key, struct vt_obj
 
 VT_SHARED struct vt_object vt_object_at(const struct vt_job *job, uint64_t index)
 {
-    struct vt_object object = {job->plan, job->source, job->destination};
+    struct vt_object object = {job->type, job->source, job->destination};
     if (job->flags & VT_JOB_LIST) {
         object.source = (const char *)vt_load(job->source + index * VT_WORD);
         object.destination = (char *)vt_load(job->destination + index * VT_WORD);
@@ -84,12 +86,12 @@ VT_SHARED struct vt_object vt_object_at(const struct vt_job *job, uint64_t index
 
 VT_SHARED bool vt_locate(const struct vt_job *job, struct vt_object *object, struct vt_fault *fault)
 {
-    if (!object->plan &&
+    if (!object->type &&
         !(vt_check_place(object, VT_WORD, fault) &&
           vt_identify(job, vt_load(object->source + job->key_offset), object, fault)))
         return false;
-    fault->plan = object->plan->id;
-    return vt_check_place(object, object->plan->alignment, fault);
+    fault->type = object->type->id;
+    return vt_check_place(object, object->type->alignment, fault);
 }
 
 /* A live object may be overwritten only through the table that it already has. */
@@ -130,13 +132,13 @@ VT_SHARED bool vt_holds_addresses(const struct vt_job *job, const struct vt_slot
 VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object *object,
                                struct vt_fault *fault, bool *changes)
 {
-    const struct vt_plan *plan = object->plan;
-    if ((plan->flags & VT_PLAN_POINTERS) && !job->regions && !(job->flags & VT_JOB_CENSUS))
+    const struct vt_type *type = object->type;
+    if ((type->flags & VT_TYPE_POINTERS) && !job->regions && !(job->flags & VT_JOB_CENSUS))
         return vt_blame(fault, VT_NEEDS_MIRROR, 0);
-    if ((plan->flags & VT_PLAN_NO_DOWNLOAD) && (job->flags & VT_JOB_DOWNLOAD))
+    if ((type->flags & VT_TYPE_NO_DOWNLOAD) && (job->flags & VT_JOB_DOWNLOAD))
         return vt_blame(fault, VT_UNSAFE_DOWNLOAD, 0);
-    const struct vt_slot *slot = vt_plan_slots(plan);
-    for (const struct vt_slot *end = slot + plan->slot_count; slot != end; slot++) {
+    const struct vt_slot *slot = vt_slots(type);
+    for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++) {
         if (!vt_holds_addresses(job, slot))
             continue;
         const uint64_t slot_end = slot->offset + slot->size;
@@ -145,7 +147,7 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
                 return false;
     }
 #ifndef __CUDACC__
-    if (job->veto && job->veto(plan, object->source, object->destination, fault))
+    if (job->precheck && job->precheck(type, object->source, object->destination, fault))
         return false;
 #endif
     return true;
@@ -155,15 +157,16 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
 VT_SHARED bool vt_is_kept(const struct vt_job *job, const struct vt_slot *slot)
 {
     return slot->kind == VTFIX_SLOT_HOST_FIELD ||
-           (slot->kind == VTFIX_SLOT_DISPATCH && (job->flags & VT_JOB_LIVE));
+           (slot->kind == VTFIX_SLOT_DISPATCH && (job->flags & VT_JOB_LIVE)) ||
+           ((job->flags & VT_JOB_MERGE) && vt_holds_addresses(job, slot));
 }
 
 VT_SHARED void vt_copy_object(const struct vt_job *job, const struct vt_object *object,
                               uint64_t bytes)
 {
     uint64_t done = 0;
-    const struct vt_slot *slot = vt_plan_slots(object->plan);
-    for (const struct vt_slot *end = slot + object->plan->slot_count; slot != end; slot++) {
+    const struct vt_slot *slot = vt_slots(object->type);
+    for (const struct vt_slot *end = slot + object->type->slot_count; slot != end; slot++) {
         if (!vt_is_kept(job, slot))
             continue;
         vt_copy_bytes(object->destination + done, object->source + done, slot->offset - done);
@@ -177,23 +180,26 @@ VT_SHARED void vt_write_word(const struct vt_job *job, const struct vt_object *o
 {
     const uint64_t value = vt_load(object->source + offset);
     uint64_t result = 0;
-    if (slot->kind != VTFIX_SLOT_POINTER) {
+    if (slot->kind != VTFIX_SLOT_POINTER)
         vt_translate_code(job, slot, value, &result);
-    } else {
+    else
         vt_translate_data(job, slot, object->source, value, &result);
-        if (slot->length_kind == VTFIX_LENGTH_END)
-            vt_store(object->destination + slot->length,
-                     result ? vt_load(object->source + slot->length) - value + result : 0);
-    }
-    vt_store(object->destination + offset, result);
+    vt_store_slot(slot, object->destination, object->source, offset, result);
+}
+
+/* Slots are written in order, so the word that it may repeat is the device's by now. */
+VT_SHARED void vt_hide_host_field(const struct vt_slot *slot, char *destination)
+{
+    char *field = destination + slot->offset;
+    vt_copy_bytes(field, slot->inset ? field - slot->inset : NULL, slot->size);
 }
 
 VT_SHARED void vt_write_slots(const struct vt_job *job, const struct vt_object *object)
 {
-    const struct vt_slot *slot = vt_plan_slots(object->plan);
-    for (const struct vt_slot *end = slot + object->plan->slot_count; slot != end; slot++) {
+    const struct vt_slot *slot = vt_slots(object->type);
+    for (const struct vt_slot *end = slot + object->type->slot_count; slot != end; slot++) {
         if (slot->kind == VTFIX_SLOT_HOST_FIELD && (job->flags & VT_JOB_UPLOAD))
-            vt_copy_bytes(object->destination + slot->offset, NULL, slot->size);
+            vt_hide_host_field(slot, object->destination);
         else if (vt_holds_addresses(job, slot) && !vt_is_kept(job, slot))
             for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)
                 vt_write_word(job, object, slot, at);
@@ -207,10 +213,10 @@ VT_SHARED uint64_t vt_room(const struct vt_job *job, uint64_t index)
     return left < job->stride ? left : job->stride;
 }
 
-VT_SHARED uint64_t vt_copied_bytes(const struct vt_job *job, const struct vt_plan *plan,
+VT_SHARED uint64_t vt_copied_bytes(const struct vt_job *job, const struct vt_type *type,
                                    uint64_t index)
 {
-    return !job->extent || (job->flags & VT_JOB_LIVE) ? plan->size : vt_room(job, index);
+    return !job->extent || (job->flags & VT_JOB_LIVE) ? type->size : vt_room(job, index);
 }
 
 /* A faulty object goes into the tally under `index`. */
@@ -232,30 +238,88 @@ VT_SHARED void vt_relocate(const struct vt_job *job, struct vt_object object, ui
         return;
     }
     if (job->flags & VT_JOB_COPY)
-        vt_copy_object(job, &object, vt_copied_bytes(job, object.plan, index));
+        vt_copy_object(job, &object, vt_copied_bytes(job, object.type, index));
     vt_write_slots(job, &object);
 }
 
 /* The new key of an array's object that has no other slot; 0 where vt_relocate must decide. */
-VT_SHARED uint64_t vt_translate_lone(const struct vt_job *job, uint64_t key)
+VT_SHARED uint64_t vt_translate_single_slot(const struct vt_job *job, uint64_t key)
 {
     const struct vt_cell *cell = vt_find(job->map, key);
     if (!cell)
         return 0;
     const uint64_t result = vt_acquire(&cell->to[job->to]);
     const uint64_t places = (uint64_t)job->source | (uint64_t)job->destination | job->stride;
-    const bool fits = cell->lone_size && cell->lone_size <= job->stride &&
-                      cell->lone_offset == job->key_offset && !(places & cell->lone_alignment_mask);
+    const bool fits = cell->size && cell->size <= job->stride &&
+                      cell->slot_offset == job->key_offset && !(places & cell->alignment_mask);
     return fits && (job->only_entry == VT_NO_ENTRY || job->only_entry == cell->entry) ? result : 0;
 }
 
-/* An arena's objects are known by their offsets. */
-VT_SHARED struct vt_object vt_tile_object(const struct vt_job *job, const struct vt_tile *tile,
-                                          uint64_t index, uint64_t *offset)
+/* Whether a slot's word on the device, and its length there, are what the original's encode to. */
+VT_SHARED bool vt_is_as_sent(const struct vt_job *job, const struct vt_object *object,
+                             const struct vt_slot *slot, uint64_t offset)
 {
-    *offset = tile->offset + index * tile->plan->size;
-    const struct vt_object object = {tile->plan, job->source + *offset, job->destination + *offset};
-    return object;
+    const uint64_t value = vt_load(object->destination + offset);
+    const uint64_t found = vt_load(object->source + offset);
+    uint64_t sent = 0;
+    uint64_t bytes[2] = {0, 0};
+    if (slot->kind != VTFIX_SLOT_POINTER)
+        return !vt_translate_code(job, slot, value, &sent) && sent == found;
+    return !vt_translate_data(job, slot, object->destination, value, &sent) && sent == found &&
+           !vt_target_bytes(slot, object->destination, value, &bytes[0]) &&
+           !vt_target_bytes(slot, object->source, found, &bytes[1]) && bytes[0] == bytes[1];
+}
+
+/* The destination is a copy of the original, and takes the device's bytes around its slots. False
+ * if a slot has changed or the guard might object, which is the host's to judge. */
+VT_SHARED bool vt_merge_object(const struct vt_job *job, const struct vt_object *object)
+{
+    const struct vt_slot *const first = vt_slots(object->type);
+    const struct vt_slot *const end = first + object->type->slot_count;
+    const struct vt_slot *next = first;
+    for (uint64_t at = 0; at + VT_WORD <= object->type->size; at += VT_WORD) {
+        while (next != end && next->offset + next->size <= at)
+            next++;
+        if (next != end && next->offset <= at && vt_holds_addresses(job, next)) {
+            if (!vt_is_as_sent(job, object, next, at))
+                return false;
+        } else if ((object->type->flags & VT_TYPE_GUARDED) && object->type->alignment >= VT_WORD &&
+                   vt_may_be_different_addresses(vt_load(object->source + at),
+                                                 vt_load(object->destination + at))) {
+            return false;
+        }
+    }
+    vt_copy_object(job, object, object->type->size);
+    for (const struct vt_slot *slot = first; slot != end; slot++)
+        if (slot->length_kind == VTFIX_LENGTH_END)
+            vt_store_slot(slot, object->destination, object->source, slot->offset,
+                          vt_load(object->destination + slot->offset));
+    return true;
+}
+
+/* One thread's share of a job on an arena, which has `threads` for each tile. */
+VT_SHARED void vt_run_tiles(struct vt_job job, uint64_t block, uint64_t thread, uint64_t threads)
+{
+    const struct vt_tiling tiling = *job.tiling;
+    const struct vt_fault outgrown = {0, 0, 0, VT_ARENA_OUTGROWN};
+    job.regions = tiling.regions;
+    job.region_count = tiling.region_count;
+    if (!block && !thread && job.extent != tiling.extent)
+        vt_tally_fault(job.tally, 0, &outgrown);
+    for (; block < tiling.tile_count; block += job.count) {
+        const struct vt_tile tile = tiling.tiles[block];
+        for (uint64_t i = thread; i < tile.count; i += threads) {
+            const uint64_t skipped = i * tile.type->size;
+            struct vt_object object = {tile.type, tile.objects + skipped, tile.objects + skipped};
+            if (!(job.flags & VT_JOB_MERGE)) {
+                vt_relocate(&job, object, tile.offset + skipped);
+                continue;
+            }
+            object.destination = job.destination + tile.offset + skipped;
+            if (!vt_merge_object(&job, &object))
+                vt_increment(&job.tally->count[VT_FAULTY]);
+        }
+    }
 }
 
 #ifndef __CUDACC__
@@ -263,17 +327,14 @@ VT_SHARED struct vt_object vt_tile_object(const struct vt_job *job, const struct
 static inline void vt_run_job(const struct vt_job *job)
 {
     for (uint64_t i = 0; i < job->count; i++) {
-        if (job->tiles) {
-            for (uint64_t k = 0, offset = 0; k < job->tiles[i].count; k++) {
-                const struct vt_object object = vt_tile_object(job, &job->tiles[i], k, &offset);
-                vt_relocate(job, object, offset);
-            }
+        if (job->tiling) {
+            vt_run_tiles(*job, i, 0, 1);
             continue;
         }
         const struct vt_object object = vt_object_at(job, i);
-        uint64_t key = job->flags & VT_JOB_BLIND ? job->blind : 0;
-        if (job->flags & VT_JOB_LONE)
-            key = vt_translate_lone(job, vt_load(object.source + job->key_offset));
+        uint64_t key = job->flags & VT_JOB_UNCHECKED ? job->only_table : 0;
+        if (job->flags & VT_JOB_SINGLE_SLOT)
+            key = vt_translate_single_slot(job, vt_load(object.source + job->key_offset));
         if (!key) {
             vt_relocate(job, object, i);
             continue;

@@ -23,13 +23,14 @@ enum vt_reason {
     VT_NEGATIVE_LENGTH,
     VT_RAGGED_LENGTH,
     VT_HUGE_LENGTH,
-    VT_LEAVES_ARENA
+    VT_LEAVES_ARENA,
+    VT_ARENA_OUTGROWN
 };
 
 struct vt_fault {
     uint64_t value;
     uint64_t offset;
-    uint32_t plan;   /* id, or 0 */
+    uint32_t type;   /* id, or 0 */
     uint32_t reason; /* enum vt_reason */
 };
 
@@ -95,7 +96,7 @@ VT_SHARED bool vt_tally_fault(struct vt_tally *tally, uint64_t index, const stru
         return false;
     const uint64_t pieces[VT_PIECES] = {
         fault->value,  fault->value >> VT_PIECE_BITS,  fault->value >> 2 * VT_PIECE_BITS,
-        fault->offset, fault->offset >> VT_PIECE_BITS, fault->plan,
+        fault->offset, fault->offset >> VT_PIECE_BITS, fault->type,
         fault->reason};
     for (int i = 0; i < VT_PIECES; i++)
         vt_raise(&tally->pieces[i], ~index << VT_PIECE_BITS | (pieces[i] & VT_PIECE_MASK));
@@ -111,7 +112,7 @@ static inline struct vt_fault vt_tally_first_fault(const struct vt_tally *tally)
     return (struct vt_fault){.value = pieces[0] | pieces[1] << VT_PIECE_BITS |
                                       pieces[2] << 2 * VT_PIECE_BITS,
                              .offset = pieces[3] | pieces[4] << VT_PIECE_BITS,
-                             .plan = (uint32_t)pieces[5],
+                             .type = (uint32_t)pieces[5],
                              .reason = (uint32_t)pieces[6]};
 }
 #endif

@@ -55,20 +55,9 @@ VT_SHARED const struct vt_cell *vt_find(struct vt_map map, uint64_t key)
     return NULL;
 }
 
-VT_SHARED const struct vt_entry *vt_entry_at(const struct vt_job *job, uint32_t index)
+VT_SHARED const struct vt_slot *vt_slots(const struct vt_type *type)
 {
-    return (const struct vt_entry *)job->image + index;
-}
-
-VT_SHARED const struct vt_plan *vt_entry_plan(const struct vt_job *job,
-                                              const struct vt_entry *entry)
-{
-    return (const struct vt_plan *)(job->image + entry->plan);
-}
-
-VT_SHARED const struct vt_slot *vt_plan_slots(const struct vt_plan *plan)
-{
-    return (const struct vt_slot *)(plan + 1);
+    return (const struct vt_slot *)(type + 1);
 }
 
 /* The entry of the table at `key`, if that stands for a type. */
@@ -78,10 +67,10 @@ VT_SHARED enum vt_reason vt_classify(const struct vt_job *job, uint64_t key,
     const struct vt_cell *cell = vt_find(job->map, key);
     if (!cell)
         return key ? VT_UNKNOWN_DISPATCH : VT_NULL_DISPATCH;
-    *entry = vt_entry_at(job, cell->entry);
+    *entry = &job->entries[cell->entry];
     if ((*entry)->kind != VTFIX_ENTRY_TABLE)
         return VT_UNKNOWN_DISPATCH;
-    return (*entry)->plan ? VT_SOUND : VT_UNTYPED_TABLE;
+    return (*entry)->type ? VT_SOUND : VT_UNTYPED_TABLE;
 }
 
 /* For a dispatch or function slot. */
@@ -90,16 +79,16 @@ VT_SHARED enum vt_reason vt_translate_code(const struct vt_job *job, const struc
 {
     const bool dispatch = slot->kind == VTFIX_SLOT_DISPATCH;
     if (dispatch && (job->flags & VT_JOB_VOUCHED))
-        value = vt_entry_at(job, slot->only_entry)->device;
+        value = job->entries[slot->only_entry].device;
     *result = 0;
     if (!value)
         return dispatch ? VT_NULL_DISPATCH : VT_SOUND;
 
     const struct vt_cell *cell = vt_find(job->map, value);
-    const struct vt_entry *entry = cell ? vt_entry_at(job, cell->entry) : NULL;
+    const struct vt_entry *entry = cell ? &job->entries[cell->entry] : NULL;
     if (!entry || (entry->kind == VTFIX_ENTRY_TABLE) != dispatch)
         return dispatch ? VT_UNKNOWN_DISPATCH : VT_UNKNOWN_FUNCTION;
-    if (slot->expected && entry->plan && vt_entry_plan(job, entry)->id != slot->expected)
+    if (slot->expected && entry->type && entry->type->id != slot->expected)
         return VT_WRONG_TYPE;
     *result = vt_acquire(&cell->to[job->to]);
     return *result ? VT_SOUND : VT_NO_HOST_ADDRESS;
@@ -108,6 +97,11 @@ VT_SHARED enum vt_reason vt_translate_code(const struct vt_job *job, const struc
 /* A length may be unaligned, in a packed struct. Both sides are little-endian. */
 VT_SHARED uint64_t vt_load_integer(const char *place, unsigned width)
 {
+    typedef uint32_t __attribute__((may_alias)) half_word;
+    if (width == VT_WORD && (uintptr_t)place % VT_WORD == 0)
+        return vt_load(place);
+    if (width == sizeof(half_word) && (uintptr_t)place % sizeof(half_word) == 0)
+        return *(const half_word *)place;
     uint64_t value = 0;
     for (unsigned i = 0; i < width; i++)
         value |= (uint64_t)(unsigned char)place[i] << 8 * i;
@@ -152,6 +146,36 @@ VT_SHARED enum vt_reason vt_target_bytes(const struct vt_slot *slot, const char 
     if (reason)
         *bytes = count;
     return reason;
+}
+
+/* From a pointer at `offset` to its end pointer; 0 if the slot has none. */
+VT_SHARED uint64_t vt_end_distance(const struct vt_slot *slot, const char *object, uint64_t offset)
+{
+    return slot->length_kind == VTFIX_LENGTH_END
+               ? vt_load(object + slot->length) - vt_load(object + offset)
+               : 0;
+}
+
+/* Writes a slot's new value. Its end pointer stays as far from it as it is in `source`. */
+VT_SHARED void vt_store_slot(const struct vt_slot *slot, char *destination, const char *source,
+                             uint64_t offset, uint64_t value)
+{
+    if (slot->length_kind == VTFIX_LENGTH_END)
+        vt_store(destination + slot->length,
+                 value ? value + vt_end_distance(slot, source, offset) : 0);
+    vt_store(destination + offset, value);
+}
+
+/* Smaller values are more often counters, and larger ones floats or random bits. */
+VT_SHARED bool vt_may_be_address(uint64_t value)
+{
+    return value >> 36 && !(value >> 48) && value % VT_WORD == 0;
+}
+
+/* What the download guard looks for in words that no slot describes. */
+VT_SHARED bool vt_may_be_different_addresses(uint64_t a, uint64_t b)
+{
+    return a != b && (!a || vt_may_be_address(a)) && (!b || vt_may_be_address(b));
 }
 
 /* The region that holds these bytes. An empty range may lie just past its region. */

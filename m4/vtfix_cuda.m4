@@ -31,6 +31,7 @@ AS_IF([test "$with_cuda" = yes], [
   _VTFIX_CUDA_VERSION
   _VTFIX_CUDA_HEADERS
   _VTFIX_CUDA_ARCH
+  _VTFIX_KERNEL_PTX
   AC_DEFINE([VTFIX_WITH_CUDA], [1], [Define if the library has the cuda back end.])
 ], [enable_device_programs=no])
 
@@ -89,6 +90,15 @@ AS_IF([test -z "$CUDA_ARCH"], [
   rm -f conftest.out
 ])
 AC_MSG_RESULT([$CUDA_ARCH])
+])
+
+# all-major has PTX for the newest architecture alone, and a Jetson runs no other GPU's code.
+AC_DEFUN([_VTFIX_KERNEL_PTX], [
+AS_IF([test "$KERNEL_ARCH" = all-major], [
+  vtfix_oldest=compute_$($NVCC --list-gpu-arch | sed 's/compute_//' | sort -n | sed 1q)
+  KERNEL_PTX="-gencode arch=$vtfix_oldest,code=$vtfix_oldest"
+])
+AC_SUBST([KERNEL_PTX])
 ])
 
 AC_DEFUN([_VTFIX_CUDA_RUNTIME], [

@@ -58,7 +58,7 @@ host_only += ac_cv_path_CLANGXX=
 no_gpu = CUDA_VISIBLE_DEVICES=-1 VTFIX_REQUIRE_GPU=0
 
 check-without-cuda: sub-build-source
-	+@$(call sub_check,without-cuda,--without-cuda --enable-werror,-O1,$(no_gpu))
+	+@$(call sub_check,without-cuda,--without-cuda --enable-werror,-O1,$(no_gpu),$(host_compiler_tests))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
 address_flags = -g1 -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize=vptr \
@@ -84,8 +84,9 @@ EXTRA_DIST += mk/coverage.awk
 
 coverage: sub-build-source
 	@test ! -d _build/coverage || find _build/coverage -name '*.gcda' -delete
-	+@$(call sub_check,coverage,$(host_only),$(coverage_flags),$(no_gpu),$(compiler_tests))
-	@cd _build/coverage && $(GCOV) --stdout lib/.libs/*.gcno >lib.gcov
+	+@$(call sub_check,coverage,$(host_only),$(coverage_flags),$(no_gpu) VTFIX_TEST_LIGHT=1,$(compiler_tests))
+	@cd _build/coverage && $(GCOV) --stdout \
+	    $$(find lib t -path 'lib/*.gcno' -o -path 't/driver/*kernels.gcno') >lib.gcov
 	@$(AWK) -v minimum=$(COVERAGE_MINIMUM) -f $(srcdir)/mk/coverage.awk _build/coverage/lib.gcov
 
 ## ---- compute-sanitizer ----
@@ -99,8 +100,8 @@ MEMCHECK_FLAGS = --error-exitcode 99 --report-api-errors no --require-cuda-init 
 	--target-processes application-only
 
 ## _build/memcheck/PROGRAM.TOOL is the log of one run.
-## racecheck itself fails when threads launch and wait in one stream, as those of t/threads do.
-memcheck_logs = $(filter-out %/t/threads.racecheck,$(foreach program,$(MEMCHECK_TESTS), \
+## racecheck itself fails when threads launch and wait in one stream, as those of t/robustness/threads do.
+memcheck_logs = $(filter-out %/t/robustness/threads.racecheck,$(foreach program,$(MEMCHECK_TESTS), \
 	$(addprefix _build/memcheck/$(program).,$(MEMCHECK_TOOLS))))
 
 memcheck: test-programs
@@ -129,8 +130,9 @@ _build/memcheck/%:
 
 ## ---- The binary interface ----
 
-abi_baseline = $(srcdir)/lib/libvtfix.abi
-EXTRA_DIST += lib/libvtfix.abi lib/libvtfix.abignore
+## One for each release, never edited.
+abi_baselines = lib/libvtfix-1.0.abi lib/libvtfix-1.1.abi
+EXTRA_DIST += $(abi_baselines) lib/libvtfix.abignore lib/growth.abignore
 
 _build/libvtfix.abi: lib/libvtfix.la lib/libvtfix.abignore
 	@readelf -S lib/.libs/libvtfix.so | grep -q '\.debug_info' || \
@@ -141,8 +143,15 @@ _build/libvtfix.abi: lib/libvtfix.la lib/libvtfix.abignore
 	    --no-elf-needed --no-show-locs --short-locs --type-id-style hash \
 	    --suppressions $(srcdir)/lib/libvtfix.abignore --out-file $@ lib/.libs/libvtfix.so
 
-abi-check: _build/libvtfix.abi
-	abidiff --no-added-syms $(abi_baseline) $<
+## 1.0's record lacks a parameter that 1.0 had: the vtfix_description * of a slot's callback. So it is
+## compared with a reading that lacks it too, and the later records hold that parameter.
+_build/as-in-1.0.abi: _build/libvtfix.abi
+	$(AM_V_GEN)sed "/<function-type/,/<\/function-type/{/type-id='0cc81e13'/d}" $< >$@
+
+abi-check: _build/libvtfix.abi _build/as-in-1.0.abi
+	$(foreach old,$(abi_baselines),abidiff --no-added-syms \
+	    --suppressions $(srcdir)/lib/growth.abignore $(srcdir)/$(old) \
+	    $(if $(findstring -1.0.,$(old)),_build/as-in-1.0.abi,$<) &&) true
 
 abi-baseline: _build/libvtfix.abi
-	cp $< $(abi_baseline)
+	cp $< $(srcdir)/lib/libvtfix-$(basename $(VERSION)).abi

@@ -1,9 +1,9 @@
-# Reads `gcov --stdout`, and prints the share of the lines of lib/ that ran.
+# Reads `gcov --stdout`, and prints the share of the lines of lib/ and kernels/ that ran.
 # A header's lines come once for each object, so lines are merged by file and number.
 BEGIN { FS = ":" }
 
 $3 == "Source" && $2 + 0 == 0 {
-    file = match($4, /(^|\/)lib\/[^\/]*$/) ? substr($4, RSTART) : ""
+    file = match($4, /(^|\/)(lib|kernels)\/([a-z]+\/)*[^\/]*$/) ? substr($4, RSTART) : ""
     sub(/^\//, "", file)
     next
 }
@@ -27,7 +27,8 @@ END {
         printf "%-28s %5d of %5d\n", file, lines_run[file], lines[file] | "sort"
     close("sort")
     percent = all_lines ? int(1000 * all_run / all_lines) / 10 : 0
-    printf "Of the %d lines of lib/, at least %s%% must run without a GPU. These did:\n", all_lines, minimum
+    printf "Of the %d lines of lib/ and kernels/, at least %s%% must run without a GPU. These did:\n",
+        all_lines, minimum
     printf "%.1f%%\n", percent
     exit percent < minimum
 }

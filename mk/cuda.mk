@@ -19,8 +19,9 @@ NVCC_WARNINGS += -Werror=all-warnings
 endif
 
 if DEVICE_PROGRAMS
-CU_COMPILE = $(NVCC_COMMAND) -std=c++17 -arch=$(CUDA_ARCH) $(NVCC_WARNINGS) $(NVCCFLAGS) \
-	$($(cu_name)_nvcc)
+CU_COMPILE = $(NVCC_COMMAND) $(if $(filter -std=%,$($(cu_name)_flags)),,-std=c++17) \
+	-arch=$(CUDA_ARCH) $(NVCC_WARNINGS) \
+	$(filter-out $(if $(filter -O%,$($(cu_name)_nvcc)),-O%),$(NVCCFLAGS)) $($(cu_name)_nvcc)
 ## Quoted as one word, or libtool would drop and reorder nvcc's flags.
 RDC_LINKER = "$(NVCC_COMMAND) -arch=$(CUDA_ARCH) -Xnvlink=-suppress-stack-size-warning"
 else
@@ -54,8 +55,8 @@ AM_V_CU = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@echo "  CU      "
 %.inc: %.fatbin
 	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-kernels_fixup_cu_arch = $(KERNEL_ARCH)
-.SECONDARY: kernels/fixup.fatbin t/driver_api_module.fatbin
+kernels_fixup_cu_arch = $(KERNEL_ARCH) $(KERNEL_PTX)
+.SECONDARY: kernels/fixup.fatbin t/registry/driver_api_module.fatbin
 
 cu_depend_files = $(wildcard $(foreach top,bench examples kernels t, \
 	$(top)/*.cu.d $(top)/*/*.cu.d $(top)/*/*/*.cu.d))

@@ -1,23 +1,28 @@
-## `make lint`: clang-format, clang-tidy and shellcheck, on every source file that is distributed.
+## `make lint`: clang-format, clang-tidy and shellcheck, on every source file that is distributed;
+## and which folder includes which.
 
 CLANG_FORMAT = clang-format
 CLANG_TIDY = clang-tidy
 SHELLCHECK = shellcheck
-EXTRA_DIST += .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST += .clang-format .clang-tidy .shellcheckrc mk/layers.awk
 
 ## $(call sources,pattern)
-sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(foreach top,bench examples include kernels lib t, \
+sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(foreach top,bench examples include kernels lib t tools, \
 	$(addprefix $(srcdir)/$(top)/,$(1) */$(1) */*/$(1))))))
 
 tidy_sources = $(filter-out $(no_tidy_sources),$(foreach suffix,c cpp cu,$(call sources,*.$(suffix))))
 tidy_targets = $(addprefix tidy/,$(tidy_sources))
 
-.PHONY: lint lint-format lint-shell lint-tidy $(tidy_targets)
-lint: lint-format lint-shell lint-tidy
+.PHONY: lint lint-format lint-layers lint-shell lint-tidy $(tidy_targets)
+lint: lint-format lint-layers lint-shell lint-tidy
 
 lint-format:
 	$(AM_V_at)cd $(srcdir) && $(CLANG_FORMAT) --dry-run -Werror \
 	    $(foreach suffix,c cpp cu cuh h hpp,$(call sources,*.$(suffix)))
+
+lint-layers:
+	$(AM_V_at)cd $(srcdir) && $(AWK) -f mk/layers.awk \
+	    $(filter kernels/% lib/% tools/%,$(foreach suffix,c cu h,$(call sources,*.$(suffix))))
 
 lint-shell:
 	$(AM_V_at)cd $(srcdir) && $(SHELLCHECK) --severity=warning bootstrap $(wildcard $(abs_srcdir)/.ci/run) \
@@ -37,7 +42,7 @@ tidy_flags = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=4
 _build/lint/%.h:
 	@$(MKDIR_P) $(@D) && touch $@
 
-$(tidy_targets): tidy/%: kernels/fixup.inc t/driver_api_module.inc \
+$(tidy_targets): tidy/%: kernels/fixup.inc t/registry/driver_api_module.inc \
 		_build/lint/texture_fetch_functions.h _build/lint/curand_mtgp32_kernel.h
 	@echo '  TIDY     $*'
 	$(AM_V_at)$(CLANG_TIDY) --quiet $(srcdir)/$* -- $(tidy_language) $(CU_CPPFLAGS) \

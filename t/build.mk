@@ -1,15 +1,15 @@
 ## Tests of the build's products.
 
-EXTRA_DIST += t/tap.sh
-script_tests += t/exports.sh t/first_examples.sh
+EXTRA_DIST += t/support/tap.sh
+script_tests += t/exports.sh t/examples/first_examples.sh t/examples/optional.sh
 compiler_tests += t/exports.sh
 
 if DEVICE_PROGRAMS
-program_tests += t/driver_api
-t_driver_api_SOURCES = t/driver_api.c t/support.c t/support.h t/tap.c t/tap.h
-t_driver_api_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
-t_driver_api_LDADD = lib/libvtfix.la
-$(t_driver_api_OBJECTS): | t/driver_api_module.inc
+program_tests += t/registry/driver_api
+t_registry_driver_api_SOURCES = t/registry/driver_api.c t/support/driver_calls.h t/support/support.c t/support/support.h t/support/tap.c t/support/tap.h
+t_registry_driver_api_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+t_registry_driver_api_LDADD = lib/libvtfix.la
+$(t_registry_driver_api_OBJECTS): | t/registry/driver_api_module.inc
 endif
-EXTRA_DIST += t/driver_api_module.cu
-CLEANFILES += t/driver_api_module.fatbin t/driver_api_module.inc
+EXTRA_DIST += t/registry/driver_api_module.cu
+CLEANFILES += t/registry/driver_api_module.fatbin t/registry/driver_api_module.inc

@@ -3,7 +3,7 @@
 cxx_cu += t/cxx/%
 
 check_LIBRARIES += t/cxx/libcheck.a
-t_cxx_libcheck_a_SOURCES = t/cxx/check.cpp t/cxx/check.hpp t/cxx/launch.hpp t/tap.c t/support.c
+t_cxx_libcheck_a_SOURCES = t/cxx/check.cpp t/cxx/check.hpp t/cxx/launch.hpp t/support/tap.c t/support/support.c
 cxx_libs = t/cxx/libcheck.a lib/libvtfix.la $(CU_LIBS)
 
 ## ---- Each kind of class, in each kind of build ----

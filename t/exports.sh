@@ -1,7 +1,7 @@
 #!/bin/sh
 # The shared library exports what the headers declare, and needs libc alone.
 . t/env.sh
-. "$top_srcdir/t/tap.sh"
+. "$top_srcdir/t/support/tap.sh"
 export LC_ALL=C
 
 library=lib/.libs/libvtfix.so

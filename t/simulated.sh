@@ -1,15 +1,31 @@
 #!/bin/sh
-# Runs the cuda cases of the core's tests against the test driver, which needs no GPU.
+# Runs the cuda cases of the tests against the test driver, which needs no GPU.
 # usage: t/simulated.sh [PROGRAM...]
 
-[ $# -gt 0 ] || set -- drivers registry declarations addresses verbs layouts faulty refusals \
-    large streams threads lifetimes budgets faults ranges
+[ $# -gt 0 ] || set -- \
+    cxx/classes cxx/frames cxx/mirrors cxx/no_rtti \
+    device/drivers device/ranges \
+    diagnose/audit diagnose/graphviz \
+    graph/aliasing graph/callbacks graph/errors graph/slots graph/views \
+    image/images \
+    mirror/arena_frames mirror/arena_sync mirror/costs mirror/frames mirror/reuse mirror/sync \
+    mirror/arena mirror/changes mirror/layout mirror/ownership mirror/random \
+    registry/addresses registry/lifetimes registry/neighbours registry/registry \
+    robustness/budgets robustness/faults robustness/threads \
+    run/faulty run/memories run/large run/refusals run/streams run/verbs \
+    type/declarations type/layouts
 export LD_LIBRARY_PATH="$PWD/t/driver/.libs" VTFIX_TEST_DRIVER=1 VTFIX_REQUIRE_GPU=1
 logs=$(mktemp -d) || exit
 trap 'rm -rf "$logs"' EXIT
 
 for program; do
-    { "t/$program" >"$logs/$program" 2>&1; echo $? >"$logs/$program.status"; } &
+    mkdir -p "$logs/${program%/*}"
+    {
+        # Its largest graph shows nothing here that it does not on cpu.
+        [ "$program" != mirror/layout ] || export VTFIX_TEST_LIGHT=1
+        "t/$program" >"$logs/$program" 2>&1
+        echo $? >"$logs/$program.status"
+    } &
 done
 wait
 

@@ -1,4 +1,4 @@
-noinst_PROGRAMS += examples/expr/expr
+example_programs += examples/expr/expr
 expr_sources = examples/expr/node.cu examples/expr/node.h examples/expr/parse.c \
 	examples/expr/parse.h examples/expr/survey.c examples/expr/survey.h \
 	examples/expr/token.c examples/expr/token.h

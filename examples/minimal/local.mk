@@ -3,7 +3,7 @@
 nvcc_only_cu += examples/minimal/minimal.cu
 
 if DEVICE_PROGRAMS
-noinst_PROGRAMS += examples/minimal/minimal
+example_programs += examples/minimal/minimal
 examples_minimal_minimal_SOURCES = examples/minimal/minimal.cu
 examples_minimal_minimal_LDADD = lib/libvtfix.la $(CU_LIBS)
 memcheck_examples += examples/minimal/minimal

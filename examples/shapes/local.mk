@@ -1,6 +1,6 @@
 ## The demo.
 
-noinst_PROGRAMS += examples/shapes/shapes
+example_programs += examples/shapes/shapes
 examples_shapes_shapes_SOURCES = \
 	examples/shapes/main.c \
 	examples/shapes/shapes.cu \

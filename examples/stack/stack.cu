@@ -103,10 +103,16 @@ static void walk_on_gpu(struct walks *walks, size_t stack_bytes)
 }
 #endif
 
-static void walk_on_device(vtfix_registry *registry, struct walks *walks, size_t stack_bytes)
+static void walk_on_device(vtfix_registry *registry, struct walks *walks, size_t level_bytes)
 {
     vtfix_mirror *mirror;
+    size_t depth;
     check(vtfix_mirror_new(&mirror, registry, walks, vtfix_one(&walks_type), NULL));
+    check(vtfix_mirror_depth(mirror, &depth));
+    const size_t stack_bytes = DEFAULT_STACK + depth * level_bytes;
+    if (level_bytes)
+        printf("a level takes %zu bytes, so a mirror %zu deep gets a stack of %zu\n", level_bytes,
+               depth, stack_bytes);
     struct walks *device_walks = (struct walks *)vtfix_mirror_root(mirror);
     if (vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU)
         walk(device_walks);
@@ -114,7 +120,6 @@ static void walk_on_device(vtfix_registry *registry, struct walks *walks, size_t
     else
         walk_on_gpu(device_walks, stack_bytes);
 #endif
-    (void)stack_bytes;
     check(vtfix_mirror_download(mirror));
     vtfix_mirror_free(mirror);
 }
@@ -126,7 +131,7 @@ static size_t measure_level(vtfix_registry *registry)
     const struct link shorter = {&inner_ops, &gauge, 0};
     const struct link longer = {&inner_ops, &shorter, 0};
     struct walks walks = {{&shorter, &longer}, {0, 0}};
-    walk_on_device(registry, &walks, DEFAULT_STACK);
+    walk_on_device(registry, &walks, 0);
     return walks.sums[0] - walks.sums[1];
 }
 
@@ -146,9 +151,6 @@ int main(void)
         fprintf(stderr, "stack: a level cannot take %zu bytes\n", level_bytes);
         return EXIT_FAILURE;
     }
-    const size_t stack_bytes = DEFAULT_STACK + DEPTH * level_bytes;
-    printf("a level takes %zu bytes, so %d levels get a stack of %zu\n", level_bytes, DEPTH,
-           stack_bytes);
 
     static struct link chain[DEPTH];
     for (uint32_t i = 0; i < DEPTH; i++) {
@@ -159,7 +161,7 @@ int main(void)
     struct walks device = {{&chain[0], &chain[DEPTH / 2]}, {0, 0}};
     struct walks host = device;
     walk(&host);
-    walk_on_device(registry, &device, stack_bytes);
+    walk_on_device(registry, &device, level_bytes);
     vtfix_close(registry);
 
     printf("a walk %d deep sums to %u on the device and %u on the host\n", DEPTH,

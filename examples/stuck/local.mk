@@ -12,7 +12,7 @@ stuck_examples = \
 	examples/stuck/managed \
 	examples/stuck/memcpy \
 	examples/stuck/triangles
-noinst_PROGRAMS += $(stuck_examples)
+example_programs += $(stuck_examples)
 memcheck_examples += $(stuck_examples)
 examples_stuck_by_value_SOURCES = examples/stuck/by_value.cu
 examples_stuck_by_value_LDADD = lib/libvtfix.la $(CU_LIBS)

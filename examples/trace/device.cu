@@ -5,17 +5,9 @@
 #include <optional>
 #include <vtfix.hpp>
 
-VTFIX_MEMBERS(Tiles, even_, odd_);
-VTFIX_MEMBERS(Agate, layers_);
-VTFIX_MEMBERS(Matte, texture_);
-VTFIX_MEMBERS(Sphere, material_);
-VTFIX_MEMBERS(Floor, material_);
-VTFIX_MEMBERS(Triangle, material_);
-VTFIX_MEMBERS(Instance, shape_, material_);
-VTFIX_MEMBERS(BvhNode, children_);
-VTFIX_MEMBERS(Scene, world_);
-VTFIX_CLASSES(scene_classes, Solid, Tiles, Agate, Matte, Varnished, Metal, Glass, Lamp, Sphere,
-              Floor, Triangle, SmoothTriangle, Instance, BvhNode);
+// vtfix-scan finds their members, so none is declared.
+VTFIX_CLASSES(scene_classes, Scene, Solid, Tiles, Agate, Matte, Varnished, Metal, Glass, Lamp,
+              Sphere, Floor, Triangle, SmoothTriangle, Instance, BvhNode);
 
 namespace
 {
@@ -77,9 +69,24 @@ public:
         return mirror_.emplace(registry_, &scene).contents().device_bytes;
     }
 
+    std::size_t load(const std::string &path) override
+    {
+        return loaded_.emplace(registry_, path).contents().device_bytes;
+    }
+
+    void save(const std::string &path) const override
+    {
+        mirror_ ? vtfix::save(registry_, *mirror_, path) : vtfix::save(registry_, *loaded_, path);
+    }
+
+    const Scene *scene() const override
+    {
+        return mirror_ ? mirror_->get() : loaded_->get();
+    }
+
     void render(const Batch &batch) override
     {
-        const Scene *const scene = mirror_->get();
+        const Scene *const scene = this->scene();
         Colour *const sums = sums_.get();
 #ifdef __CUDACC__
         if (is_gpu()) {
@@ -110,6 +117,7 @@ private:
     vtfix::registry registry_;
     vtfix::buffer<Colour> sums_;
     std::optional<vtfix::mirror<Scene>> mirror_;
+    std::optional<vtfix::loaded<Scene>> loaded_;
 };
 
 } // namespace

@@ -127,9 +127,9 @@ struct Box {
     }
 
     void add(Vec point) { add(Box{point, point}); }
-    Vec centre() const { return (low + high) * 0.5F; }
+    BOTH Vec centre() const { return (low + high) * 0.5F; }
 
-    Vec corner(int which) const
+    BOTH Vec corner(int which) const
     {
         return {which & 1 ? high.x : low.x, which & 2 ? high.y : low.y, which & 4 ? high.z : low.z};
     }

@@ -8,6 +8,8 @@
 
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
+#include <optional>
 #include <unistd.h>
 
 namespace
@@ -56,8 +58,7 @@ Scene build_scene(const Options &options)
         return make_still_life();
     const Model model = read_obj(options.input);
     std::printf("model:    %zu triangles\n", model.faces.size());
-    return stage_model(model,
-                       static_cast<float>(options.width) / static_cast<float>(options.height));
+    return stage_model(model);
 }
 
 // In short batches, since a GPU that also drives a display ends a long kernel.
@@ -110,24 +111,51 @@ std::uint32_t check(const Scene &scene, const std::vector<Colour> &sums, const O
     return count;
 }
 
+// A saved scene has no originals, so the host checks with a copy that it loads for itself.
+std::uint32_t check_saved(const std::vector<Colour> &sums, const Options &options)
+{
+    const auto host = Device::open("cpu", 0);
+    host->load(options.input);
+    return check(*host->scene(), sums, options);
+}
+
 void run(const Options &options)
 {
-    const PngFile output(options.output, options.input);
-    const auto device = Device::open(options.backend, std::size_t{options.width} * options.height);
+    std::optional<PngFile> output;
+    if (!options.output.empty())
+        output.emplace(options.output, options.input);
+    if (std::error_code missing; !options.is_input_saved &&
+                                 std::filesystem::equivalent(options.input, options.save, missing))
+        throw std::runtime_error("cannot write " + options.save + ": it is the input");
+    const auto device =
+        Device::open(options.backend, output ? std::size_t{options.width} * options.height : 0);
     std::printf("back end: %s\n", device->name().c_str());
 
     Stopwatch watch;
-    const Scene scene = build_scene(options);
-    std::printf("build:    %.1f ms\n", watch.lap());
-    const std::size_t bytes = device->upload(scene);
-    std::printf("upload:   %.1f ms, %zu bytes\n", watch.lap(), bytes);
+    std::optional<Scene> scene;
+    if (options.is_input_saved) {
+        const std::size_t bytes = device->load(options.input);
+        std::printf("load:     %.1f ms, %zu bytes\n", watch.lap(), bytes);
+    } else {
+        scene = build_scene(options);
+        std::printf("build:    %.1f ms\n", watch.lap());
+        const std::size_t bytes = device->upload(*scene);
+        std::printf("upload:   %.1f ms, %zu bytes\n", watch.lap(), bytes);
+    }
+    if (!options.save.empty()) {
+        device->save(options.save);
+        std::printf("save:     %.1f ms\nwrote %s\n", watch.lap(), options.save.c_str());
+    }
+    if (!output)
+        return;
+
     const std::vector<Colour> sums = render(*device, options);
     std::printf("render:   %.1f ms, %ux%u pixels, %u paths each\n", watch.lap(), options.width,
                 options.height, options.samples);
-    const std::uint32_t checked = check(scene, sums, options);
+    const std::uint32_t checked = scene ? check(*scene, sums, options) : check_saved(sums, options);
     std::printf("check:    %.1f ms, the host agrees exactly at all %u pixels tried\n", watch.lap(),
                 checked);
-    output.write(sums, options.width, options.samples);
+    output->write(sums, options.width, options.samples);
     std::printf("wrote %s\n", options.output.c_str());
 }
 

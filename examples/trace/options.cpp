@@ -1,13 +1,17 @@
 #include "options.hpp"
 
 #include <charconv>
+#include <cstring>
+#include <getopt.h>
 #include <strings.h>
 
 const char usage[] =
-    "usage: trace [FILE.obj] -o OUT.png [OPTION]...\n"
-    "Renders a Wavefront OBJ file or, with none, a built-in scene.\n"
+    "usage: trace [MODEL.obj | SCENE.vtfix] -o OUT.png [OPTION]...\n"
+    "       trace [MODEL.obj] --save SCENE.vtfix [OPTION]...\n"
+    "Renders a Wavefront OBJ file, a saved scene or, with neither, a built-in scene.\n"
     "\n"
     "  -o, --output OUT.png  the picture to write\n"
+    "  --save SCENE.vtfix    write the scene, to render later without building it\n"
     "  --size WIDTHxHEIGHT   each from 1 to 8192 (640x360)\n"
     "  --samples N           paths for each pixel, from 1 to 65536 (8)\n"
     "  --check N             pixels that the host renders again and compares (4096)\n"
@@ -18,6 +22,7 @@ namespace
 {
 
 constexpr std::uint32_t max_side = 8192;
+constexpr char scene_suffix[] = ".vtfix";
 
 std::uint32_t parse_count(const std::string &what, const std::string &text, std::uint32_t most)
 {
@@ -38,12 +43,20 @@ void set_size(Options &options, const std::string &value)
     options.height = parse_count("the height", value.substr(by + 1), max_side);
 }
 
-// The suffix keeps a slip of the hand from replacing a model.
-void set_output(Options &options, const std::string &value)
+bool has_suffix(const std::string &name, const std::string &suffix)
 {
-    if (value.size() < 4 || strcasecmp(value.c_str() + value.size() - 4, ".png") != 0)
-        throw UsageError("the output's name must end in .png, and \"" + value + "\" does not");
-    options.output = value;
+    return name.size() >= suffix.size() &&
+           strcasecmp(name.c_str() + name.size() - suffix.size(), suffix.c_str()) == 0;
+}
+
+// The suffix keeps a slip of the hand from replacing a model.
+std::string parse_output(const std::string &what, const std::string &name,
+                         const std::string &suffix)
+{
+    if (!has_suffix(name, suffix))
+        throw UsageError(what + "'s name must end in " + suffix + ", and \"" + name +
+                         "\" does not");
+    return name;
 }
 
 void set_backend(Options &options, const std::string &value)
@@ -61,42 +74,74 @@ void set_input(Options &options, const std::string &value)
         throw UsageError("two inputs, \"" + options.input + "\" and \"" + value +
                          "\"; put -o before the output, and quote a name that has spaces");
     options.input = value;
+    options.is_input_saved = has_suffix(value, scene_suffix);
 }
+
+// Past any character, since these have no short form.
+enum {
+    save_option = 256,
+    size_option,
+    samples_option,
+    check_option,
+    backend_option
+};
+
+const option long_options[] = {{"output", required_argument, nullptr, 'o'},
+                               {"save", required_argument, nullptr, save_option},
+                               {"size", required_argument, nullptr, size_option},
+                               {"samples", required_argument, nullptr, samples_option},
+                               // Scripts may have this short form, which --save shares.
+                               {"sa", required_argument, nullptr, samples_option},
+                               {"check", required_argument, nullptr, check_option},
+                               {"backend", required_argument, nullptr, backend_option},
+                               {"help", no_argument, nullptr, 'h'},
+                               {}};
 
 } // namespace
 
 Options parse_options(int argc, char **argv)
 {
     Options options;
-    for (int i = 1; i < argc; i++) {
-        const std::string word = argv[i];
-        const std::size_t equals = word.find('=');
-        const std::string name = word.substr(0, equals);
-        const auto value = [&]() -> std::string {
-            if (equals != std::string::npos)
-                return word.substr(equals + 1);
-            if (++i == argc)
-                throw UsageError(name + " needs a value");
-            return argv[i];
-        };
-        if (word[0] != '-')
-            set_input(options, word);
-        else if (name == "-o" || name == "--output")
-            set_output(options, value());
-        else if (name == "--size")
-            set_size(options, value());
-        else if (name == "--samples")
-            options.samples = parse_count(name, value(), 65536);
-        else if (name == "--check")
-            options.checked_pixels = parse_count(name, value(), max_side * max_side);
-        else if (name == "--backend")
-            set_backend(options, value());
-        else if (name == "-h" || name == "--help")
+    // The dash gives inputs in their place, as option 1. The colon leaves the messages to us.
+    for (int word = 1, code; (code = getopt_long(argc, argv, "-:o:h", long_options, nullptr)) != -1;
+         word = optind) {
+        switch (code) {
+        case 1:
+            set_input(options, optarg);
+            break;
+        case 'o':
+            // getopt would take the sign in -o=OUT.png for a part of the name.
+            options.output = parse_output(
+                "the output", optarg + (std::strncmp(argv[word], "-o=", 3) == 0), ".png");
+            break;
+        case save_option:
+            options.save = parse_output("the scene", optarg, scene_suffix);
+            break;
+        case size_option:
+            set_size(options, optarg);
+            break;
+        case samples_option:
+            options.samples = parse_count("--samples", optarg, 65536);
+            break;
+        case check_option:
+            options.checked_pixels = parse_count("--check", optarg, max_side * max_side);
+            break;
+        case backend_option:
+            set_backend(options, optarg);
+            break;
+        case 'h':
             options.wants_help = true;
-        else
-            throw UsageError("unknown option " + name);
+            break;
+        case ':':
+            throw UsageError(std::string(argv[word]) + " needs a value");
+        default:
+            throw UsageError("unknown option " + std::string(argv[word]));
+        }
     }
-    if (options.output.empty() && !options.wants_help)
-        throw UsageError("name the picture to write, with -o OUT.png");
+    for (int word = optind; word < argc; word++) // those after --
+        set_input(options, argv[word]);
+    if (options.output.empty() && options.save.empty() && !options.wants_help)
+        throw UsageError(
+            "name the picture to write, with -o OUT.png, or the scene, with --save SCENE.vtfix");
     return options;
 }

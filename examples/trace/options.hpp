@@ -7,8 +7,10 @@
 #include <string>
 
 struct Options {
-    std::string input; // empty for the built-in scene
-    std::string output;
+    std::string input;           // empty for the built-in scene
+    bool is_input_saved = false; // a scene, not a model
+    std::string output;          // empty to render nothing
+    std::string save;            // empty to save nothing
     std::string backend = "any";
     std::uint32_t width = 640, height = 360;
     std::uint32_t samples = 8;

@@ -1,5 +1,5 @@
-// Cuts polygons into triangles by clipping ears. tinyobjloader's own way covers the notches of
-// concave faces.
+// Cuts polygons into triangles by clipping ears. A fan from one corner would cover the notches of
+// a concave face.
 #include "model.hpp"
 
 #include <algorithm>

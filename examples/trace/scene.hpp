@@ -4,6 +4,8 @@
 
 #include "bvh.hpp"
 
+#include <vtfix/call.hpp>
+
 struct Camera {
     Vec eye;
     Frame frame;       // z points back, away from the subject
@@ -20,6 +22,21 @@ struct Camera {
     }
 };
 
+// From the front, the right and above, and just far enough to see the whole box in a picture of
+// that width / height.
+BOTH inline Camera aim_at(const Box &box, float aspect)
+{
+    const Frame frame = Frame::facing(unit({0.5F, 0.45F, 1}));
+    const float half_height = 0.3F / greater(aspect, 1), room = 0.95F * half_height;
+    float distance = 0;
+    for (int i = 0; i < 8; i++) {
+        const Vec corner = frame.to_local(box.corner(i) - box.centre());
+        distance =
+            greater(distance, corner.z + greater(fabsf(corner.x) / aspect, fabsf(corner.y)) / room);
+    }
+    return {box.centre() + frame.z * distance, frame, half_height, distance, 0};
+}
+
 // A batch of work: for each pixel of a run, the paths from `first_path` up to `end_path`.
 struct Batch {
     std::uint32_t width, height; // of the whole picture
@@ -34,18 +51,25 @@ public:
     {
     }
 
+    // The camera is aimed when the picture's shape is known, so that a saved scene serves any.
+    Scene(const Box &subject, shared_ptr<Shape> world)
+        : subject_(subject), has_subject_(true), world_(std::move(world))
+    {
+    }
+
     // One path at a time, so that the sum is the same however the work is cut into batches.
     BOTH Colour add_paths(Colour sum, const Batch &batch, std::uint32_t pixel) const
     {
         const std::uint32_t column = pixel % batch.width, row = pixel / batch.width;
         const auto width = static_cast<float>(batch.width),
                    height = static_cast<float>(batch.height);
+        const Camera camera = has_subject_ ? aim_at(subject_, width / height) : camera_;
         for (std::uint32_t path = batch.first_path; path < batch.end_path; path++) {
             Sampler sampler(pixel, path);
             const Vec within = sampler.in_square();
             const float x = (2 * (static_cast<float>(column) + within.x) - width) / height;
             const float y = 1 - 2 * (static_cast<float>(row) + within.y) / height;
-            const Colour light = follow(camera_.ray(x, y, sampler), sampler);
+            const Colour light = follow(camera.ray(x, y, sampler), sampler);
             sum = sum + Colour{tame(light.x), tame(light.y), tame(light.z)};
         }
         return sum;
@@ -65,13 +89,19 @@ private:
         return {point + normal * (dot(normal, direction) > 0 ? gap : -gap), direction};
     }
 
+    // The world is nearly always a tree, whose loop runs faster where it is inlined.
+    BOTH bool intersect(const Ray &ray, Hit &hit) const
+    {
+        return VTFIX_CALL((BvhNode), world_, intersect(ray, hit));
+    }
+
     BOTH Colour follow(Ray ray, Sampler &sampler) const
     {
         Colour light = {0, 0, 0}, share = {1, 1, 1};
         bool has_sampled_sun = false;
         for (int bounces = 0; bounces < max_bounces; bounces++) {
             Hit hit;
-            if (!world_->intersect(ray, hit))
+            if (!intersect(ray, hit))
                 return light + share * sky(ray.direction, !has_sampled_sun);
 
             const bool is_outside = dot(hit.normal, ray.direction) < 0;
@@ -98,7 +128,7 @@ private:
         const Vec towards = sampler.near(sun_, sun_radius);
         const float slant = dot(towards, normal);
         Hit blocker;
-        if (!(slant > 0) || world_->intersect(leave(point, side, towards), blocker))
+        if (!(slant > 0) || intersect(leave(point, side, towards), blocker))
             return {0, 0, 0};
         return sun_colour_ * slant;
     }
@@ -110,7 +140,9 @@ private:
         return mix(horizon_, zenith_, sqrtf(greater(direction.y, 0)));
     }
 
-    Camera camera_;
+    Camera camera_ = {};
+    Box subject_;
+    bool has_subject_ = false;
     shared_ptr<Shape> world_;
     Vec sun_ = unit({-0.65F, 0.62F, 0.44F});
     Colour sun_colour_ = {1.35F, 1.12F, 0.82F};
@@ -120,8 +152,8 @@ private:
 // The built-in scene.
 Scene make_still_life();
 
-// A model on a floor, all in view in a picture of that width / height.
+// A model on a floor, all in view.
 struct Model;
-Scene stage_model(const Model &model, float aspect);
+Scene stage_model(const Model &model);
 
 #endif

@@ -1,4 +1,4 @@
-// Makes a scene of a model: scales it, sets it on a floor, and aims the camera.
+// Makes a scene of a model: scales it, and sets it on a floor.
 #include "model.hpp"
 #include "scene.hpp"
 
@@ -123,23 +123,9 @@ Shapes make_triangles(const Model &model)
     return triangles;
 }
 
-// From the front, the right and above, and just far enough to see the whole box.
-Camera aim_at(const Box &box, float aspect)
-{
-    const Frame frame = Frame::facing(unit({0.5F, 0.45F, 1}));
-    const float half_height = 0.3F / greater(aspect, 1), room = 0.95F * half_height;
-    float distance = 0;
-    for (int i = 0; i < 8; i++) {
-        const Vec corner = frame.to_local(box.corner(i) - box.centre());
-        distance =
-            greater(distance, corner.z + greater(fabsf(corner.x) / aspect, fabsf(corner.y)) / room);
-    }
-    return {box.centre() + frame.z * distance, frame, half_height, distance, 0};
-}
-
 } // namespace
 
-Scene stage_model(const Model &model, float aspect)
+Scene stage_model(const Model &model)
 {
     Shapes triangles = make_triangles(model);
     if (triangles.empty())
@@ -148,6 +134,5 @@ Scene stage_model(const Model &model, float aspect)
     const shared_ptr<Shape> subject = build_bvh(std::move(triangles));
     const Box box = subject->bounds();
     const auto grey = make_shared<Matte>(make_shared<Solid>(Colour{0.5F, 0.5F, 0.5F}));
-    return {aim_at(box, aspect),
-            build_bvh({subject, make_shared<Floor>(box.low.y - 0.002F, grey)})};
+    return {box, build_bvh({subject, make_shared<Floor>(box.low.y - 0.002F, grey)})};
 }

@@ -14,11 +14,6 @@ constexpr std::size_t max_line_bytes = 1 << 20;
 // Products of four coordinates must fit in a double.
 constexpr double max_number = 1e60;
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> choices)
-{
-    return std::find(choices.begin(), choices.end(), word) != choices.end();
-}
-
 template <class Number> bool parse(std::string_view word, Number &number)
 {
     if (word.size() > 1 && word[0] == '+' && word[1] != '-')
@@ -27,22 +22,22 @@ template <class Number> bool parse(std::string_view word, Number &number)
     return error == std::errc() && end == word.data() + word.size();
 }
 
-// v, v/t, v//n or v/t/n.
-bool is_corner(std::string_view word)
+} // namespace
+
+bool parse_integer(std::string_view word, int &integer)
 {
-    for (int part = 0; part < 3; part++) {
-        const std::size_t slash = word.find('/');
-        int index = 0;
-        if (!(part == 1 && slash == 0) && !(parse(word.substr(0, slash), index) && index != 0))
-            return false;
-        if (slash == std::string_view::npos)
-            return true;
-        word.remove_prefix(slash + 1);
-    }
-    return false;
+    return parse(word, integer);
 }
 
-} // namespace
+bool is_among(std::string_view word, std::initializer_list<std::string_view> choices)
+{
+    return std::find(choices.begin(), choices.end(), word) != choices.end();
+}
+
+void warn(const std::string &text)
+{
+    std::fprintf(stderr, "trace: warning: %s\n", text.c_str());
+}
 
 std::string quote(std::string_view text)
 {
@@ -56,41 +51,54 @@ std::string quote(std::string_view text)
     return quoted + (text.size() > most ? "...\"" : "\"");
 }
 
-Statements::Statements(const std::string &path, Format format)
-    : path_(path), format_(format), file_(std::fopen(path.c_str(), "rb"), std::fclose)
+Statements::Statements(const std::string &path)
+    : path_(path), file_(std::fopen(path.c_str(), "rb"), std::fclose)
 {
     if (!file_)
         throw std::runtime_error("cannot read " + path + ": " + std::strerror(errno));
 }
 
-std::runtime_error Statements::fault(const std::string &cause) const
+std::string Statements::at_line(const std::string &text) const
 {
-    return std::runtime_error(path_ + ":" + std::to_string(line_number_) + ": " + cause);
+    return path_ + ":" + std::to_string(line_number_) + ": " + text;
 }
 
-Statements::int_type Statements::underflow()
+std::runtime_error Statements::fault(const std::string &cause) const
+{
+    return std::runtime_error(at_line(cause));
+}
+
+bool Statements::next()
 {
     while (read_line()) {
         split_line();
-        if (words_.empty())
-            continue;
-        if (words_[0] == "mtllib") {
-            if (words_.size() > 1)
-                libraries.emplace(words_[1].data(), words_.back().data() + words_.back().size());
-            continue;
-        }
-        if (format_ == obj)
-            check_obj();
-        else
-            check_mtl();
-        statement_.clear();
-        for (const std::string_view word : words_)
-            statement_.append(word).push_back(' ');
-        statement_.back() = '\n';
-        setg(statement_.data(), statement_.data(), statement_.data() + statement_.size());
-        return traits_type::to_int_type(statement_[0]);
+        if (!keyword_.empty())
+            return true;
     }
-    return traits_type::eof();
+    return false;
+}
+
+std::string Statements::text() const
+{
+    if (words_.empty())
+        return "";
+    return {words_.front().data(), words_.back().data() + words_.back().size()};
+}
+
+std::string Statements::name() const
+{
+    std::string name;
+    for (const std::string_view word : words_)
+        name.append(name.empty() ? "" : " ").append(word);
+    return name;
+}
+
+bool Statements::take(std::string_view option)
+{
+    if (words_.empty() || words_.front() != option)
+        return false;
+    words_.erase(words_.begin());
+    return true;
 }
 
 // A line ends in LF, CR LF or CR, and goes on after a backslash unless it is a comment.
@@ -104,7 +112,7 @@ bool Statements::read_line()
             byte = '\n';
         }
         if (byte == '\0')
-            throw fault("a zero byte: the file is binary, or UTF-16 text; save it as OBJ in UTF-8");
+            throw fault("a zero byte: the file is binary, or UTF-16 text; save it as UTF-8 text");
         if (line_.size() == max_line_bytes)
             throw fault("the line is longer than the limit of 1 MiB");
         if (byte != '\n') {
@@ -128,51 +136,22 @@ void Statements::split_line()
     const char *at = line_.data(), *const end = at + line_.size();
     if (line_.compare(0, byte_order_mark.size(), byte_order_mark) == 0)
         at += byte_order_mark.size();
+    keyword_ = {};
     words_.clear();
     while ((at = std::find_if_not(at, end, is_blank)) != end) {
         // Names such as "Material #2" are common.
-        const bool is_name = !words_.empty() && is_among(words_[0], {"usemtl", "newmtl"});
-        if (*at == '#' && !is_name)
+        if (*at == '#' && !is_among(keyword_, {"usemtl", "newmtl"}))
             break;
         const char *const start = at;
         at = std::find_if(at, end, is_blank);
-        words_.emplace_back(start, at - start);
+        (keyword_.empty() ? keyword_ : words_.emplace_back()) = std::string_view(start, at - start);
     }
 }
 
-void Statements::check_obj() const
+Point Statements::numbers(std::size_t least) const
 {
-    const std::string_view keyword = words_[0];
-    if (keyword == "v" || keyword == "vn")
-        check_numbers(3);
-    else if (keyword == "f")
-        check_face();
-    else if (!is_among(keyword,
-                       {"vt",     "vp",     "vw",         "vc",        "g",        "o",
-                        "s",      "l",      "p",          "t",         "usemtl",   "mg",
-                        "cstype", "deg",    "bmat",       "step",      "curv",     "curv2",
-                        "surf",   "parm",   "trim",       "hole",      "scrv",     "sp",
-                        "end",    "con",    "bevel",      "c_interp",  "d_interp", "lod",
-                        "maplib", "usemap", "shadow_obj", "trace_obj", "ctech",    "stech"}))
-        throw fault(quote(keyword) + " is not a statement of Wavefront OBJ");
-}
-
-// Programs add statements of their own to MTL, so any other passes.
-void Statements::check_mtl()
-{
-    if (is_among(words_[0], {"Kd", "Ks", "Ke"})) {
-        // One number stands for a grey.
-        if (words_.size() == 2)
-            words_.resize(4, std::string_view(words_[1]));
-        check_numbers(3);
-    } else if (is_among(words_[0], {"Ni", "d", "Tr", "Pm", "illum"})) {
-        check_numbers(1);
-    }
-}
-
-void Statements::check_numbers(std::size_t least) const
-{
-    for (std::size_t i = 1; i < words_.size(); i++) {
+    Point first = {};
+    for (std::size_t i = 0; i < words_.size(); i++) {
         const std::string_view word = words_[i];
         double number = 0;
         if (word.find(',') != std::string_view::npos)
@@ -181,18 +160,11 @@ void Statements::check_numbers(std::size_t least) const
                 " has a comma; write decimals with a point, and put spaces between numbers");
         if (!parse(word, number) || !(std::fabs(number) <= max_number))
             throw fault(quote(word) + " is not a number from -1e60 to 1e60");
+        if (i < first.size())
+            first[i] = number;
     }
-    if (words_.size() <= least)
-        throw fault(quote(words_[0]) + " has " + std::to_string(words_.size() - 1) + " of its " +
+    if (words_.size() < least)
+        throw fault(quote(keyword_) + " has " + std::to_string(words_.size()) + " of its " +
                     std::to_string(least) + " numbers; is the file cut short?");
-}
-
-void Statements::check_face() const
-{
-    if (words_.size() <= 3)
-        throw fault("a face has fewer than 3 corners; is the file cut short?");
-    for (std::size_t i = 1; i < words_.size(); i++)
-        if (!is_corner(words_[i]))
-            throw fault(quote(words_[i]) + " is not a corner: write v, v/t, v//n or v/t/n, with "
-                                           "indices that count from 1 or back from -1");
+    return first;
 }

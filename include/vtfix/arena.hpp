@@ -2,13 +2,15 @@
 #ifndef VTFIX_ARENA_HPP
 #define VTFIX_ARENA_HPP
 
+#include <list>
+#include <map>
 #include <vtfix/registry.hpp>
 
 namespace vtfix
 {
 
 // Owns what it makes. The objects are destroyed, last first, once it and its mirrors are gone.
-// Several threads may make objects at once.
+// Several threads may make and destroy objects at once.
 class arena
 {
 public:
@@ -36,15 +38,34 @@ public:
         return build<T>(count, [&](void *at) { ::new (at) T(arguments...); });
     }
 
+    // Destroys objects early, and drops their room. T is the type that they were made as.
+    template <class T> void destroy(const T *objects, std::size_t count = 1)
+    {
+        T *const first = const_cast<T *>(objects);
+        const vtfix_run run = run_of<T>(first ? count : 0);
+        if constexpr (!std::is_trivially_destructible_v<T>) {
+            if (run.count) {
+                state_->forget(run.type, address(first), sizeof(T), count);
+                destroy_between<T>(address(first), address(first + count));
+            }
+        }
+        check(vtfix_arena_drop(handle(), first, run));
+    }
+
 private:
+    // Neighbours of one type that have destructors, and were made one after another.
     struct built {
-        void *first;
-        void *end;
-        void (*destroy)(void *first, void *end);
+        std::uintptr_t first;
+        std::uintptr_t end;
+        const vtfix_type *type;
+        void (*destroy)(std::uintptr_t first, std::uintptr_t end);
     };
 
     struct state {
-        explicit state(const registry &pinning) : types(*pinning.classes_) {}
+        explicit state(const registry &pinning)
+            : types(*pinning.classes_), is_cuda(pinning.backend() == VTFIX_BACKEND_CUDA)
+        {
+        }
         state(const state &) = delete;
         state &operator=(const state &) = delete;
 
@@ -58,22 +79,56 @@ private:
         void remember(const built &more)
         {
             const std::lock_guard<std::mutex> lock(mutex);
-            if (!objects.empty() && objects.back().destroy == more.destroy &&
+            if (!objects.empty() && objects.back().type == more.type &&
                 objects.back().end == more.first)
                 objects.back().end = more.end;
             else
-                objects.push_back(more);
+                insert(objects.end(), more);
+        }
+
+        void forget(const vtfix_type *type, std::uintptr_t first, std::size_t size,
+                    std::size_t count)
+        {
+            const std::lock_guard<std::mutex> lock(mutex);
+            auto found = places.upper_bound(first);
+            const auto at = found == places.begin() ? objects.end() : (--found)->second;
+            if (at == objects.end() || at->type != type || first >= at->end ||
+                (first - at->first) % size || count > (at->end - first) / size)
+                throw error(VTFIX_ERROR_POINTER,
+                            "the arena did not make these objects, together and as this type, or "
+                            "has already destroyed them");
+            if (first + count * size != at->end)
+                insert(std::next(at), {first + count * size, at->end, type, at->destroy});
+            at->end = first;
+            if (at->first == first) {
+                objects.erase(at);
+                places.erase(found);
+            }
+        }
+
+        void insert(std::list<built>::iterator before, const built &more)
+        {
+            std::list<built> added = {more};
+            places.emplace(more.first, added.begin());
+            objects.splice(before, added);
         }
 
         classes &types;
+        bool is_cuda;
         vtfix_arena *handle = nullptr;
         std::mutex mutex;
-        std::vector<built> objects;
+        std::list<built> objects; // oldest first
+        std::map<std::uintptr_t, std::list<built>::iterator> places;
     };
 
-    template <class T> static void destroy(void *first, void *end)
+    static std::uintptr_t address(const volatile void *object) noexcept
     {
-        for (T *object = static_cast<T *>(end); object != first;)
+        return reinterpret_cast<std::uintptr_t>(object);
+    }
+
+    template <class T> static void destroy_between(std::uintptr_t first, std::uintptr_t end)
+    {
+        for (T *object = reinterpret_cast<T *>(end); address(object) != first;)
             std::destroy_at(--object);
     }
 
@@ -88,6 +143,9 @@ private:
 
     template <class T, class Construct> T *build(std::size_t count, Construct construct)
     {
+        if constexpr (std::is_class_v<T>)
+            if (state_->is_cuda)
+                detail::check_passed<std::remove_cv_t<T>>();
         const vtfix_run run = run_of<T>(count);
         void *memory = nullptr;
         check(vtfix_arena_alloc(handle(), &memory, run));
@@ -96,10 +154,10 @@ private:
         try {
             for (; end != first + count; end++)
                 construct(end);
-            if constexpr (!std::is_trivially_destructible_v<T>)
-                state_->remember({first, end, destroy<T>});
+            if (!std::is_trivially_destructible_v<T> && count)
+                state_->remember({address(first), address(end), run.type, destroy_between<T>});
         } catch (...) {
-            destroy<T>(first, end);
+            destroy_between<T>(address(first), address(end));
             check(vtfix_arena_drop(handle(), memory, run));
             throw;
         }

@@ -3,6 +3,7 @@
 #define VTFIX_BYTES_HPP
 
 #include <vtfix/buffer.hpp>
+#include <vtfix/mirror.hpp>
 
 namespace vtfix
 {
@@ -22,6 +23,28 @@ public:
         fixed.copy_to(reinterpret_cast<T *>(bytes_));
     }
 
+    // The same for an object whose pointers all lead into `base`. It is good while their targets
+    // stay there. Of an object that is itself in `base`, it takes the device's copy.
+    template <class U> bytes(const registry &types, const T &object, const mirror<U> &base)
+    {
+        const T *const host = std::addressof(object);
+        vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+        options.base = base.handle();
+        const mirror<T> copy(types, {{host, vtfix_one(types.run<T>(vouched()).type)}}, host,
+                             options);
+        check(vtfix_copy(types.handle(), bytes_, copy.get(), sizeof(T)));
+
+        // The copy goes, so it must hold nothing that the bytes point to.
+        for (std::size_t at = 0; at + sizeof(void *) <= sizeof(T); at += sizeof(void *))
+            if (const void *const word =
+                    detail::word_at(reinterpret_cast<const char *>(bytes_), at);
+                copy.host_address(word) && !base.host_address(word))
+                throw error(VTFIX_ERROR_POINTER,
+                            "the bytes of " + detail::identity_of<T>().name() +
+                                " have a pointer at offset " + std::to_string(at) +
+                                " whose target is not in the mirror; make that a root of it");
+    }
+
     // Takes the bytes of an object that is exactly a T, and is fixed already.
     VTFIX_FN void load(const T &object) noexcept
     {
@@ -35,16 +58,26 @@ public:
     VTFIX_FN T &operator*() noexcept { return *get(); }
     VTFIX_FN const T &operator*() const noexcept { return *get(); }
 
+    // A functor's bytes are a functor too.
+    template <class... Arguments, class Functor = const T>
+    VTFIX_FN auto operator()(Arguments &&...arguments) const
+        -> decltype(std::declval<Functor &>()(std::declval<Arguments>()...))
+    {
+        return (*get())(static_cast<Arguments &&>(arguments)...);
+    }
+
+    template <class... Arguments, class Functor = T>
+    VTFIX_FN auto operator()(Arguments &&...arguments)
+        -> decltype(std::declval<Functor &>()(std::declval<Arguments>()...))
+    {
+        return (*get())(static_cast<Arguments &&>(arguments)...);
+    }
+
 private:
     // Hides from the optimizer that no T was ever constructed here.
     template <class Byte> VTFIX_FN static Byte *opaque(Byte *start) noexcept
     {
-#ifdef __CUDA_ARCH__
-        asm volatile("" : "+l"(start)::"memory");
-#else
-        asm volatile("" : "+r"(start)::"memory");
-#endif
-        return start;
+        return detail::hide(start);
     }
 
     alignas(T) unsigned char bytes_[sizeof(T)];

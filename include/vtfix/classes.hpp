@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <vtfix/detail/device_probe.hpp>
+#include <vtfix/detail/scan.hpp>
 
 /* clang-format off */
 
@@ -15,6 +16,9 @@
 // It is built on first use and never destroyed, so that registries can be closed at exit.
 #define VTFIX_CLASSES(name, ...) \
     VTFIX_DECLARE_CLASSES(name); \
+    VTFIX_SCAN_AND_DEFINE_(name, __VA_ARGS__)
+
+#define VTFIX_DEFINE_CLASSES_(name, ...) \
     VTFIX_PROBE_(name, __VA_ARGS__) \
     vtfix::classes &name() \
     { \
@@ -27,14 +31,21 @@
 #ifdef __CUDACC__
 #define VTFIX_PROBE_NAME_(name) name##_vtfix_launch
 #define VTFIX_PROBE_(name, ...) \
-    static __global__ void name##_vtfix_probe(vtfix::detail::probe_task *vtfix_tasks_) \
+    static __global__ void name##_vtfix_probe(vtfix::detail::probe_task *vtfix_tasks_, \
+                                              const void **vtfix_functions_) \
     { \
-        vtfix::detail::probe_all<__VA_ARGS__>(vtfix_tasks_); \
+        vtfix::detail::probe_all<__VA_ARGS__>(vtfix_tasks_, vtfix_functions_); \
+    } \
+    static __global__ void name##_vtfix_measure(vtfix::detail::layout *vtfix_found_, \
+                                                char *vtfix_ramp_) \
+    { \
+        vtfix::detail::measure_listed<__VA_ARGS__>(vtfix_found_, vtfix_ramp_); \
     } \
     static void name##_vtfix_launch(const std::vector<vtfix::detail::listed_class> &vtfix_listed_, \
                                     vtfix_launch &vtfix_out_) \
     { \
         vtfix::detail::probe_device(reinterpret_cast<const void *>(name##_vtfix_probe), \
+                                    reinterpret_cast<const void *>(name##_vtfix_measure), \
                                     vtfix_listed_, vtfix_out_); \
     }
 #else
@@ -74,8 +85,8 @@ public:
     }
 
 private:
-    classes(const char *name, std::initializer_list<detail::listed_class (*)()> listers,
-            launcher launch)
+    VTFIX_LAZY_ classes(const char *name, std::initializer_list<detail::listed_class (*)()> listers,
+                        launcher launch)
         : types_(name), launch_(launch)
     {
         for (const auto lister : listers) {
@@ -87,21 +98,66 @@ private:
                                                          " stands twice in VTFIX_CLASSES(" + name +
                                                          ", ...)");
             listed.described = &types_.add(listed.id, listed.size, listed.alignment);
+            listed.described->fill = listed.fill;
         }
+        announce_scanned();
         for (detail::listed_class &listed : listed_)
             if (listed.size != 0)
                 add_entries(listed);
+        check_vtables_differ();
+        for (const detail::listed_class &listed : listed_)
+            for (const detail::listed_function &function : listed.functions)
+                add_function(function);
         module_ = {sizeof(vtfix_module),
                    name,
                    entries_.data(),
                    entries_.size(),
-                   launch ? initialize : nullptr,
-                   identify,
+                   launch ? &initialize<> : nullptr,
+                   identify<>,
                    this};
     }
 
+    // Other files have no entries of the scan's, and can only look these up.
+    VTFIX_LAZY_ void announce_scanned()
+    {
+#ifdef VTFIX_SCANNED_
+        std::vector<detail::part> parts;
+        for (const detail::listed_class &listed : listed_)
+            if (listed.list_parts)
+                listed.list_parts(parts);
+        for (const detail::part &each : parts)
+            if (each.fill && !types_.find(each.id))
+                types_.add(each.id, each.size, each.alignment).fill = each.fill;
+#endif
+    }
+
+    VTFIX_LAZY_ void add_function(const detail::listed_function &function)
+    {
+        const std::string list = function.id.name();
+        const std::size_t start = list.find('<') + 1;
+        const char *const name =
+            function_names_.emplace_back(list, start, list.size() - 1 - start).c_str();
+        entries_.push_back({sizeof(vtfix_entry), name, VTFIX_ENTRY_FUNCTION, function.address,
+                            function.address, nullptr, 0});
+    }
+
+    // Equal vtables are told apart by their RTTI alone, and optimizers merge them without it.
+    VTFIX_LAZY_ void check_vtables_differ() const
+    {
+        for (std::size_t i = 0; i < entry_rtti_.size(); i++)
+            for (std::size_t k = 0; k < i; k++)
+                if (entries_[k].twin == entries_[i].twin)
+                    throw error(
+                        VTFIX_ERROR_DECLARATION,
+                        std::string("classes ") + entries_[k].name + " and " + entries_[i].name +
+                            " share one vtable, so their objects cannot "
+                            "be told apart: without RTTI, LTO or the linker has merged them; "
+                            "drop -fno-rtti, or add -fno-ipa-icf-variables (g++) or "
+                            "-Wl,--icf=none (lld, gold)");
+    }
+
     // A subclass's vtable must never reach a host object, but a copy's is the class's own.
-    void add_entries(detail::listed_class &listed)
+    VTFIX_LAZY_ void add_entries(detail::listed_class &listed)
     {
         const detail::room object(listed.size, listed.alignment);
         detail::probe_and_describe(types_, listed, object.get());
@@ -114,7 +170,8 @@ private:
         }
     }
 
-    static vtfix_status initialize(const vtfix_module *module, vtfix_launch *launch) noexcept
+    VTFIX_LAZY_ static vtfix_status initialize(const vtfix_module *module,
+                                               vtfix_launch *launch) noexcept
     {
         const auto &self = *static_cast<const classes *>(module->context);
         try {
@@ -132,12 +189,12 @@ private:
         }
     }
 
-    static std::size_t identify(const vtfix_module *module, const void *table, char *reason,
-                                std::size_t reason_size) noexcept
+    VTFIX_LAZY_ static std::size_t identify(const vtfix_module *module, const void *table,
+                                            char *reason, std::size_t reason_size) noexcept
     {
         const auto &self = *static_cast<const classes *>(module->context);
         const detail::vtable_header found = detail::read_vtable(table);
-        for (std::size_t i = 0; i < self.entries_.size(); i++)
+        for (std::size_t i = 0; i < self.entry_rtti_.size(); i++)
             if (self.entries_[i].dispatch_offset == found.offset &&
                 detail::is_same_class(self.entry_rtti_[i], found.rtti))
                 return i;
@@ -149,7 +206,7 @@ private:
         return SIZE_MAX;
     }
 
-    std::string explain(const detail::vtable_header &table) const
+    VTFIX_LAZY_ std::string explain(const detail::vtable_header &table) const
     {
         const bool module_has_rtti = entry_rtti_.empty() || entry_rtti_[0];
         if (table.lacks_rtti || (table.rtti && !module_has_rtti))
@@ -160,7 +217,12 @@ private:
                    "built by device code, whose classes need registry::add_device_example";
         const std::string name = detail::demangle(*table.rtti);
         for (const std::type_info *rtti : entry_rtti_)
-            if (detail::is_same_class(rtti, table.rtti))
+            if (rtti && rtti != table.rtti && detail::is_local(*rtti) &&
+                detail::demangle(*rtti) == name)
+                return "class " + name +
+                       " is another file's, and only has the name of a listed "
+                       "one; give both files one class, from a header";
+            else if (detail::is_same_class(rtti, table.rtti))
                 return "class " + name +
                        " has another layout where this object was built; "
                        "compile both from the same definition";
@@ -173,6 +235,7 @@ private:
     std::vector<detail::listed_class> listed_;
     std::vector<vtfix_entry> entries_;
     std::vector<const std::type_info *> entry_rtti_;
+    std::list<std::string> function_names_;
     vtfix_module module_ = {};
 };
 

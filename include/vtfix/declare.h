@@ -1,9 +1,17 @@
 /* Macros that declare tables, types and modules. One source serves nvcc, and also a C or C++
- * compiler, which leaves out the device's half. Names that end in _ are not for users. */
+ * compiler, which leaves out the device's half, and NVRTC, which leaves out the host's. Names that
+ * end in _ are not for users. */
 #ifndef VTFIX_DECLARE_H
 #define VTFIX_DECLARE_H
 
+#include <vtfix/detail/scan.h>
+
+/* NVRTC has no standard headers. */
+#ifdef __CUDACC_RTC__
+#define VTFIX_EXTERN extern "C"
+#else
 #include <vtfix/module.h>
+#endif
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression): arguments are types */
@@ -18,46 +26,71 @@
 #endif
 
 /* In a table: a value that only the host has. It is 0 on a GPU. */
-#ifdef __CUDA_ARCH__
+#if defined(__CUDACC_RTC__)
+#define VTFIX_HOST_ONLY(value) 0
+#elif defined(__CUDA_ARCH__)
 #define VTFIX_HOST_ONLY(value) ((__typeof__(1 ? (value) : 0))0)
 #else
 #define VTFIX_HOST_ONLY(value) (value)
 #endif
 
-/* Defines the table `name`, of type `Table`, for both sides. The rest is its initializer.
- * The twin is not const, so that no linker folds it into the host's. */
+/* Defines the table `name`, of type `Table`, for both sides. The rest is its initializer. A
+ * table may be of any type, an array too. */
 #define VTFIX_TABLE(Table, name, ...) \
     VTFIX_DECLARE_TABLE(Table, name); \
     VTFIX_DEVICE_TABLE_(Table, name, __VA_ARGS__) \
-    Table name##_vtfix_twin = __VA_ARGS__; \
-    const Table name = __VA_ARGS__
+    VTFIX_TWIN_TABLE_(Table, name, __VA_ARGS__); \
+    VTFIX_HOST_(const Table name = __VA_ARGS__)
+
+/* Defines a table that points to tables defined before it. `INITIALIZER` names a macro with one
+ * parameter, which gives a table's address on the side that is being defined:
+ *
+ *     #define SQUARE_OPS(address_of) {address_of(shape_ops), square_area}
+ *     VTFIX_LINKED_TABLE(struct ops, square_ops, SQUARE_OPS);
+ */
+#define VTFIX_LINKED_TABLE(Table, name, INITIALIZER) \
+    VTFIX_DECLARE_TABLE(Table, name); \
+    VTFIX_DEVICE_TABLE_(Table, name, INITIALIZER(VTFIX_DEVICE_TABLE)) \
+    VTFIX_TWIN_TABLE_(Table, name, INITIALIZER(VTFIX_DEVICE_TABLE)); \
+    VTFIX_HOST_(const Table name = INITIALIZER(VTFIX_HOST_TABLE_))
 
 /* Declares a table for other files. A module in another file than its tables needs -rdc. */
 #define VTFIX_DECLARE_TABLE(Table, name) \
     VTFIX_DECLARE_DEVICE_TABLE_(Table, name) \
-    VTFIX_EXTERN Table name##_vtfix_twin; \
-    VTFIX_EXTERN const Table name
+    VTFIX_HOST_(VTFIX_EXTERN Table name##_vtfix_twin; VTFIX_EXTERN const Table name)
 
-/* The address that fixed objects hold, for device code that builds objects or tests their type. */
+/* The address that fixed objects hold, for device code that builds objects. */
 #ifdef __CUDA_ARCH__
 #define VTFIX_DEVICE_TABLE(name) (&name##_vtfix_device)
 #else
 #define VTFIX_DEVICE_TABLE(name) (&name##_vtfix_twin)
 #endif
 
+/* Whether the dispatch pointer `pointer` is the table `name`: on the host or on the device, in an
+ * object that is fixed or not. The sizeof only has the compiler compare their types. */
+#ifdef __CUDA_ARCH__
+#define VTFIX_IS_TABLE(pointer, name) ((pointer) == VTFIX_DEVICE_TABLE(name))
+#else
+#define VTFIX_IS_TABLE(pointer, name) \
+    ((void)sizeof(__typeof__((pointer) == &name)), \
+     vtfix_is_either_(pointer, &name, VTFIX_DEVICE_TABLE(name)))
+#endif
+
 /* ---- Types ---- */
 
-#define VTFIX_DECLARE_TYPE(name) VTFIX_EXTERN const vtfix_type name
+#define VTFIX_DECLARE_TYPE(name) VTFIX_HOST_(VTFIX_EXTERN const vtfix_type name)
 
 /* Defines `name` as the type of `Struct`. The rest are its slots, at least one. */
 #define VTFIX_TYPE(name, Struct, ...) \
+    VTFIX_MARK_(type, VTFIX_QUOTE_(name|Struct), (Struct *)0) \
     VTFIX_TYPE_(name, #Struct, sizeof(Struct), __alignof__(Struct), __VA_ARGS__)
 
 /* A type that has no slot. */
 #define VTFIX_PLAIN_TYPE(name, Struct) \
+    VTFIX_MARK_(type, VTFIX_QUOTE_(name|Struct), (Struct *)0) \
     VTFIX_DECLARE_TYPE(name); \
-    const vtfix_type name = \
-        {sizeof(vtfix_type), #Struct, sizeof(Struct), __alignof__(Struct), NULL, 0, 0}
+    VTFIX_HOST_(const vtfix_type name = \
+        {sizeof(vtfix_type), #Struct, sizeof(Struct), __alignof__(Struct), NULL, 0, 0})
 
 /* Whatever type the table in `field` stands for. */
 #define VTFIX_ABSTRACT_TYPE(name, Struct, field) \
@@ -81,7 +114,7 @@
 
 /* A pointer to `member` of a `Target`, whose type is `type`. The whole Target is copied. */
 #define VTFIX_POINTER_INTO(Struct, field, type, Target, member) \
-    VTFIX_POINTER_(Struct, field, 0, &type, 0, offsetof(Target, member), VTFIX_ONE_)
+    VTFIX_POINTER_(Struct, field, 0, &type, 0, VTFIX_OFFSET_(Target, member), VTFIX_ONE_)
 
 /* Pointers to an array of objects, of pointers to objects, and of bytes. The last argument is one
  * of the lengths below. */
@@ -112,12 +145,14 @@
     {sizeof(vtfix_slot), #describe, VTFIX_SLOT_CALLBACK, 0, 0, 0, NULL, 0, 0, VTFIX_ONE_, describe}
 
 /* In a callback: the object has this slot; or has it `count` times, as a flexible array does. */
-#define VTFIX_YIELD(description, ...) VTFIX_YIELD_EACH(description, 1, __VA_ARGS__)
+#if defined(__cplusplus) && !defined(__clang__)
+#define VTFIX_YIELD(description, ...) VTFIX_YIELD_EACH(description, 1, ##__VA_ARGS__)
 #define VTFIX_YIELD_EACH(description, count, ...) \
-    do { \
-        const vtfix_slot vtfix_slot_ = __VA_ARGS__; \
-        vtfix_describe_slot(description, &vtfix_slot_, count); \
-    } while (0)
+    VTFIX_YIELD_(description, count, VTFIX_YIELDING_(, ##__VA_ARGS__))
+#else
+#define VTFIX_YIELD(description, ...) VTFIX_YIELD_(description, 1, __VA_ARGS__)
+#define VTFIX_YIELD_EACH(description, count, ...) VTFIX_YIELD_(description, count, __VA_ARGS__)
+#endif
 
 /* ---- Lengths, in elements ---- */
 
@@ -127,33 +162,34 @@
 #define VTFIX_COUNT(Struct, field) \
     {(__typeof__(((Struct *)0)->field))-1 < (__typeof__(((Struct *)0)->field))1 \
          ? VTFIX_LENGTH_SIGNED : VTFIX_LENGTH_UNSIGNED, \
-     sizeof(((Struct *)0)->field), offsetof(Struct, field), NULL}
-#define VTFIX_UNTIL(Struct, end) {VTFIX_LENGTH_END, 0, offsetof(Struct, end), NULL}
+     sizeof(((Struct *)0)->field), VTFIX_OFFSET_(Struct, field), NULL}
+#define VTFIX_UNTIL(Struct, end) \
+    {VTFIX_LENGTH_END, 0, VTFIX_OFFSET_(Struct, end), VTFIX_END_NAME_(Struct, end)}
 #define VTFIX_COMPUTED(function) {VTFIX_LENGTH_COMPUTED, 0, 0, function}
 
 /* ---- Modules ---- */
 
-#define VTFIX_DECLARE_MODULE(name) VTFIX_EXTERN const vtfix_module name
+#define VTFIX_DECLARE_MODULE(name) VTFIX_HOST_(VTFIX_EXTERN const vtfix_module name)
 
 /* A table that stands for `type`, in its first dispatch pointer or in `field`. */
 #define VTFIX_TABLE_FOR(table, type) VTFIX_TABLE_ENTRY_(table, &type, VTFIX_FIRST_DISPATCH)
 #define VTFIX_TABLE_AT(table, type, Struct, field) \
-    VTFIX_TABLE_ENTRY_(table, &type, offsetof(Struct, field))
+    VTFIX_TABLE_ENTRY_(table, &type, VTFIX_OFFSET_(Struct, field))
 
 /* A table that says nothing of its object's type. */
 #define VTFIX_BARE_TABLE(table) VTFIX_TABLE_ENTRY_(table, NULL, VTFIX_FIRST_DISPATCH)
 
-/* A VTFIX_FN function that objects point to. */
+/* A function that objects point to: a VTFIX_FN one, or one of <math.h> that CUDA has too. */
 #define VTFIX_BARE_FUNCTION(function) \
-    VTFIX_ENTRY_(#function, VTFIX_ENTRY_FUNCTION, __extension__ (const void *)function, \
-                 __extension__ (const void *)function, NULL, 0)
+    VTFIX_ENTRY_(#function, VTFIX_ENTRY_FUNCTION, VTFIX_FUNCTION_ADDRESS_(function), \
+                 VTFIX_FUNCTION_ADDRESS_(function), NULL, 0)
 
 /* Defines the module `name`. The rest are its entries, at least one. */
 #ifdef __CUDA_ARCH__
 #define VTFIX_MODULE(name, ...) \
     VTFIX_KERNEL_(name) \
     { \
-        static const void *const vtfix_entries_[] = {__VA_ARGS__}; \
+        VTFIX_STATIC_ const void *const vtfix_entries_[] = {__VA_ARGS__}; \
         for (size_t i = threadIdx.x; i < VTFIX_LENGTH_OF_(vtfix_entries_); i += blockDim.x) \
             addresses[i] = vtfix_entries_[i]; \
     } \
@@ -172,19 +208,69 @@
 #define VTFIX_LENGTH_OF_(array) (sizeof(array) / sizeof((array)[0]))
 #define VTFIX_ONE_ {VTFIX_LENGTH_ONE, 0, 0, NULL}
 
+#define VTFIX_YIELD_(description, count, ...) \
+    do { \
+        const vtfix_slot vtfix_slot_ = __VA_ARGS__; \
+        vtfix_describe_slot(description, &vtfix_slot_, count); \
+    } while (0)
+
+/* g++ takes no variable index in offsetof, and the form that takes one is no constant expression.
+ * So that form is chosen only for a yielded slot: ## has it expanded inside VTFIX_YIELDING_, where
+ * a second use of that macro stays as it is. */
+#define VTFIX_YIELDING_(nothing, ...) nothing##__VA_ARGS__
+#if defined(__cplusplus) && !defined(__clang__)
+#define VTFIX_OFFSET_(Struct, field) \
+    VTFIX_SECOND_(VTFIX_YIELDING_(, ~, offsetof), VTFIX_ANY_OFFSET_, ~)(Struct, field)
+#define VTFIX_ANY_OFFSET_(Struct, field) ((size_t)__builtin_addressof(((Struct *)0)->field))
+#else
+#define VTFIX_OFFSET_ offsetof
+#endif
+#define VTFIX_SECOND_(...) VTFIX_SECOND_OF_(__VA_ARGS__)
+#define VTFIX_SECOND_OF_(first, second, ...) second
+
+/* NVRTC refuses the host's variables, and a function cast to data in a static initializer. */
+#ifdef __CUDACC_RTC__
+#define VTFIX_HOST_(...) static_assert(true, "")
+#define VTFIX_STATIC_
+#else
+#define VTFIX_HOST_(...) __VA_ARGS__
+#define VTFIX_STATIC_ static
+#endif
+
+#define VTFIX_HOST_TABLE_(name) (&name)
+
+/* The cpu back end's copy. It is not const, so that no linker folds it into the host's. */
+#define VTFIX_TWIN_TABLE_(Table, name, ...) VTFIX_HOST_(Table name##_vtfix_twin = __VA_ARGS__)
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#include <vtfix/detail/c_function.hpp>
+#define VTFIX_FUNCTION_ADDRESS_(function) \
+    (const void *)static_cast<decltype(::vtfix_c_function_(function, 0))>(function)
+#else
+#define VTFIX_FUNCTION_ADDRESS_(function) __extension__ (const void *)function
+#endif
+
+#ifndef __CUDA_ARCH__
+VTFIX_INLINE_ VTFIX_FN int vtfix_is_either_(const void *table, const void *host, const void *twin)
+{
+    return table == host || table == twin;
+}
+#endif
+
 #define VTFIX_TYPE_(name, text, size, alignment, ...) \
     VTFIX_DECLARE_TYPE(name); \
-    static const vtfix_slot name##_vtfix_slots[] = {__VA_ARGS__}; \
-    const vtfix_type name = {sizeof(vtfix_type), text, size, alignment, name##_vtfix_slots, \
-                             VTFIX_LENGTH_OF_(name##_vtfix_slots), 0}
+    VTFIX_HOST_(static const vtfix_slot name##_vtfix_slots[] = {__VA_ARGS__}); \
+    VTFIX_HOST_(const vtfix_type name = {sizeof(vtfix_type), text, size, alignment, \
+        name##_vtfix_slots, VTFIX_LENGTH_OF_(name##_vtfix_slots), 0})
 
 #define VTFIX_FIELD_(Struct, field, kind, type) \
-    {sizeof(vtfix_slot), #field, kind, 0, offsetof(Struct, field), sizeof(((Struct *)0)->field), \
-     type, 0, 0, VTFIX_ONE_, NULL}
+    {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), kind, 0, VTFIX_OFFSET_(Struct, field), \
+     sizeof(((Struct *)0)->field), type, 0, 0, VTFIX_ONE_, NULL}
 
 #define VTFIX_POINTER_(Struct, field, flags, type, element_size, inset, ...) \
-    {sizeof(vtfix_slot), #field, VTFIX_SLOT_POINTER, flags, offsetof(Struct, field), \
-     sizeof(((Struct *)0)->field), type, element_size, inset, __VA_ARGS__, NULL}
+    {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), VTFIX_SLOT_POINTER, flags, \
+     VTFIX_OFFSET_(Struct, field), sizeof(((Struct *)0)->field), type, element_size, inset, \
+     __VA_ARGS__, NULL}
 
 #define VTFIX_TABLE_ENTRY_(table, type, offset) \
     VTFIX_ENTRY_(#table, VTFIX_ENTRY_TABLE, &table, VTFIX_DEVICE_TABLE(table), type, offset)
@@ -212,7 +298,10 @@
 #define VTFIX_DEVICE_TABLE_(Table, name, ...)
 #endif
 
-#ifdef __CUDACC__
+/* Unmangled, so that a program that loads the module itself can find it. */
+#define VTFIX_KERNEL_(name) extern "C" __global__ void name##_vtfix_kernel(const void **addresses)
+
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #include <stdio.h>
 
 VTFIX_INLINE_ vtfix_status vtfix_launch_(void (*kernel)(const void **), vtfix_launch *launch)
@@ -225,11 +314,9 @@ VTFIX_INLINE_ vtfix_status vtfix_launch_(void (*kernel)(const void **), vtfix_la
         return VTFIX_OK;
     (void)cudaGetLastError();
     snprintf(launch->message, sizeof launch->message, "%s", cudaGetErrorString(error));
-    return error == cudaErrorInsufficientDriver ? VTFIX_ERROR_OLD_DRIVER : VTFIX_ERROR_CUDA;
+    return vtfix_runtime_status_(error);
 }
 
-/* Unmangled, so that a program that loads the module itself can find it. */
-#define VTFIX_KERNEL_(name) extern "C" __global__ void name##_vtfix_kernel(const void **addresses)
 #define VTFIX_LAUNCHER_NAME_(name) name##_vtfix_initialize
 #define VTFIX_LAUNCHER_(name) \
     VTFIX_KERNEL_(name) { (void)addresses; } \

@@ -6,8 +6,20 @@
 #include <vtfix/mirror.h>
 
 /* VTFIX_ERROR_LINK, and how to mend the build, unless `kernel` may call the registry's objects.
- * Always VTFIX_OK on the cpu back end. */
+ * It may also be a CUkernel or cudaKernel_t, which C must cast. Always VTFIX_OK on the cpu back
+ * end. */
 VTFIX_API vtfix_status vtfix_check_kernel(vtfix_registry *registry, vtfix_kernel kernel);
+
+#ifdef __cplusplus
+struct CUkern_st;
+
+/* A template, so that a NULL kernel still means the function above. */
+extern "C++" template <class = void>
+inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, CUkern_st *kernel)
+{
+    return vtfix_check_kernel(registry, reinterpret_cast<vtfix_kernel>(kernel));
+}
+#endif
 
 #ifdef __CUDACC__
 /* The same for a __global__ function, by name. It is inline because only the caller's own CUDA
@@ -54,10 +66,8 @@ typedef void (*vtfix_finding_callback)(void *context, const vtfix_finding *findi
 
 /* Looks for forgotten fields in host objects and all that they reach, and calls `found` once for
  * each type and offset. Padding can hold anything, so a finding is no error.
- * With VTFIX_CHECK=1 in the environment when a registry opens, its uploads, fixes, new mirrors and
- * updates of all are audited, and each finding is printed once on stderr. That leaves out lists
- * and lone abstract objects that are fixed in device memory, and _async calls but for the upload
- * of an array. */
+ * With VTFIX_CHECK=1 in the environment when a registry opens, most of its calls are audited, and
+ * each finding is printed once on stderr. The manual's c.md lists the calls that are not. */
 VTFIX_API vtfix_status vtfix_audit(vtfix_registry *registry, const void *objects, vtfix_run run,
                                    vtfix_finding_callback found, void *context);
 

@@ -1,5 +1,5 @@
-/* A mirror: the device copy of everything that some roots reach, in one allocation, grouped by
- * type. Sharing, overlap and cycles are kept. */
+/* A mirror: the device copy of everything that some roots reach. Sharing, overlap and cycles are
+ * kept. A new one is one allocation, grouped by type; a sync may add more. */
 #ifndef VTFIX_MIRROR_H
 #define VTFIX_MIRROR_H
 
@@ -41,10 +41,21 @@ typedef struct vtfix_mirror_options {
      * a changed shared slot is an error. */
     vtfix_status (*share)(void *context, const vtfix_share *changes, size_t count);
     void *context;
+    /* The mirror's calls come after earlier work in this stream, and wait for no other. Its memory
+     * is allocated and freed in it. NULL is the default stream, and then freeing waits for all. */
+    vtfix_stream stream;
+    /* A mirror of the same registry to lie on. Pointers into it are not followed, and lead to its
+     * device copy. It lasts until this one is freed, and until then gives up no device memory. */
+    const vtfix_mirror *base;
+    /* Helps to find donors for `share`. Given a shared slot, it returns that if it really owns
+     * something. Given NULL, it returns a shared slot outside the mirror whose pointer lies in
+     * these bytes. Else it returns NULL. */
+    const void *(*donor)(void *context, const void *object, size_t bytes, const void *slot);
 } vtfix_mirror_options;
 
 /* clang-format off */
-#define VTFIX_MIRROR_OPTIONS_INIT {sizeof(vtfix_mirror_options), 0, NULL, 0, NULL, NULL, NULL, NULL}
+#define VTFIX_MIRROR_OPTIONS_INIT \
+    {sizeof(vtfix_mirror_options), 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
 /* clang-format on */
 
 /* Mirrors all that `objects` reach, and waits. The host objects are only read, and must not change
@@ -75,22 +86,44 @@ typedef struct vtfix_range {
     size_t bytes;
 } vtfix_range;
 
-/* Sends again all that the roots reach now, or the whole arena. A pointer that leaves the mirror or
- * leads to another type, or an array that has outgrown it, is an error, and then nothing has
- * changed; but a whole arena is checked as it arrives, and after an error must be sent again before
- * it is used. */
+/* Sends again all that the roots reach now, or the whole arena. It makes no room: a pointer that
+ * leaves the mirror, or an array that has outgrown it, is an error, and then nothing has changed.
+ * But a whole arena is checked as it arrives, and after an error must be sent again before use. */
 VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
 
 /* Brings back into the originals all that the roots reach, on either side, checked in the same way.
- * Only bytes that differ are written, so originals that the device did not change may be
- * read-only. */
+ * It is no merge: what the host has changed since the last update is lost. Originals that the
+ * device did not change are not written, and may be read-only. */
 VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
 
-/* The same for the chosen objects alone. */
+/* The same for the chosen objects. An update also sends the arrays that they own, and whatever they
+ * point to that the last whole update did not reach. */
 VTFIX_API vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
                                                   size_t chosen_count);
 VTFIX_API vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
                                                     size_t chosen_count);
+
+/* Sends all that the roots reach now, as an update does, but makes room for what is new or has
+ * grown and releases what is no longer reached. Every other object keeps its device address.
+ * `roots` replace the mirror's, unless they are NULL. A call that fails leaves the mirror as it
+ * was. */
+VTFIX_API vtfix_status vtfix_mirror_sync(vtfix_mirror *mirror, const vtfix_root *roots,
+                                         size_t root_count);
+
+/* Sends the chosen objects, the arrays that they own, and whatever new they reach. Nothing else is
+ * read or overwritten. An array that has grown is sent whole and may move, as by realloc, so choose
+ * every object that points into it. */
+VTFIX_API vtfix_status vtfix_mirror_sync_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                size_t chosen_count);
+
+/* Releases the chosen objects and all that they own. Unlink them and sync their parents first.
+ * Between syncs of chosen objects, an original must be removed before its memory is used again. */
+VTFIX_API vtfix_status vtfix_mirror_remove(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                           size_t chosen_count);
+
+/* The most objects on a chain of followed pointers from a root, which bounds how deep calls along
+ * them recurse. A cycle is gone round once. It reads the originals. */
+VTFIX_API vtfix_status vtfix_mirror_depth(const vtfix_mirror *mirror, size_t *depth);
 
 /* A mirror's objects of one type. One that lies inside another counts as part of that. */
 typedef struct vtfix_group {
@@ -98,10 +131,13 @@ typedef struct vtfix_group {
     const char *name;
     size_t objects; /* of plain data: separate pieces */
     size_t bytes;
-    void *device; /* the first, if they form one array; else NULL */
+    /* The first, if they form one array; else NULL. Where a borrowed pointer could mean the end of
+     * one object or the start of the next, they lie apart. */
+    void *device;
 } vtfix_group;
 
-/* The mirror owns this, and later versions may add members at its end. */
+/* The mirror owns this, and a sync or a removal outdates it. Later versions may add members at its
+ * end. */
 typedef struct vtfix_contents {
     size_t objects;
     size_t device_bytes;

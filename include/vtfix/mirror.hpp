@@ -2,8 +2,7 @@
 #ifndef VTFIX_MIRROR_HPP
 #define VTFIX_MIRROR_HPP
 
-#include <optional>
-#include <vtfix/arena.hpp>
+#include <vtfix/detail/mirror_state.hpp>
 
 namespace vtfix
 {
@@ -11,89 +10,89 @@ namespace vtfix
 namespace detail
 {
 
-// A vtfix_mirror, and what its callbacks need.
-class mirror_state
-{
-public:
-    explicit mirror_state(const vtfix_mirror_options &chosen) : user_(chosen), options_(chosen)
-    {
-        if (chosen.share)
-            throw error(VTFIX_ERROR_ARGUMENT,
-                        "vtfix::mirror moves reference counts itself; leave options.share NULL");
-        options_.allocate = chosen.allocate ? allocate : nullptr;
-        options_.deallocate = chosen.deallocate ? deallocate : nullptr;
-        options_.share = share;
-        options_.context = this;
-    }
-
-    mirror_state(const mirror_state &) = delete;
-    mirror_state &operator=(const mirror_state &) = delete;
-    ~mirror_state() { vtfix_mirror_free(handle); }
-
-    const vtfix_mirror_options *options() const noexcept { return &options_; }
-
-    vtfix_mirror *handle = nullptr;
-    std::optional<arena> source;
-
-private:
-    static mirror_state &self(void *context) { return *static_cast<mirror_state *>(context); }
-
-    static void *allocate(void *context, std::size_t bytes, std::size_t alignment)
-    {
-        const vtfix_mirror_options &user = self(context).user_;
-        return user.allocate(user.context, bytes, alignment);
-    }
-
-    static void deallocate(void *context, void *memory, std::size_t bytes)
-    {
-        const vtfix_mirror_options &user = self(context).user_;
-        user.deallocate(user.context, memory, bytes);
-    }
-
-    // A shared slot is the first word of a vtfix::shared_ptr, and its owner comes next.
-    static shared_owner &owner_at(const void *slot)
-    {
-        char *const pointer = static_cast<char *>(const_cast<void *>(slot));
-        return **reinterpret_cast<host_only<shared_owner> *>(pointer + sizeof(void *));
-    }
-
-    static vtfix_status share(void *context, const vtfix_share *changes, std::size_t count) noexcept
-    {
-        std::vector<shared_owner> &parked = self(context).parked_;
-        const std::size_t first = parked.size();
-        try {
-            parked.resize(first + count);
-        } catch (const std::bad_alloc &) {
-            return VTFIX_ERROR_MEMORY;
-        }
-        // A donor may be among the changed slots, so take all the new owners before giving any.
-        shared_owner *const owners = parked.data() + first;
-        for (std::size_t i = 0; i < count; i++)
-            if (changes[i].donor)
-                owners[i] = owner_at(changes[i].donor);
-        for (std::size_t i = 0; i < count; i++)
-            owners[i].swap(owner_at(changes[i].slot));
-
-        // Only an object's last owner stays parked, so that counts are as the host would have them.
-        std::size_t kept = 0;
-        for (shared_owner &owner : parked) {
-            if (owner.use_count() == 1)
-                owner.swap(parked[kept++]);
-            else
-                owner.reset();
-        }
-        parked.erase(parked.begin() + static_cast<std::ptrdiff_t>(kept), parked.end());
-        return VTFIX_OK;
-    }
-
-    vtfix_mirror_options user_;
-    vtfix_mirror_options options_;
-    std::vector<shared_owner> parked_;
-};
+struct saver;
 
 inline constexpr vtfix_mirror_options default_mirror_options = VTFIX_MIRROR_OPTIONS_INIT;
 
+template <class T> std::size_t bytes_of(std::size_t count)
+{
+    if (count > SIZE_MAX / sizeof(T))
+        throw error(VTFIX_ERROR_SIZE,
+                    "the size of " + std::to_string(count) + " objects overflows");
+    return count * sizeof(T);
+}
+
+// The raw pointer of a smart one.
+template <class Smart, class = typename Smart::element_type>
+using held_by = decltype(std::declval<const Smart &>().get());
+
+// Objects that a call is to work on: a pointer, raw or smart, or a pointer and a count.
+struct selected {
+    // A base may be smaller than its sizeof, so one object is chosen by its first byte.
+    template <class T>
+    selected(const T *objects, std::size_t count = 1)
+        : range{objects, count == 1 && has_vptr<T> ? 1 : bytes_of<T>(count)}
+    {
+    }
+
+    template <class Smart, class = held_by<Smart>>
+    selected(const Smart &pointer) : selected(pointer.get())
+    {
+    }
+
+    vtfix_range range;
+};
+
+// One of those, a braced list of them, or any container of them.
+struct selection {
+    template <class One, if_convertible<const One &, selected> = 0>
+    selection(const One &one) : ranges{selected(one).range}
+    {
+    }
+
+    selection(std::initializer_list<selected> listed) { add(listed); }
+
+    template <class Many, std::enable_if_t<!std::is_convertible_v<const Many &, selected>, int> = 0,
+              if_convertible<decltype(*std::declval<const Many &>().begin()), selected> = 0>
+    selection(const Many &many)
+    {
+        add(many);
+    }
+
+    template <class Many> void add(const Many &many)
+    {
+        for (const auto &each : many)
+            ranges.push_back(selected(each).range);
+    }
+
+    std::vector<vtfix_range> ranges;
+};
+
 } // namespace detail
+
+// The C interface's options, at their defaults, with room for bindings.
+class mirror_options : public vtfix_mirror_options
+{
+public:
+    mirror_options() noexcept : vtfix_mirror_options(detail::default_mirror_options) {}
+    mirror_options(mirror_options &&) = default;
+    mirror_options &operator=(mirror_options &&) = default;
+
+    // Pointers into these host objects are not followed: they lead into those at `device`.
+    template <class T>
+    mirror_options &bind(const T *host, const detail::same<T> *device, std::size_t count = 1)
+    {
+        if (bindings != bound_.data())
+            bound_.assign(bindings, bindings + binding_count);
+        bound_.push_back({host, const_cast<T *>(device), detail::bytes_of<T>(count)});
+        bindings = bound_.data();
+        binding_count = bound_.size();
+        return *this;
+    }
+
+private:
+    std::vector<vtfix_binding> bound_;
+};
 
 // One of several roots of a mirror.
 template <class T> vtfix_root root(const registry &types, const T *objects, extent which = {})
@@ -102,7 +101,7 @@ template <class T> vtfix_root root(const registry &types, const T *objects, exte
 }
 
 // T is the class of the root or one of its bases; for a list of roots, a pointer to that. The
-// originals must stay alive and in place for as long as the mirror is updated or downloaded.
+// originals must stay alive and in place for as long as they are in the mirror.
 template <class T> class mirror
 {
     using options = vtfix_mirror_options;
@@ -110,9 +109,8 @@ template <class T> class mirror
 public:
     mirror(const registry &types, const T *objects, extent which = {},
            const options &chosen = detail::default_mirror_options)
-        : mirror(types, {root(types, objects, which)}, nullptr, chosen)
+        : mirror(types, {root(types, objects, which)}, which.count ? objects : nullptr, chosen)
     {
-        root_ = static_cast<T *>(vtfix_mirror_root(handle()));
     }
 
     // Objects of a subclass, which a pointer to T would step through wrongly.
@@ -124,34 +122,42 @@ public:
     {
     }
 
-    template <class U, detail::if_convertible<U *, const T *> = 0>
-    mirror(const registry &types, const detail::smart_pointer<U> &object,
+    // A shared root is kept alive.
+    template <class Smart, detail::if_convertible<detail::held_by<Smart>, const T *> = 0>
+    mirror(const registry &types, const Smart &object,
            const options &chosen = detail::default_mirror_options)
         : mirror(types, object.get(), extent(), chosen)
     {
+        state_->owners.hold_root(state_->owners.root_from(object));
     }
 
     // All that `roots` reach. get() is the copy of `object`, which is among that, or null.
     mirror(const registry &types, const std::vector<vtfix_root> &roots, const T *object,
            const options &chosen = detail::default_mirror_options)
-        : state_(std::make_unique<detail::mirror_state>(chosen))
+        : state_(std::make_shared<detail::mirror_state>(types, chosen))
     {
-        check(vtfix_mirror_new_roots(&state_->handle, types.handle(), roots.data(), roots.size(),
-                                     state_->options()));
-        choose(object, "no root reaches the object that get() is to give; make it a root");
+        state_->open([&](const options *all) {
+            return vtfix_mirror_new_roots(&state_->handle, types.handle(), roots.data(),
+                                          roots.size(), all);
+        });
+        choose(object, unreached);
     }
 
     // All that `source` holds now. get() is the copy of `object`, which lies there.
     mirror(const registry &types, const arena &source, const T *object,
            const options &chosen = detail::default_mirror_options)
-        : state_(std::make_unique<detail::mirror_state>(chosen))
+        : state_(std::make_shared<detail::mirror_state>(types, chosen))
     {
         state_->source = source;
-        check(vtfix_mirror_new_arena(&state_->handle, types.handle(), source.handle(),
-                                     state_->options()));
+        state_->open([&](const options *all) {
+            return vtfix_mirror_new_arena(&state_->handle, types.handle(), source.handle(), all);
+        });
         choose(object,
                "the root of an arena's mirror lies outside the arena; make it with arena::make");
     }
+
+    mirror(mirror &&) noexcept = default;
+    mirror &operator=(mirror &&) noexcept = default;
 
     vtfix_mirror *handle() const noexcept { return state_ ? state_->handle : nullptr; }
 
@@ -169,22 +175,67 @@ public:
         return static_cast<U *>(vtfix_mirror_host_address(handle(), device));
     }
 
-    // Sends everything again; or only the chosen originals, each of them whole.
-    void update() { check(vtfix_mirror_update(handle())); }
+    // Four calls work on chosen originals, each of them whole: a pointer, raw or smart; a pointer
+    // and a count; a braced list of those; or a container of pointers.
 
-    template <class U> void update(const U *chosen, std::size_t count = 1)
+    // Sends changes again. It makes no new room.
+    void update() { call(vtfix_mirror_update); }
+    void update(const detail::selection &chosen) { call(vtfix_mirror_update_ranges, chosen); }
+    template <class U> void update(const U *first, std::size_t count = 1)
     {
-        const vtfix_range range = range_of(chosen, count);
-        check(vtfix_mirror_update_ranges(handle(), &range, 1));
+        update({{first, count}});
     }
 
-    // Brings the device's changes back into the originals, chosen in the same way.
-    void download() { check(vtfix_mirror_download(handle())); }
-
-    template <class U> void download(U *chosen, std::size_t count = 1)
+    // Brings the device's objects back over the originals.
+    void download() { call(vtfix_mirror_download); }
+    void download(const detail::selection &chosen) { call(vtfix_mirror_download_ranges, chosen); }
+    template <class U> void download(U *first, std::size_t count = 1)
     {
-        const vtfix_range range = range_of(chosen, count);
-        check(vtfix_mirror_download_ranges(handle(), &range, 1));
+        download({{first, count}});
+    }
+
+    // As update, but new objects get room and grown arrays move. Of everything, it also releases
+    // what the roots no longer reach.
+    void sync()
+    {
+        call(vtfix_mirror_sync, nullptr, 0);
+        state_->owners.release_outside(handle());
+        find_root();
+    }
+
+    void sync(const detail::selection &chosen)
+    {
+        call(vtfix_mirror_sync_ranges, chosen);
+        find_root();
+    }
+    template <class U> void sync(const U *first, std::size_t count) { sync({{first, count}}); }
+
+    // Releases objects, and all that they own alone. The host may then free them.
+    void remove(const detail::selection &chosen)
+    {
+        call(vtfix_mirror_remove, chosen);
+        find_root();
+        for (const vtfix_range &removed : chosen.ranges)
+            state_->owners.release(removed);
+    }
+    template <class U> void remove(const U *first, std::size_t count) { remove({{first, count}}); }
+
+    // Syncs everything, from new roots, which are given as to a constructor.
+    template <class U, detail::if_convertible<const U *, const T *> = 0>
+    void sync_from(const U *objects, extent which = {})
+    {
+        sync_from({root(state().types, objects, which)}, which.count ? objects : nullptr);
+    }
+
+    template <class Smart, detail::if_convertible<detail::held_by<Smart>, const T *> = 0>
+    void sync_from(const Smart &object)
+    {
+        reroot({root(state().types, object.get())}, object.get(), state().owners.root_from(object));
+    }
+
+    void sync_from(const std::vector<vtfix_root> &roots, const T *object)
+    {
+        reroot(roots, object, {});
     }
 
     // For an arena's mirror, by the rules of the C interface's _async calls.
@@ -193,38 +244,84 @@ public:
         check(vtfix_mirror_update_async(handle(), verdict.handle(), stream));
     }
 
+    // The objects on the longest chain of pointers from a root. It reads the originals.
+    std::size_t depth() const
+    {
+        std::size_t objects = 0;
+        detail::running_call(context()).check(vtfix_mirror_depth(handle(), &objects));
+        return objects;
+    }
+
     const vtfix_contents &contents() const noexcept { return *vtfix_mirror_contents(handle()); }
 
     std::vector<finding> audit() const
     {
-        return detail::collect_findings([&](vtfix_finding_callback found, void *context) {
-            return vtfix_mirror_audit(handle(), found, context);
-        });
+        return detail::collect_findings(
+            [&](vtfix_finding_callback found, void *context) {
+                return vtfix_mirror_audit(handle(), found, context);
+            },
+            context());
     }
 
     void write_graphviz(std::FILE *file, std::size_t limit) const
     {
-        check(vtfix_mirror_write_graphviz(handle(), file, limit));
+        detail::running_call(context()).check(vtfix_mirror_write_graphviz(handle(), file, limit));
     }
 
 private:
+    friend detail::saver;
+
+    static constexpr const char *unreached =
+        "no root reaches the object that get() is to give; make it a root";
+
+    detail::mirror_state &state() const
+    {
+        if (!state_)
+            throw error(VTFIX_ERROR_ARGUMENT, "this mirror has been moved from");
+        return *state_;
+    }
+
+    const void *context() const { return state().context(); }
+
+    template <class... Rest>
+    void call(vtfix_status (*function)(vtfix_mirror *, Rest...), detail::same<Rest>... rest)
+    {
+        const detail::running_call running(context());
+        const vtfix_status status = function(handle(), rest...);
+        state_->owners.end_loans();
+        running.check(status);
+    }
+
+    void call(vtfix_status (*function)(vtfix_mirror *, const vtfix_range *, std::size_t),
+              const detail::selection &chosen)
+    {
+        call(function, chosen.ranges.data(), chosen.ranges.size());
+    }
+
+    void reroot(const std::vector<vtfix_root> &roots, const T *object,
+                detail::shared_owners::owner_set owner)
+    {
+        // To the C call, no roots mean the old ones.
+        if (roots.empty())
+            throw error(VTFIX_ERROR_ARGUMENT, "sync_from needs a root; sync() keeps the old ones");
+        call(vtfix_mirror_sync, roots.data(), roots.size());
+        state_->owners.hold_root(std::move(owner));
+        state_->owners.release_outside(handle());
+        choose(object, unreached);
+    }
+
+    void find_root() noexcept { root_ = const_cast<T *>(device_address(object_)); }
+
     void choose(const T *object, const char *if_missing)
     {
-        root_ = const_cast<T *>(device_address(object));
+        object_ = object;
+        find_root();
         if (object && !root_)
             throw error(VTFIX_ERROR_POINTER, if_missing);
     }
 
-    // A base may be smaller than its sizeof, so one object is chosen by its first byte.
-    template <class U> static vtfix_range range_of(const U *chosen, std::size_t count)
-    {
-        if (count > SIZE_MAX / sizeof(U))
-            throw error(VTFIX_ERROR_SIZE,
-                        "the size of " + std::to_string(count) + " chosen objects overflows");
-        return {chosen, count == 1 && detail::has_vptr<U> ? 1 : count * sizeof(U)};
-    }
-
-    std::unique_ptr<detail::mirror_state> state_;
+    std::shared_ptr<detail::mirror_state> state_;
+    const T *object_ = nullptr;
     T *root_ = nullptr;
 };
 

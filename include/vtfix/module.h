@@ -47,7 +47,8 @@ struct vtfix_module {
     const vtfix_entry *entries;
     size_t entry_count;
     /* Launches the initialization kernel, with the registry's context current.
-     * NULL in a module that has no device code. */
+     * NULL in a module that has no device code. If it returns VTFIX_ERROR_NO_DEVICE or
+     * VTFIX_ERROR_OLD_DRIVER, VTFIX_BACKEND_ANY takes the cpu back end. */
     vtfix_status (*initialize)(const vtfix_module *module, vtfix_launch *launch);
     /* Optional. Asked about a host dispatch pointer that the registry does not know, which may be
      * any value at all. Returns the index of its entry, or SIZE_MAX, and may then write into
@@ -56,5 +57,30 @@ struct vtfix_module {
                        size_t reason_size);
     void *context; /* for the callbacks' own use */
 };
+
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+/* The status for a failure of the CUDA runtime. VTFIX_BACKEND_ANY falls back on the first two. */
+VTFIX_INLINE_ vtfix_status vtfix_runtime_status_(cudaError_t error)
+{
+    switch (error) {
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorCompatNotSupportedOnDevice:
+        return VTFIX_ERROR_OLD_DRIVER;
+    case cudaErrorDevicesUnavailable:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+        return VTFIX_ERROR_NO_DEVICE;
+    case cudaErrorMemoryAllocation:
+        return VTFIX_ERROR_MEMORY;
+    default:
+        return VTFIX_ERROR_CUDA;
+    }
+}
+#endif
 
 #endif

@@ -1,8 +1,9 @@
 /* Moving and fixing objects that point to no other data.
  *
- * Plain calls come after earlier work in the default stream, wait, and return the verdict. If some
- * objects are faulty, each of those is left whole and all the others are done. Fixing what is
- * already fixed changes nothing. */
+ * To fix an object is to replace its dispatch and function pointers with the device's. Doing so
+ * twice changes nothing. Plain calls, those without _async, come after earlier work in the default
+ * stream, and wait. If an object is faulty, as with an unknown table, the call fails and translates
+ * none of that object, but it does all the others. */
 #ifndef VTFIX_OBJECTS_H
 #define VTFIX_OBJECTS_H
 
@@ -55,7 +56,7 @@ VTFIX_INLINE_ vtfix_run vtfix_list(const vtfix_type *type, size_t count)
     return run;
 }
 
-/* An array of one type, on the caller's word. */
+/* An array that the caller promises is all of `type`, so its dispatch pointers are not checked. */
 VTFIX_INLINE_ vtfix_run vtfix_vouched(const vtfix_type *type, size_t count)
 {
     const vtfix_run run = {type, count, 0, VTFIX_RUN_VOUCHED};
@@ -96,8 +97,9 @@ VTFIX_API vtfix_status vtfix_report_status(const vtfix_report *report);
  * what can be known at once, and leave the verdict on the objects in `report`.
  *
  * Host objects must be pinned or managed, lists must be where the device can read them, and both
- * must stay untouched until the work is done. The pointers in a list are checked for NULL and
- * alignment only. A faulty object may reach the destination, whole and unchanged. */
+ * must stay untouched until the work is done. The pointers in a list must be the device's, and
+ * are checked for NULL and alignment only. A faulty object may reach the destination, whole and
+ * unchanged. */
 VTFIX_API vtfix_status vtfix_upload_async(vtfix_registry *registry, void *device, const void *host,
                                           vtfix_run run, vtfix_report *report, vtfix_stream stream);
 VTFIX_API vtfix_status vtfix_download_async(vtfix_registry *registry, void *host,

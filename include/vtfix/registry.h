@@ -9,7 +9,7 @@ typedef struct vtfix_registry vtfix_registry;
 typedef enum vtfix_backend {
     VTFIX_BACKEND_CUDA = 0,
     VTFIX_BACKEND_CPU = 1,
-    VTFIX_BACKEND_ANY = 2 /* cuda where there is a usable driver and GPU, else cpu */
+    VTFIX_BACKEND_ANY = 2 /* cuda if a driver and a GPU can run the module, else cpu */
 } vtfix_backend;
 
 #define VTFIX_MAX_THREADS 24
@@ -17,7 +17,8 @@ typedef enum vtfix_backend {
 typedef struct vtfix_options {
     size_t struct_size;
     vtfix_backend backend;
-    /* For large transfers and walks, counting the caller's. 0 is one a processor, at most 16. */
+    /* For large transfers and walks, counting the caller's. 0 is one for each processor that
+     * the process may use, within its cgroup's CPU quota, and at most 16. */
     unsigned threads;
 } vtfix_options;
 
@@ -31,6 +32,12 @@ typedef struct vtfix_options {
  * On failure *registry is NULL. */
 VTFIX_API vtfix_status vtfix_open(vtfix_registry **registry, const vtfix_module *module,
                                   const vtfix_options *options);
+
+/* The same in the primary context of a GPU, numbered as for cudaSetDevice. Its calls work whichever
+ * context is current, and leave that one current. A `device` of -1 is as vtfix_open. The cpu back
+ * end ignores the number. */
+VTFIX_API vtfix_status vtfix_open_on(vtfix_registry **registry, const vtfix_module *module,
+                                     const vtfix_options *options, int device);
 
 /* Accepts NULL. Work in flight and captured graphs must be done with the registry. Fixed objects
  * and memory from vtfix_alloc stay good. */
@@ -62,6 +69,12 @@ VTFIX_API vtfix_status vtfix_add_address(vtfix_registry *registry, const void *k
 VTFIX_API vtfix_status vtfix_add_example(vtfix_registry *registry, const vtfix_type *type,
                                          vtfix_side side, const void *object);
 
+/* Makes the entry `stand_in` stand for a table or function of a prebuilt library. Objects that
+ * hold `address` get the stand-in on the device, and all that hold the stand-in there get `address`
+ * on the host. Each address needs a stand-in of its own. Call it before the entry is used. */
+VTFIX_API vtfix_status vtfix_set_host_address(vtfix_registry *registry, const void *stand_in,
+                                              const void *address);
+
 typedef enum vtfix_memory {
     VTFIX_MEMORY_DEVICE = 1,
     VTFIX_MEMORY_PINNED = 2,
@@ -72,7 +85,7 @@ typedef enum vtfix_memory {
 VTFIX_API vtfix_status vtfix_alloc(vtfix_registry *registry, void **memory, vtfix_memory kind,
                                    size_t bytes);
 
-/* For memory from vtfix_alloc, and not for a mirror's or an arena's. Accepts NULL. */
+/* Refuses memory that did not come from vtfix_alloc. Accepts NULL. Any context may be current. */
 VTFIX_API vtfix_status vtfix_free(vtfix_registry *registry, void *memory);
 
 /* Copies bytes, unchanged, between any two kinds of memory, and waits. */
@@ -82,9 +95,14 @@ VTFIX_API vtfix_status vtfix_copy(vtfix_registry *registry, void *destination, c
 /* Waits for the work in `stream`. */
 VTFIX_API vtfix_status vtfix_wait(vtfix_registry *registry, vtfix_stream stream);
 
-/* NULL means another stream in code compiled for per-thread default streams, and the library
- * cannot see how its caller was compiled. 2 is cudaStreamPerThread. */
+/* Code compiled for per-thread default streams has another default stream, and the library cannot
+ * see how its caller was compiled. So such code opens its registries with this call, and names
+ * its stream: 2 is cudaStreamPerThread. */
+VTFIX_API vtfix_status vtfix_open_per_thread_(vtfix_registry **registry, const vtfix_module *module,
+                                              const vtfix_options *options, int device);
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define vtfix_open(...) vtfix_open_per_thread_(__VA_ARGS__, -1)
+#define vtfix_open_on vtfix_open_per_thread_
 VTFIX_INLINE_ vtfix_stream vtfix_own_stream_(vtfix_stream stream)
 {
     return stream ? stream : (vtfix_stream)2;

@@ -25,7 +25,7 @@ inline extent strided(std::size_t count, std::size_t stride) noexcept
     return which;
 }
 
-// Objects of exactly the pointer's class, on the caller's word: their vptrs are written unread.
+// Objects that the caller promises are exactly of the pointer's class: their vptrs are not checked.
 inline extent vouched(std::size_t count = 1) noexcept
 {
     extent which(count);
@@ -65,15 +65,16 @@ template <class T> struct device_objects {
     const void *address;
 };
 
-template <class Audit> std::vector<finding> collect_findings(Audit audit)
+template <class Audit>
+std::vector<finding> collect_findings(Audit audit, const void *context = nullptr)
 {
     struct collector {
         std::vector<finding> findings;
         bool complete = true;
     } collected;
-    check(audit(
-        [](void *context, const vtfix_finding *found) {
-            auto &into = *static_cast<collector *>(context);
+    running_call(context).check(audit(
+        [](void *collecting, const vtfix_finding *found) {
+            auto &into = *static_cast<collector *>(collecting);
             try {
                 into.findings.push_back(
                     {found->type->name, found->offset, found->count, found->path, found->message});
@@ -93,14 +94,14 @@ template <class Audit> std::vector<finding> collect_findings(Audit audit)
 class registry
 {
 public:
-    // `module` is the name given to VTFIX_CLASSES.
+    // `module` is the name given to VTFIX_CLASSES. `device` is as for vtfix_open_on.
     explicit registry(classes &(&module)(), vtfix_backend backend = VTFIX_BACKEND_CUDA,
-                      unsigned threads = 0)
+                      unsigned threads = 0, int device = -1)
         : classes_(&module())
     {
         const vtfix_options options = {sizeof(vtfix_options), backend, threads};
         vtfix_registry *opened = nullptr;
-        check(vtfix_open(&opened, classes_->module(), &options));
+        check(vtfix_open_on(&opened, classes_->module(), &options, device));
         handle_.reset(opened, vtfix_close);
     }
 
@@ -218,6 +219,8 @@ private:
     {
         using Class = std::remove_cv_t<std::remove_pointer_t<T>>;
         constexpr bool is_list = std::is_pointer_v<T>;
+        if (backend() == VTFIX_BACKEND_CUDA)
+            detail::check_passed<Class>();
         if (std::is_abstract_v<Class> && !is_list && !which.is_vouched && which.count > 1 &&
             which.stride == 0)
             throw error(VTFIX_ERROR_ARGUMENT,

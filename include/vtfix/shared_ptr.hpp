@@ -2,6 +2,7 @@
 #ifndef VTFIX_SHARED_PTR_HPP
 #define VTFIX_SHARED_PTR_HPP
 
+#include <vtfix/cast.hpp>
 #include <vtfix/unique_ptr.hpp>
 
 namespace vtfix
@@ -183,9 +184,10 @@ VTFIX_FN shared_ptr<T> reinterpret_pointer_cast(const shared_ptr<U> &from) noexc
     return {from, reinterpret_cast<std::remove_extent_t<T> *>(from.get())};
 }
 
-template <class T, class U> shared_ptr<T> dynamic_pointer_cast(const shared_ptr<U> &from) noexcept
+template <class T, class U>
+VTFIX_FN shared_ptr<T> dynamic_pointer_cast(const shared_ptr<U> &from) noexcept
 {
-    T *const cast = dynamic_cast<T *>(from.get());
+    T *const cast = vtfix::dynamic_pointer_cast<T>(from.get());
     return cast ? shared_ptr<T>(from, cast) : shared_ptr<T>();
 }
 

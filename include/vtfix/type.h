@@ -29,10 +29,16 @@ enum {
     VTFIX_POINTER_BORROWED = 2,
     /* With BORROWED: it lands inside its target, never just past it. */
     VTFIX_POINTER_INSIDE = 4,
-    /* It owns its target alone, so download refuses a change to it or to its end pointer. */
+    /* It owns its target alone. Download refuses a change to it, as for FIXED; an array behind it
+     * is sent whenever its object is; and its target is removed with its object. */
     VTFIX_POINTER_UNIQUE = 8,
     /* It holds a counted reference, so download passes a change to the mirror's `share`. */
-    VTFIX_POINTER_SHARED = 16
+    VTFIX_POINTER_SHARED = 16,
+    /* Download refuses a change to it or to its end pointer. A plain slot may have this flag too,
+     * and then a mirror's download refuses a change to its bytes. */
+    VTFIX_POINTER_FIXED = 32,
+    /* For the C++ layer: a plain slot of one pointer, which is refused if it is the host's. */
+    VTFIX_POINTER_UNTRANSLATED_ = 64
 };
 
 typedef enum vtfix_length_kind {
@@ -65,6 +71,7 @@ typedef struct vtfix_slot {
     const vtfix_type *type;
     size_t element_size; /* of plain data that is pointed to */
     size_t inset;        /* how far into its one target object the pointer points */
+    /* A host-only field with VTFIX_LENGTH_END repeats that end pointer on the device. */
     vtfix_length length;
     /* Runs on the host, possibly several times and on several threads; it must change nothing.
      * On download `object` is a copy of the device's object, holding host addresses. */
@@ -77,7 +84,9 @@ enum {
     VTFIX_TYPE_NO_DOWNLOAD = 1,
     /* The same, but a plain download into a live object, or a mirror's, refuses only where it sees
      * that a word which no slot describes would change from one host address to another. */
-    VTFIX_TYPE_GUARDED = 2
+    VTFIX_TYPE_GUARDED = 2,
+    /* From this bit up, the C++ layer keeps a digest of scanned members, which images compare. */
+    VTFIX_TYPE_DIGEST_ = 256
 };
 
 /* A type of size 0 is abstract: its one slot says where the dispatch pointer is, and the table
@@ -101,5 +110,14 @@ VTFIX_API void vtfix_describe_size(vtfix_description *description, size_t bytes)
  * the callback. */
 VTFIX_API void vtfix_describe_slot(vtfix_description *description, const vtfix_slot *slot,
                                    size_t repeat);
+
+/* For a `describe` callback or a computed length: an object that points to this one, directly or
+ * through an array of pointers; NULL for a root. On download it is a copy, like the object. Ask
+ * every time, whatever the object holds: a mirror remembers only the parents that were asked for.
+ */
+VTFIX_API const void *vtfix_describe_parent(void);
+
+/* For the same callbacks: the `context` of the mirror's options. */
+VTFIX_API void *vtfix_describe_context(void);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef T_CXX_CHECK_HPP
 #define T_CXX_CHECK_HPP
 
-#include "t/support.h"
+#include "t/support/support.h"
 
 #include <vtfix.hpp>
 

@@ -245,6 +245,8 @@ static void device_bytes_need_a_type_or_example(const registry &types)
 
 static void device_built_objects_come_back(const registry &types)
 {
+    if (gpu_is_simulated())
+        return tap_skip("on the test driver", "its kernels build objects with the host's vptrs");
     const diamond original(5);
     const vtfix::buffer<diamond> copies(types, 2);
     types.upload(copies.get(), &original);

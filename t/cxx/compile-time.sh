@@ -2,7 +2,7 @@
 # Prints the CPU seconds that nvcc takes over 100 classes: with no vtfix, with its header, with one
 # of them in VTFIX_CLASSES, and with all. Run it in the build directory; it is no test.
 . t/env.sh
-. "$top_srcdir/t/tap.sh"
+. "$top_srcdir/t/support/tap.sh"
 
 {
     echo 'struct base { __host__ __device__ virtual int value() const = 0; };'

@@ -45,7 +45,7 @@ struct spans : node {
 };
 
 VTFIX_MEMBERS(spans, all, front, borrowed(view));
-VTFIX_CLASSES(graph, leaf, raw, heir, group, tree, forgetful, spans);
+VTFIX_CLASSES(graph, leaf, raw, heir, group, tree, crowd, forgetful, spans);
 
 int value_on_device(const vtfix::registry &types, const node *object)
 {

@@ -2,6 +2,8 @@
 #ifndef T_CXX_GRAPH_HPP
 #define T_CXX_GRAPH_HPP
 
+#include "guarded_heap.hpp"
+
 #include <any>
 #include <array>
 #include <string>
@@ -147,6 +149,25 @@ struct tree final : node {
     vtfix::host_only<std::any> note; // moving a false one would call a false function
 };
 
+// Its value tells of each member, and calls no other object.
+struct crowd : node {
+    explicit crowd(int start) : number(start) {}
+
+    VTFIX_FN int value() const override
+    {
+        int sum = number;
+        for (const int each : numbers)
+            sum = 3 * sum + each;
+        const int place = cursor ? static_cast<int>(cursor - numbers.data()) : -1;
+        return 7 * (7 * sum + place) + static_cast<int>(items.size());
+    }
+
+    int number;
+    vtfix::vector<vtfix::shared_ptr<node>, guarded<vtfix::shared_ptr<node>>> items;
+    vtfix::vector<int, guarded<int>> numbers;
+    const int *cursor = nullptr;
+};
+
 // It has a pointer that is not declared.
 struct forgetful : leaf {
     using leaf::leaf;
@@ -160,6 +181,7 @@ VTFIX_MEMBERS(raw, one_, pair_, array(list_, pair_count_), array(numbers_, count
               string(title_), link(self_), links_);
 VTFIX_MEMBERS(base_with_child, child);
 VTFIX_MEMBERS(group, items, rows, leaves, owned, array(buffer, buffer_length), favourites, name);
+VTFIX_MEMBERS(crowd, items, numbers, borrowed(cursor));
 VTFIX_MEMBERS(tree, children, spare, note);
 
 VTFIX_DECLARE_CLASSES(graph);

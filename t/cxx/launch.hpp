@@ -2,6 +2,8 @@
 #ifndef T_CXX_LAUNCH_HPP
 #define T_CXX_LAUNCH_HPP
 
+#include "t/support/support.h"
+
 #include <vtfix.hpp>
 
 #ifdef __CUDACC__
@@ -13,9 +15,11 @@ template <class Work> __global__ void work_kernel(Work work, int *result)
 
 template <class Work> int run_on_device(const vtfix::registry &types, const Work &work)
 {
-    if (types.backend() == VTFIX_BACKEND_CPU)
-        return work();
     int result = 0;
+    auto on_host = [&] { result = work(); };
+    const auto run = [](void *call) { (*static_cast<decltype(on_host) *>(call))(); };
+    if (test_run_as_device(types.handle(), run, &on_host))
+        return result;
 #ifdef __CUDACC__
     const vtfix::buffer<int> out(types);
     types.check_kernel(work_kernel<Work>);

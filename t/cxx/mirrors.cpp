@@ -322,6 +322,29 @@ static void arena_lifetimes(const registry &types)
     test_equal(alive, 0, "and are then destroyed");
 }
 
+static void arena_destroys_early(const registry &types)
+{
+    int alive = 0;
+    {
+        vtfix::arena arena(types);
+        const fragile *const made = arena.make_array<fragile>(5, &alive, 9);
+        vtfix::mirror<node> copy(types, arena, &made->inner);
+        arena.destroy(made + 1, 2);
+        arena.destroy(made + 4);
+        arena.destroy(arena.make_array<int>(3), 3);
+        test_equal(alive, 2, "destructors run at once");
+        test_throws([&] { arena.destroy(made + 2); }, VTFIX_ERROR_POINTER, "already destroyed",
+                    "but not twice");
+        test_throws([&] { arena.destroy(made, 2); }, VTFIX_ERROR_POINTER, "already destroyed",
+                    "nor for too many");
+        const leaf *const born = arena.make<leaf>(8);
+        copy.sync();
+        TEST_THAT(!copy.device_address(made + 1) && copy.device_address(made + 3));
+        test_equal(value_on_device(types, copy.device_address(born)), 8, "a sync follows");
+    }
+    test_equal(alive, 0, "the rest are destroyed at the end, once");
+}
+
 int main()
 {
     test_on_both(graph, {
@@ -337,6 +360,7 @@ int main()
                             TEST_CASE(diagnosis),
                             TEST_CASE(arena_objects),
                             TEST_CASE(arena_lifetimes),
+                            TEST_CASE(arena_destroys_early),
                         });
     return tap_done();
 }

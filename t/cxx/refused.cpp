@@ -1,5 +1,6 @@
 // None of these classes can cross. With -DMENDED, each is as its message asks.
 #include <map>
+#include <optional>
 #include <vtfix.hpp>
 
 #ifdef MENDED
@@ -13,19 +14,60 @@ struct base {
 };
 
 struct containers : base {
-    OR_MENDED(std, vtfix)::vector<int> numbers;
+    std::vector<OR_MENDED(bool, char)> flags;
     std::string name;
     std::map<int, int> table;
-};
-VTFIX_MEMBERS(containers, numbers, OR_MENDED(name, host_only(name)),
-              OR_MENDED(table, host_only(table)));
-
-struct smart_pointers : base {
-    OR_MENDED(std, vtfix)::shared_ptr<base> shared;
-    OR_MENDED(std, vtfix)::unique_ptr<int[]> unique;
+    std::vector<int> numbers;
     int count;
 };
-VTFIX_MEMBERS(smart_pointers, shared, array(unique, count));
+VTFIX_MEMBERS(containers, flags, OR_MENDED(string(name), name), OR_MENDED(table, host_only(table)),
+              OR_MENDED(array(numbers, count), numbers));
+
+struct view {
+    const base *first;
+    int count;
+};
+struct nested_view {
+    double numbers[100];
+    std::optional<view> inner;
+};
+struct reference_view {
+    const base &first;
+};
+struct changing_view {
+    int count;
+    base &first;
+};
+struct hidden_addresses : base {
+    std::vector<view> direct;
+    changing_view changing;
+    std::vector<nested_view> nested;
+    std::unique_ptr<reference_view> referring;
+};
+#ifdef MENDED
+VTFIX_MEMBERS(view, first);
+VTFIX_MEMBERS(changing_view, first);
+VTFIX_MEMBERS(nested_view, inner);
+VTFIX_MEMBERS(reference_view, first);
+#endif
+VTFIX_MEMBERS(hidden_addresses, direct, changing, nested, referring);
+
+struct owned_view {
+    const base *first;
+};
+struct bound_view {
+    const base *first;
+};
+struct leads_to_addresses {
+    std::unique_ptr<owned_view> owned;
+    const bound_view &bound;
+    std::weak_ptr<base> weak;
+};
+#ifdef MENDED
+VTFIX_MEMBERS(owned_view, first);
+VTFIX_MEMBERS(bound_view, plain(first));
+#endif
+VTFIX_MEMBERS(leads_to_addresses, owned, bound, OR_MENDED(weak, host_only(weak)));
 
 struct no_length : base {
     float *numbers;
@@ -45,7 +87,7 @@ struct bad_borrow : base {
 VTFIX_MEMBERS(bad_borrow, link(parent));
 
 struct callback : base {
-    int (*function)();
+    int (base::*function)() const;
 };
 VTFIX_MEMBERS(callback, OR_MENDED(function, host_only(function)));
 
@@ -92,11 +134,70 @@ struct final_uncopyable OR_MENDED(final, ) : base {
     final_uncopyable(const final_uncopyable &) = delete;
 };
 
+struct image {
+    static const int channels = 3;
+    float *pixels, *lines, *typed;
+    void *state;
+    int width, height;
+};
+VTFIX_MEMBERS(image, OR_MENDED(channels, array(pixels, channels)),
+              OR_MENDED(rows(lines, width, height), array(lines, width, height)),
+              OR_MENDED(as(typed, int), exactly(typed, 1)),
+              when(OR_MENDED(pixels, width), 1, as(state, int)));
+
+#ifndef MENDED
+namespace scene
+{
+VTFIX_MEMBERS(base);
+}
+#endif
+
+struct destructible {
+    virtual ~destructible() = default;
+};
+
+class private_destructor : public destructible
+{
+    OR_MENDED(, protected:) ~private_destructor() override = default;
+};
+
+struct final_destructor : destructible {
+    ~final_destructor() OR_MENDED(final, override) = default;
+};
+
+// This one needs no mending.
+class private_delete : public destructible
+{
+    static void operator delete(void *) {}
+
+public:
+    ~private_delete() override = default;
+};
+
+class private_reference
+{
+    OR_MENDED(, VTFIX_FRIEND;)
+    const base &target_;
+
+public:
+    explicit private_reference(const base &target) : target_(target) {}
+    const base &target() const { return target_; }
+};
+VTFIX_MEMBERS(private_reference, target_);
+
+template <int> struct holder {
+    base *held;
+};
+VTFIX_TEMPLATE_MEMBERS((int n), holder<n>, held);
+struct private_instance : OR_MENDED(private, public) holder<1> {
+};
+
 vtfix::vector<OR_MENDED(bool, char)> flags;
 
-VTFIX_CLASSES(refused, base, containers, smart_pointers, no_length, bad_length, bad_borrow,
+VTFIX_CLASSES(refused, base, containers, hidden_addresses, no_length, bad_length, bad_borrow,
               callback, undeclared_parts, root_twice, final_with_string, final_with_destructor,
-              final_uncopyable);
+              final_uncopyable, image, private_destructor, final_destructor, private_delete,
+              private_reference, private_instance, leads_to_addresses);
 
 void download(const vtfix::registry &types, callback *host,
               const OR_MENDED(base, callback) * device)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # What cannot work is a compile error that says why. One run of the compiler finds them all.
 . t/env.sh
-. "$top_srcdir/t/tap.sh"
+. "$top_srcdir/t/support/tap.sh"
 
 compile() {
     $CXX -std=c++17 -Wall -Wextra -Wpedantic -Werror -I"$top_srcdir/include" -fsyntax-only "$@" \
@@ -14,17 +14,27 @@ said() {
     [ "$(grep 'error' "$scratch/errors" | grep -c "vtfix: .*$2")" = "$1" ]
 }
 
+count_is_explained() {
+    printf '%s\n' '#include <vtfix/members.hpp>' 'struct s { int *p, w, h; };' \
+        "VTFIX_MEMBERS(s, array(p, $1));" |
+        $CXX -std=c++17 -I"$top_srcdir/include" -fsyntax-only -x c++ - 2>&1 |
+        grep -m 1 ' error: ' | grep 'computed(p, self'
+}
+
 case $($CXX --version) in
 *clang*) compile -ferror-limit=0 ;;
 *) compile ;;
 esac 2>"$scratch/errors"
 
-tap_check 'std::vector, string and map' said 3 'make it a vtfix::vector'
-tap_check 'std::shared_ptr and unique_ptr' said 2 'make it a vtfix::shared_ptr or vtfix::unique_ptr'
+tap_check 'a std::map' said 1 'only vector, string and array cross'
+tap_check 'a std::vector of bool' said 1 'use std::vector<char>'
+tap_check 'a container that is taken for a pointer' said 2 '; for a .*, write just its name'
+tap_check 'an address in a class that is not declared' said 6 "would stay the host's"
+tap_check 'a std::weak_ptr' said 1 'this standard type cannot cross'
 tap_check 'a pointer to numbers or text, with no length' said 2 'array(name, count)'
 tap_check 'a length that is no integer' said 1 'the length of an array is an integer'
 tap_check 'an owner that is borrowed' said 1 'only a raw pointer or a span'
-tap_check 'a function pointer' said 1 'make it a virtual method'
+tap_check 'a pointer to a method' said 1 'make it a virtual method'
 tap_check 'a part whose own members are not declared' said 2 'name its members in VTFIX_MEMBERS'
 tap_check 'a declared base that is held twice' said 1 'make that base virtual'
 tap_check 'a final class that cannot be copied' said 1 'neither moved nor copied'
@@ -34,5 +44,18 @@ tap_check 'const objects that would be written' said 1 'cannot be const'
 tap_check 'a download into objects of another class' said 1 'must be to the same class'
 tap_check 'room for an abstract class' said 1 'too small for its objects'
 tap_check 'a pointer as an example' said 1 'not a pointer to it'
+tap_check 'a static member' said 1 'leave it out'
+tap_check 'rows that are no pointers' said 1 'a pointer to pointers'
+tap_check 'a type for a pointer that has one' said 1 'takes a void \*'
+tap_check 'a tag that is no integer' said 1 'an integer or an enum'
+tap_check 'a declaration in a namespace' said 1 'move it to global scope'
+tap_check 'a private destructor' said 1 'write .protected:.'
+tap_check 'a private reference' said 1 'add the line VTFIX_FRIEND'
+tap_check "a template's instance as a private base" said 1 'for each instance instead'
+tap_check 'a final destructor' grep -q 'vtfix: remove .final. from the destructor' "$scratch/errors"
+tap_check "that is the one error in the compiler's own words" \
+    test "$(grep ' error: ' "$scratch/errors" | grep -vc 'vtfix: ')" = 1
+tap_check 'an expression as a count' count_is_explained 'w * h'
+tap_check 'a number as a second count' count_is_explained 'w, 3'
 tap_check 'each compiles once it is mended as its message says' compile -DMENDED
 tap_done

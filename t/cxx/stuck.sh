@@ -1,7 +1,7 @@
 #!/bin/sh
 # The programs of examples/stuck, each of which compares the GPU's results with the host's.
 . t/env.sh
-. "$top_srcdir/t/tap.sh"
+. "$top_srcdir/t/support/tap.sh"
 
 if [ "$device_programs" = no ]; then
     tap_no_gpu 'the examples' 'this build has no device programs'

@@ -14,6 +14,16 @@ struct square : shape {
     int side;
 };
 
+struct scaled {
+    square factor = square(3);
+    __device__ int operator()(int index) const
+    {
+        const shape *volatile base = &factor;
+        return index * base->area();
+    }
+};
+VTFIX_MEMBERS(scaled, factor);
+
 VTFIX_CLASSES(shapes, square);
 
 // By pointer, since Thrust may copy an element that it passes, and a copy has a fresh vptr.
@@ -60,5 +70,9 @@ int main()
     std::vector<square> back(squares.size());
     types.download(back.data(), first, back.size());
     test_equal(back[7].area(), 4900, "they come back");
+
+    thrust::device_vector<int> numbers(3);
+    thrust::tabulate(numbers.begin(), numbers.end(), vtfix::bytes<scaled>(types, scaled()));
+    test_equal(numbers[2], 18, "the bytes of a functor are a functor");
     return tap_done();
 }

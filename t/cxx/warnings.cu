@@ -42,6 +42,13 @@ __global__ void kernel(int *result)
     *result = after_the_module();
 }
 
+#ifdef CONSTEXPR_CALL
+VTFIX_FN int smaller(int a, int b)
+{
+    return std::min(a, b);
+}
+#endif
+
 #ifdef FINAL_WITH_HOST_COPY
 struct final_with_host_copy final : base {
     std::shared_ptr<int> number;

@@ -27,6 +27,11 @@ CUcontext current_context(void)
     return depth ? stack[depth - 1] : NULL;
 }
 
+CUdevice current_device(void)
+{
+    return depth ? current_context()->device : 0;
+}
+
 CUresult check_context(void)
 {
     if (!current_context())
@@ -62,10 +67,30 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return end(ordinal < test_driver.devices ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE);
 }
 
+CUresult cuDeviceGetCount(int *count)
+{
+    BEGIN(0);
+    *count = test_driver.devices;
+    return end(CUDA_SUCCESS);
+}
+
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
     BEGIN(0);
     snprintf(name, (size_t)len, "test device %d", dev);
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    (void)dev;
+    BEGIN(0);
+    if (attrib == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
+        *pi = !test_driver.lacks_pools;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
+        *pi = !test_driver.locks_managed;
+    else
+        complain("device attribute %d is not simulated", (int)attrib);
     return end(CUDA_SUCCESS);
 }
 

@@ -8,12 +8,16 @@
 typedef struct driver_control {
     int version; /* negative: a stub, as the toolkit has for linking */
     int devices;
-    const char *missing; /* a call that cuGetProcAddress does not find */
-    size_t device_limit; /* in bytes */
-    long countdown;      /* the call that brings it to 0 fails... */
-    int failure;         /* ...with this CUresult, */
-    const char *failed;  /* and leaves its name here, */
-    int failed_to_tidy;  /* and here whether it only undoes something, which it then still does */
+    int lacks_pools;
+    int locks_managed;    /* concurrentManagedAccess is 0 */
+    int has_peers;        /* each GPU reaches the other's memory */
+    int moves_registered; /* the device has another address for it; it must be a shared mapping */
+    const char *missing;  /* a call that cuGetProcAddress does not find */
+    size_t device_limit;  /* in bytes */
+    long countdown;       /* the call that brings it to 0 fails... */
+    int failure;          /* ...with this CUresult, */
+    const char *failed;   /* and leaves its name here, */
+    int failed_to_tidy;   /* and here whether it only undoes something, which it then still does */
 
     /* What the driver counts. */
     size_t resources; /* allocations, registrations, streams and modules */
@@ -22,6 +26,8 @@ typedef struct driver_control {
     size_t peak_device_bytes;
     size_t peak_pinned_bytes;
     size_t launches;
+    size_t waits;
+    size_t calls;
 } driver_control;
 
 #endif

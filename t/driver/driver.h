@@ -37,7 +37,13 @@ void *must_allocate(size_t bytes) __attribute__((returns_nonnull));
 /* ---- contexts.c ---- */
 
 CUcontext current_context(void);
+CUdevice current_device(void);
 CUresult check_context(void);
+
+/* ---- launch.c ---- */
+
+/* Runs host code as a kernel in the default stream, where it can touch device memory, and waits. */
+CUresult test_driver_run(void (*function)(void *), void *argument);
 
 /* ---- resources.c ---- */
 
@@ -48,7 +54,8 @@ typedef enum resource_kind {
     MANAGED_MEMORY,
     STREAM,
     EVENT,
-    MODULE
+    MODULE,
+    POOL
 } resource_kind;
 
 /* All in one list, in order of address. */
@@ -60,6 +67,12 @@ typedef struct resource {
     size_t bytes;
     unsigned long long id;
     bool unborn; /* stream-ordered, and outside its time */
+    CUdevice device;
+    CUmemoryPool pool;
+    bool is_reservation;
+    /* Of registered memory that the device has another address for: both addresses. */
+    char *on_host;
+    char *on_device;
 } resource;
 
 /* NULL for `start` allocates. NULL comes back if there is no room. */
@@ -69,13 +82,30 @@ void resources_free(CUcontext context);
 resource *resource_at(const void *address);
 resource *resource_of(const void *handle, resource_kind kind, const char *call);
 
-/* Complains unless the device can reach all these bytes. */
+/* Complains unless a copy, or a kernel, can reach all these bytes. */
+void check_copy(const void *address, size_t bytes, const char *role);
 void check_reach(const void *address, size_t bytes, const char *role);
 
 /* Device memory can be touched from one of these until hide_all. */
 void expose(const void *address, size_t bytes);
 void expose_all(void);
 void hide_all(void);
+
+/* ---- mappings.c ---- */
+
+enum {
+    PAGE = 2 << 20
+};
+
+#define HEAP_BYTES ((size_t)4 << 30)
+
+/* One page of a reservation. */
+typedef struct mapping {
+    CUmemorytype type; /* 0 if nothing is mapped */
+    CUmemAccess_flags access;
+} mapping;
+
+mapping *mapping_at(const void *address);
 
 /* ---- streams.c ---- */
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/cuda_driver.h"
+#include "lib/device/cuda/driver.h"
 
 driver_control test_driver = {.version = 12000, .devices = 1, .device_limit = (size_t)2 << 30};
 
@@ -40,6 +40,7 @@ static CUresult admit(const char *call, unsigned traits)
 {
     if (started_in != getpid() && (started_in || !(traits & STARTS)))
         return CUDA_ERROR_NOT_INITIALIZED;
+    test_driver.calls++;
     if (test_driver.countdown > 0 && --test_driver.countdown == 0) {
         test_driver.failed = call;
         test_driver.failed_to_tidy = (traits & TIDIES) == TIDIES;

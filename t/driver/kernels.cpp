@@ -25,8 +25,12 @@ template <class Kernel> static void run_grid(unsigned blocks, unsigned threads, 
 
 void run_fixup_grid(unsigned blocks, unsigned threads, const vt_job *job)
 {
-    run_grid(blocks, threads,
-             [=] { (vt_job_is_lone(job) ? vtfix_fixup_lone : vtfix_fixup)(*job); });
+    run_grid(blocks, threads, [=] {
+        (job->tiling                  ? vtfix_fixup_arena
+         : job->image                 ? vtfix_fixup_image
+         : vt_job_is_single_slot(job) ? vtfix_fixup_lone
+                                      : vtfix_fixup)(*job);
+    });
 }
 
 void run_move_grid(unsigned blocks, unsigned threads, const vt_move *moves, uint64_t count)

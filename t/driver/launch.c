@@ -16,6 +16,8 @@ struct CUfunc_st {
 struct CUmod_st {
     struct CUfunc_st fixup;
     struct CUfunc_st fixup_lone;
+    struct CUfunc_st fixup_arena;
+    struct CUfunc_st fixup_image;
     struct CUfunc_st move;
 };
 
@@ -25,7 +27,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     if ((uintptr_t)image % sizeof(uint64_t) || *(const uint32_t *)image != FATBIN_MAGIC)
         return end(CUDA_ERROR_INVALID_IMAGE);
     *module = (CUmodule)resource_new(MODULE, NULL, sizeof **module)->start;
-    **module = (struct CUmod_st){{*module}, {*module}, {*module}};
+    **module = (struct CUmod_st){{*module}, {*module}, {*module}, {*module}, {*module}};
     return end(CUDA_SUCCESS);
 }
 
@@ -39,10 +41,12 @@ CUresult cuModuleUnload(CUmodule hmod)
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     BEGIN(NEEDS_CONTEXT);
-    *hfunc = strcmp(name, "vtfix_fixup") == 0        ? &hmod->fixup
-             : strcmp(name, "vtfix_fixup_lone") == 0 ? &hmod->fixup_lone
-             : strcmp(name, "vtfix_move") == 0       ? &hmod->move
-                                                     : NULL;
+    *hfunc = strcmp(name, "vtfix_fixup") == 0         ? &hmod->fixup
+             : strcmp(name, "vtfix_fixup_lone") == 0  ? &hmod->fixup_lone
+             : strcmp(name, "vtfix_fixup_arena") == 0 ? &hmod->fixup_arena
+             : strcmp(name, "vtfix_fixup_image") == 0 ? &hmod->fixup_image
+             : strcmp(name, "vtfix_move") == 0        ? &hmod->move
+                                                      : NULL;
     return end(*hfunc ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
 }
 
@@ -51,7 +55,15 @@ CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 {
     BEGIN(0);
     *hmod = hfunc->module;
-    return end(CUDA_SUCCESS);
+    return end(*hmod ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
+}
+
+/* As a CUkernel, it points to NULL and then to such a kernel. */
+CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
+{
+    BEGIN(NEEDS_CONTEXT);
+    *pFunc = ((CUfunction *)kernel)[1];
+    return end(*pFunc ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
 }
 
 static void check_objects(const struct vt_job *job, const char *objects)
@@ -69,16 +81,22 @@ static void check_objects(const struct vt_job *job, const char *objects)
 static void run_fixup(const task *self)
 {
     const struct vt_job *job = &self->job;
-    const void *const parts[] = {job->map.cells, job->image,   job->plan,
-                                 job->tiles,     job->regions, job->tally};
+    const void *const parts[] = {job->map.cells, job->entries, job->type, job->tiling,
+                                 job->regions,   job->tally,   job->image};
     expose_all();
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (parts[i])
             check_reach(parts[i], 1, "a part of a job");
-    for (uint64_t i = 0; job->tiles && i < job->count; i++)
-        check_reach(job->tiles[i].plan, sizeof(struct vt_plan), "a tile's plan");
-    check_objects(job, job->source);
-    check_objects(job, job->destination);
+    for (uint64_t i = 0; job->tiling && i < job->tiling->tile_count; i++) {
+        const struct vt_tile *tile = &job->tiling->tiles[i];
+        check_reach(tile, sizeof *tile, "a tile");
+        check_reach(tile->type, sizeof *tile->type, "a tile's type");
+        check_reach(tile->objects, tile->count * tile->type->size, "a tile's objects");
+    }
+    if (!job->tiling && !job->image) {
+        check_objects(job, job->source);
+        check_objects(job, job->destination);
+    }
     run_fixup_grid(self->blocks, self->threads, job);
 }
 
@@ -92,6 +110,16 @@ static void run_move(const task *self)
         check_reach(moves[i].destination, moves[i].bytes, "a move's destination");
     }
     run_move_grid(self->blocks, self->threads, moves, self->bytes);
+}
+
+CUresult test_driver_run(void (*function)(void *), void *argument)
+{
+    BEGIN(0);
+    const CUresult result = finish_stream(CU_STREAM_LEGACY);
+    expose_all();
+    function(argument);
+    hide_all();
+    return end(result);
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
@@ -108,7 +136,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     if (f != &f->module->move) {
         launch.run = run_fixup;
         launch.job = *(const struct vt_job *)kernelParams[0];
-        if (vt_job_is_lone(&launch.job) != (f == &f->module->fixup_lone))
+        if (vt_job_is_single_slot(&launch.job) != (f == &f->module->fixup_lone) ||
+            !launch.job.image != (f != &f->module->fixup_image) ||
+            (launch.job.tiling != NULL) != (f == &f->module->fixup_arena))
             complain("a job is given to the wrong kernel");
     } else {
         launch.run = run_move;

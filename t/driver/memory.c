@@ -2,6 +2,7 @@
 #include "driver.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static CUresult allocate(resource_kind kind, size_t bytes, void *address)
 {
@@ -47,7 +48,15 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     BEGIN(NEEDS_CONTEXT | SPOILS_CAPTURE);
     if (resource_at(p) || resource_at((char *)p + bytesize - 1))
         return end(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
-    resource_new(REGISTERED_MEMORY, p, bytesize);
+    resource *item = resource_new(REGISTERED_MEMORY, p, bytesize);
+    if (test_driver.moves_registered) {
+        void *again = mremap(p, 0, bytesize, MREMAP_MAYMOVE);
+        if (again == MAP_FAILED)
+            complain("mremap failed");
+        resource *alias = resource_new(REGISTERED_MEMORY, again, bytesize);
+        item->on_host = alias->on_host = p;
+        item->on_device = alias->on_device = again;
+    }
     return end(CUDA_SUCCESS);
 }
 
@@ -66,6 +75,11 @@ CUresult cuMemFreeHost(void *p)
 CUresult cuMemHostUnregister(void *p)
 {
     BEGIN(NEEDS_CONTEXT | SPOILS_CAPTURE | TIDIES);
+    const resource *item = resource_of(p, REGISTERED_MEMORY, __func__);
+    if (item->on_device) {
+        release(item->on_device, REGISTERED_MEMORY, __func__);
+        munmap(item->on_device, item->bytes);
+    }
     return end(release(p, REGISTERED_MEMORY, __func__));
 }
 
@@ -75,25 +89,81 @@ static void set_alive(const task *self)
     resource_of(self->destination, DEVICE_MEMORY, __func__)->unborn = !self->allocates;
 }
 
+static CUresult allocate_in(CUstream stream, CUmemoryPool pool, size_t bytes, CUdeviceptr *address)
+{
+    const CUresult result = allocate(DEVICE_MEMORY, bytes, address);
+    if (result)
+        return result;
+    resource *item = resource_at((void *)*address);
+    item->context = NULL;
+    item->pool = pool;
+    item->unborn = is_capturing(stream);
+    return enqueue(
+        stream,
+        (task){.run = set_alive, .destination = item->start, .bytes = bytes, .allocates = true});
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 {
     BEGIN(NEEDS_CONTEXT);
-    const CUresult result = allocate(DEVICE_MEMORY, bytesize, dptr);
-    if (result)
-        return end(result);
-    resource *item = resource_at((void *)*dptr);
-    item->context = NULL;
-    item->unborn = is_capturing(hStream);
-    return end(enqueue(hStream, (task){.run = set_alive,
-                                       .destination = item->start,
-                                       .bytes = bytesize,
-                                       .allocates = true}));
+    return end(allocate_in(hStream, (CUmemoryPool)&test_driver, bytesize, dptr));
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
+                                 CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT);
+    resource_of(pool, POOL, __func__);
+    return end(allocate_in(hStream, pool, bytesize, dptr));
+}
+
+static void run_free(const task *self)
+{
+    resource_free(resource_of(self->destination, DEVICE_MEMORY, __func__));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 {
-    BEGIN(NEEDS_CONTEXT);
-    return end(enqueue(hStream, (task){.run = set_alive, .destination = (void *)dptr}));
+    BEGIN(NEEDS_CONTEXT | TIDIES);
+    return end(enqueue(hStream, (task){.run = is_capturing(hStream) ? set_alive : run_free,
+                                       .destination = (void *)dptr}));
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
+{
+    (void)poolProps;
+    BEGIN(SPOILS_CAPTURE);
+    if (test_driver.lacks_pools)
+        return end(CUDA_ERROR_NOT_SUPPORTED);
+    resource *item = resource_new(POOL, NULL, 1);
+    item->context = NULL;
+    *pool = (CUmemoryPool)item->start;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
+{
+    (void)attr, (void)value;
+    BEGIN(0);
+    resource_of(pool, POOL, __func__);
+    return end(CUDA_SUCCESS);
+}
+
+/* These pools keep nothing. */
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
+{
+    (void)attr;
+    BEGIN(0);
+    resource_of(pool, POOL, __func__);
+    *(cuuint64_t *)value = 0;
+    return end(CUDA_SUCCESS);
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool)
+{
+    BEGIN(SPOILS_CAPTURE | TIDIES);
+    resource_free(resource_of(pool, POOL, __func__));
+    return end(CUDA_SUCCESS);
 }
 
 CUresult cuMemGetInfo(size_t *free, size_t *total)
@@ -104,60 +174,12 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
     return end(CUDA_SUCCESS);
 }
 
-static bool answer(void *data, CUpointer_attribute attribute, CUdeviceptr address)
-{
-    static const resource nothing;
-    const resource *item = resource_at((void *)address);
-    if (!item || item->unborn || item->kind >= STREAM)
-        item = &nothing;
-    const bool is_host = item->kind == PINNED_MEMORY || item->kind == REGISTERED_MEMORY;
-    switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        *(unsigned *)data = !item->start ? 0 : is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-        break;
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-        *(unsigned *)data = item->kind == MANAGED_MEMORY;
-        break;
-    case CU_POINTER_ATTRIBUTE_CONTEXT:
-        *(CUcontext *)data = item->context;
-        break;
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-        *(CUdeviceptr *)data = (CUdeviceptr)item->start;
-        break;
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-        *(size_t *)data = item->bytes;
-        break;
-    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-        *(unsigned long long *)data = item->id;
-        break;
-    default:
-        complain("pointer attribute %d is not simulated", (int)attribute);
-    }
-    return item->start != NULL;
-}
-
-CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
-{
-    BEGIN(0);
-    return end(answer(data, attribute, ptr) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so */
-CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
-                                void **data, CUdeviceptr ptr)
-{
-    BEGIN(0);
-    for (unsigned i = 0; i < numAttributes; i++)
-        answer(data[i], attributes[i], ptr);
-    return end(CUDA_SUCCESS);
-}
-
 static void run_copy(const task *self)
 {
     if (resource_at(self->destination))
-        check_reach(self->destination, self->bytes, "a copy's destination");
+        check_copy(self->destination, self->bytes, "a copy's destination");
     if (resource_at(self->source))
-        check_reach(self->source, self->bytes, "a copy's source");
+        check_copy(self->source, self->bytes, "a copy's source");
     expose(self->destination, self->bytes);
     expose(self->source, self->bytes);
     memcpy(self->destination, self->source, self->bytes);

@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HEAP_BYTES ((size_t)4 << 30)
-
 enum {
     GRAIN = 512,
     GARBAGE = 0xcd,
@@ -66,18 +64,21 @@ static void *soil(void *memory, size_t bytes)
 /* The lowest gap, so that freed addresses come back at once, as a real driver's do. */
 static char *find_room(size_t bytes)
 {
-    if (!heap)
-        heap =
-            mmap(NULL, HEAP_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (heap == MAP_FAILED)
-        complain("mmap failed");
+    if (!heap) {
+        heap = mmap(NULL, HEAP_BYTES + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                    -1, 0);
+        if (heap == MAP_FAILED)
+            complain("mmap failed");
+        heap += -(uintptr_t)heap % PAGE;
+    }
+    const size_t grain = bytes % PAGE ? GRAIN : PAGE;
     size_t offset = 0;
     for (const resource *item = all; item; item = item->next) {
         if (item->kind != DEVICE_MEMORY)
             continue;
         if ((size_t)(item->start - heap) >= offset + bytes)
             break;
-        offset = ((size_t)(item->start - heap) + item->bytes + GRAIN - 1) / GRAIN * GRAIN;
+        offset = ((size_t)(item->start - heap) + item->bytes + grain - 1) / grain * grain;
     }
     if (offset + bytes > HEAP_BYTES)
         return NULL;
@@ -131,7 +132,13 @@ resource *resource_new(resource_kind kind, void *start, size_t bytes)
         return NULL;
     resource **link = link_to(start);
     resource *item = must_allocate(sizeof *item);
-    *item = (resource){*link, kind, current_context(), start, bytes, ++last_id, false};
+    *item = (resource){.next = *link,
+                       .kind = kind,
+                       .context = current_context(),
+                       .start = start,
+                       .bytes = bytes,
+                       .id = ++last_id,
+                       .device = current_device()};
     *link = item;
     account(item, 1);
     return item;
@@ -172,10 +179,25 @@ resource *resource_of(const void *handle, resource_kind kind, const char *call)
     return item;
 }
 
+void check_copy(const void *address, size_t bytes, const char *role)
+{
+    const char *end = (const char *)address + bytes;
+    const char *next = address;
+    const resource *item = resource_at(next);
+    for (; item && item->is_reservation && mapping_at(next)->access; item = resource_at(next)) {
+        next += PAGE - (uintptr_t)next % PAGE;
+        if (next >= end)
+            return;
+    }
+    if (!item || next != address || item->is_reservation || item->kind >= STREAM || item->unborn ||
+        bytes > item->bytes - (size_t)(next - item->start))
+        complain("the device cannot reach %s, %zu bytes at %p", role, bytes, address);
+}
+
 void check_reach(const void *address, size_t bytes, const char *role)
 {
+    check_copy(address, bytes, role);
     const resource *item = resource_at(address);
-    if (!item || item->kind >= STREAM || item->unborn ||
-        bytes > item->bytes - (size_t)((const char *)address - item->start))
-        complain("the device cannot reach %s, %zu bytes at %p", role, bytes, address);
+    if (item->on_host == item->start)
+        complain("a kernel is given the host's address of %s", role);
 }

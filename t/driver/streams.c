@@ -7,16 +7,18 @@ struct CUgraph_st {
     task *tasks;
     unsigned holders;
     bool spoiled;
+    bool blocks;
 };
 
 struct CUstream_st {
     task *tasks;
     CUgraph capture;
     CUstream next_busy;
+    bool blocks; /* it takes turns with the legacy stream */
 };
 
-/* All threads share one stream in place of their own default streams. */
-static struct CUstream_st legacy, per_thread;
+static struct CUstream_st legacy;
+static _Thread_local struct CUstream_st per_thread = {.blocks = true};
 static CUstream busy;
 static CUgraph open_capture;
 static _Thread_local CUstreamCaptureMode capture_mode;
@@ -48,11 +50,16 @@ CUresult spoil_captures(void)
                                                                           : CUDA_SUCCESS;
 }
 
+static bool meets_capture(CUstream stream)
+{
+    return stream == &legacy && open_capture && open_capture->blocks;
+}
+
 CUresult enqueue(CUstream stream, task work)
 {
     stream = resolve(stream);
-    if (stream == &legacy && per_thread.capture)
-        return spoil(per_thread.capture);
+    if (meets_capture(stream))
+        return spoil(open_capture);
     if (!stream->capture && !stream->tasks) {
         stream->next_busy = busy;
         busy = stream;
@@ -81,33 +88,52 @@ static void free_tasks(task *work)
     }
 }
 
-static void drain(CUstream stream)
+static void run_stream(CUstream stream)
 {
-    if (!stream->tasks)
+    task *tasks = stream->tasks;
+    if (!tasks)
         return;
-    run_tasks(stream->tasks);
-    hide_all();
-    free_tasks(stream->tasks);
     stream->tasks = NULL;
     CUstream *link = &busy;
     while (*link != stream)
         link = &(*link)->next_busy;
     *link = stream->next_busy;
+    run_tasks(tasks);
+    hide_all();
+    free_tasks(tasks);
+}
+
+/* An empty stream waits for nothing, not even for the legacy one. */
+static void drain(CUstream stream)
+{
+    if (stream->blocks && stream->tasks)
+        run_stream(&legacy);
+    run_stream(stream);
+}
+
+static CUstream first_blocking(void)
+{
+    CUstream stream = busy;
+    while (stream && !stream->blocks)
+        stream = stream->next_busy;
+    return stream;
 }
 
 CUresult finish_stream(CUstream stream)
 {
     stream = resolve(stream);
-    if (stream->capture)
-        return spoil(stream->capture);
-    if (stream == &legacy)
-        drain(&per_thread);
+    if (stream->capture || meets_capture(stream))
+        return spoil(open_capture);
+    test_driver.waits++;
+    while (stream == &legacy && first_blocking())
+        run_stream(first_blocking());
     drain(stream);
     return CUDA_SUCCESS;
 }
 
 void finish_all_streams(void)
 {
+    test_driver.waits++;
     while (busy)
         drain(busy);
 }
@@ -169,6 +195,27 @@ CUresult cuEventSynchronize(CUevent hEvent)
     return end(hEvent->stream ? finish_stream(hEvent->stream) : CUDA_SUCCESS);
 }
 
+CUresult cuEventQuery(CUevent hEvent)
+{
+    BEGIN(NEEDS_CONTEXT | SPOILS_CAPTURE);
+    return end(hEvent->stream && resolve(hEvent->stream)->tasks ? CUDA_ERROR_NOT_READY
+                                                                : CUDA_SUCCESS);
+}
+
+static void run_wait(const task *self)
+{
+    resource_of(self->destination, EVENT, __func__);
+    drain(resolve(((CUevent)self->destination)->stream));
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
+{
+    BEGIN(NEEDS_CONTEXT);
+    if (is_capturing(hStream) != (Flags == CU_EVENT_WAIT_EXTERNAL))
+        complain("a capture, and nothing else, must wait for an outside event as external");
+    return end(enqueue(hStream, (task){.run = run_wait, .destination = hEvent}));
+}
+
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
     BEGIN(NEEDS_CONTEXT);
@@ -184,8 +231,10 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     if (id || last || last_count)
         complain("only a capture's status and graph are simulated");
     BEGIN(NEEDS_CONTEXT);
-    *graph = resolve(stream)->capture;
-    *status = *graph ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (graph)
+        *graph = resolve(stream)->capture;
+    *status =
+        is_capturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return end(CUDA_SUCCESS);
 }
 
@@ -246,6 +295,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
     if (open_capture || mode != CU_STREAM_CAPTURE_MODE_GLOBAL || capture_mode != mode)
         complain("only one global capture is simulated, in a thread of that mode");
     open_capture = resolve(hStream)->capture = must_allocate(sizeof *open_capture);
+    open_capture->blocks = resolve(hStream)->blocks;
     return end(CUDA_SUCCESS);
 }
 

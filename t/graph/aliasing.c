@@ -1,5 +1,5 @@
 /* Two pointers into the same bytes point into the same bytes on the device. */
-#include "watch.h"
+#include "t/support/watch.h"
 
 #include <stdlib.h>
 #include <string.h>

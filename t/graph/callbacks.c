@@ -1,5 +1,5 @@
 /* Objects that a callback describes. */
-#include "watch.h"
+#include "t/support/watch.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* What vtfix_mirror_new refuses, and how it says so. */
-#include "watch.h"
+#include "t/support/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,8 @@ static void path_from_the_root(vtfix_registry *registry)
     snprintf(
         expected, sizeof expected,
         "group.items[3] -> triangle.material: dispatch pointer %p belongs to no type of module "
-        "\"shapes\"; add its type to VTFIX_MODULE",
+        "\"shapes\"; add its type to VTFIX_MODULE, or see vtfix_set_host_address for a prebuilt "
+        "library's table",
         (const void *)&stranger_ops);
     check_refused(registry, &group, &shape_type, VTFIX_ERROR_OBJECT, expected, "an unknown table");
     if (!tap_ok(strcmp(vtfix_last_error(), expected) == 0, "that is the whole message"))

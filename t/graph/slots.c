@@ -1,5 +1,5 @@
 /* Each kind of slot and of length, in a new mirror. */
-#include "watch.h"
+#include "t/support/watch.h"
 
 #include <stdlib.h>
 #include <string.h>

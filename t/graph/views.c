@@ -1,5 +1,5 @@
 /* Views: many of one array or string, and one of an object as plain bytes. */
-#include "watch.h"
+#include "t/support/watch.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

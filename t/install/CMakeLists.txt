@@ -1,5 +1,5 @@
 # A user's project. check.sh copies it out of the tree, with its sources.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(user LANGUAGES C CXX)
 
 find_package(vtfix 2 QUIET)
@@ -14,7 +14,7 @@ if(WITH_NVCC)
   set(CMAKE_CUDA_STANDARD 17)
 else()
   set_source_files_properties(shapes.cu PROPERTIES LANGUAGE C)
-  set_source_files_properties(classes.cu PROPERTIES LANGUAGE CXX)
+  set_source_files_properties(classes.cu main.cu scene.cu PROPERTIES LANGUAGE CXX)
 endif()
 
 add_executable(shapes main.c shapes.cu)
@@ -22,3 +22,17 @@ target_link_libraries(shapes PRIVATE vtfix::vtfix m)
 
 add_executable(classes classes.cu)
 target_link_libraries(classes PRIVATE vtfix::vtfix)
+
+if(WITH_SCAN)
+  vtfix_scan(shapes)
+
+  add_library(scene scene.cu)
+  vtfix_scan(scene)
+  target_link_libraries(scene PUBLIC vtfix::vtfix)
+  add_executable(render main.cu)
+  target_link_libraries(render PRIVATE scene)
+  set_target_properties(scene render PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+install(TARGETS shapes RUNTIME DESTINATION bin)
+install(IMPORTED_RUNTIME_ARTIFACTS vtfix::vtfix LIBRARY DESTINATION lib)

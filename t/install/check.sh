@@ -1,19 +1,20 @@
 #!/bin/sh
-# usage: check.sh LIBDIR INCLUDEDIR
+# usage: check.sh LIBDIR INCLUDEDIR SCAN
 # Builds and runs a C and a C++ program outside the tree, against the installed library.
 # shellcheck disable=SC2046,SC2086 # flags are lists of words
 . t/env.sh
-. "$top_srcdir/t/tap.sh"
+. "$top_srcdir/t/support/tap.sh"
 
 libdir=$1
 includedir=$2
+scan=$3
 export PKG_CONFIG_PATH="$libdir/pkgconfig"
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
 cd "$scratch" || exit
 cp "$top_srcdir"/examples/shapes/main.c "$top_srcdir"/examples/shapes/shapes.cu \
-    "$top_srcdir"/examples/shapes/shapes.h "$top_srcdir"/t/install/classes.cu \
-    "$top_srcdir"/t/install/CMakeLists.txt . || exit
+    "$top_srcdir"/examples/shapes/shapes.h "$top_srcdir"/t/install/*.cu \
+    "$top_srcdir"/t/install/scene.hpp "$top_srcdir"/t/install/CMakeLists.txt . || exit
 
 run_nvcc() {
     $NVCC -ccbin "$CXX_PROGRAM" -arch="$CUDA_ARCH" "$@"
@@ -23,7 +24,7 @@ run_nvcc() {
 runs() {
     loaded=$(ldd "$1" | awk '$1 ~ /^libvtfix/ { print $3 }')
     echo "$1 loads $loaded"
-    [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so")" ] && "$1"
+    [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so.1")" ] && "$1"
 }
 
 # The same for a program that nvcc compiled, which must use the GPU if one is required.
@@ -49,6 +50,19 @@ c_by_pkg_config() {
 cxx_by_pkg_config() {
     $CXX $CXXFLAGS -std=c++17 -o cxx -x c++ classes.cu $(pkg-config --cflags --libs vtfix) &&
         runs ./cxx "$libdir"
+}
+
+beside_another_xlinker() {
+    printf '%s\n' 'Name: other' 'Description: other' 'Version: 1' \
+        'Libs: -Xlinker -rpath=/other -lm' >other.pc
+    printf '%s\n' 'Name: both' 'Description: both' 'Version: 1' 'Requires: vtfix other' >both.pc
+    $CC $CFLAGS -c main.c $(pkg-config --cflags vtfix) &&
+        $CC $CFLAGS -c -x c shapes.cu $(pkg-config --cflags vtfix) || return
+    for packages in 'vtfix other' both 'vtfix both'; do
+        $CC $CFLAGS -o two main.o shapes.o \
+            $(PKG_CONFIG_PATH=$PKG_CONFIG_PATH:. pkg-config --libs $packages) &&
+            readelf --dynamic two | grep 'PATH.*/other' && runs ./two "$libdir" || return
+    done
 }
 
 c_by_nvcc() {
@@ -78,12 +92,18 @@ cmake_build() {
     directory=$1
     prefix_path=$2/cmake
     shift 2
-    CC=$CC CXX=$CXX cmake -S . -B "$directory" -DCMAKE_PREFIX_PATH="$prefix_path" "$@" &&
+    CC=$CC CXX=$CXX cmake -S . -B "$directory" -DCMAKE_PREFIX_PATH="$prefix_path" \
+        -DWITH_SCAN="$have_libdw" "$@" &&
         cmake --build "$directory" --parallel 2
 }
 
 by_cmake() {
     cmake_build host "$libdir" && runs host/shapes "$libdir" && runs host/classes "$libdir"
+}
+
+bundled_by_cmake() {
+    cmake --install host --prefix bundle && export LD_LIBRARY_PATH="$PWD/bundle/lib" &&
+        runs bundle/bin/shapes bundle/lib
 }
 
 by_cmake_with_nvcc() {
@@ -98,9 +118,52 @@ by_cmake_after_a_move() {
         cp -R "$libdir"/libvtfix.so* "$moved$libdir" &&
         cp -R "$libdir/cmake/vtfix" "$moved$libdir/cmake" &&
         cp -R "$includedir"/vtfix* "$moved$includedir" &&
+        { [ -z "$scan" ] || { mkdir -p "$moved${scan%/*}" && cp "$scan" "$moved$scan"; }; } &&
         cmake_build after "$moved$libdir" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON &&
         grep -F "$moved$includedir" after/compile_commands.json &&
         runs after/shapes "$moved$libdir"
+}
+
+# stops_after_edit COMMAND...: the build notices a new member that needs a declaration.
+stops_after_edit() {
+    cp -p scene.hpp unedited.hpp
+    sed 's/int side;/& float *added;/' unedited.hpp >edited.hpp && mv edited.hpp scene.hpp
+    "$@" >said 2>&1
+    status=$?
+    mv unedited.hpp scene.hpp
+    cat said
+    [ $status != 0 ] && grep -q 'scene.hpp:[0-9]*: error: Square::added points' said
+}
+
+scanned_by_make() {
+    sed -n '/^```make$/,/^```$/{ /^```/!p; }' "$top_srcdir/docs/scan.md" >scan.mk
+    flags="-std=c++17 $(pkg-config --cflags vtfix)"
+    if [ "$device_programs" = yes ]; then
+        set -- NVCC="$NVCC -ccbin $CXX_PROGRAM" NVCCFLAGS="$flags -arch=$CUDA_ARCH"
+        $CXX -femit-class-debug-always -x c++ -E /dev/null ||
+            set -- "$@" SCANFLAGS='-g -Xcompiler -fno-eliminate-unused-debug-types'
+        run=runs_from_nvcc
+    else
+        set -- NVCC="$CXX" NVCCFLAGS="$flags -x c++" SCANFLAGS="$SCAN_CXXFLAGS"
+        run=runs
+    fi
+    mkdir by-make && cp ./*.cu scene.hpp by-make && cd by-make && make -f ../scan.mk "$@" &&
+        $run ./render "$libdir" && ! ldd render | grep libdw && make -q -f ../scan.mk "$@" &&
+        stops_after_edit make -f ../scan.mk "$@"
+}
+
+scanned_by_cmake() {
+    cmake --build host --target render --parallel 2 && runs host/render "$libdir" &&
+        stops_after_edit cmake --build host --target render
+}
+
+scanned_by_cmake_with_nvcc() {
+    cmake --build device --target render --parallel 2 && runs_from_nvcc device/render
+}
+
+# with_scan NAME COMMAND
+with_scan() {
+    if [ "$have_libdw" = yes ]; then tap_check "$@"; else tap_skip "$1" 'built without libdw'; fi
 }
 
 tap_check 'every header is installed' headers_are_installed
@@ -108,6 +171,8 @@ tap_check "pkg-config finds version $VERSION" \
     pkg-config --print-errors --exact-version="$VERSION" vtfix
 tap_check 'C, by pkg-config' c_by_pkg_config
 tap_check 'C++, by pkg-config' cxx_by_pkg_config
+tap_check "the flags survive another package's -Xlinker" beside_another_xlinker
+with_scan "vtfix-scan, by the manual's make rule" scanned_by_make
 
 if [ "$device_programs" = yes ]; then
     tap_check 'C compiles with nvcc' c_by_nvcc
@@ -122,9 +187,12 @@ fi
 
 if command -v cmake >/dev/null; then
     tap_check 'C and C++, by find_package' by_cmake
-    tap_check 'the same after the install is moved' by_cmake_after_a_move
+    with_scan 'vtfix_scan' scanned_by_cmake
+    tap_check 'IMPORTED_RUNTIME_ARTIFACTS ships a library that loads' bundled_by_cmake
+    tap_check 'find_package after the install is moved' by_cmake_after_a_move
     if [ "$device_programs" = yes ]; then
         tap_check 'the same with nvcc' by_cmake_with_nvcc
+        with_scan 'vtfix_scan with nvcc' scanned_by_cmake_with_nvcc
     fi
 else
     tap_skip 'find_package' 'no cmake'

@@ -1,7 +1,7 @@
 /* vtfix_check_kernel, in a program of two .cu files and a shared library. */
 #include "links.h"
 
-#include "t/support.h"
+#include "t/support/support.h"
 
 static void anything_goes(vtfix_registry *registry)
 {

@@ -36,12 +36,19 @@ inline vtfix_slot make_slot(const char *name, vtfix_slot_kind kind, std::size_t 
     return {sizeof(vtfix_slot), name, kind, 0, offset, size, type, 0, 0, {}, nullptr};
 }
 
+class catalog;
+
+// The slot count of a type that is not described yet.
+inline constexpr std::size_t unpublished = SIZE_MAX;
+
 // Owns one vtfix_type.
 struct record {
     identity id;
     std::string name;
     std::vector<vtfix_slot> slots;
     vtfix_type type;
+    void (*fill)(catalog &, record &) = nullptr; // until it has begun
+    std::shared_ptr<const void> callback_data = nullptr;
 
     void publish()
     {
@@ -49,8 +56,6 @@ struct record {
         type.slot_count = slots.size();
     }
 };
-
-class catalog;
 
 // Adds the slots of T's members. `object` holds T's vptrs, by which virtual bases are found.
 template <class T> void describe(catalog &types, record &described, char *object);
@@ -61,7 +66,7 @@ template <class T> struct any_subclass;
 class catalog
 {
 public:
-    explicit catalog(const char *module_name) : module_name_(module_name) {}
+    VTFIX_LAZY_ explicit catalog(const char *module_name) : module_name_(module_name) {}
 
     // The type of objects that are exactly T.
     template <class T> const vtfix_type *exact()
@@ -72,8 +77,15 @@ public:
                             "; an array, an example or a vouched object needs its own class");
         else if constexpr (needs_probe<T>)
             return &find_or_add(identity_of<T>(), 0, 0, refuse_unlisted).type;
+#ifdef VTFIX_SCANNED_
+        // Only the file of the module has the scan's entries, and it has announced its classes.
+        else if constexpr (is_users_class<T>)
+            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T),
+                                refuse_unscanned<std::is_trivially_destructible_v<T>>)
+                        .type;
+#endif
         else
-            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unlisted<T>).type;
+            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unprobed<T>).type;
     }
 
     // The type of whatever a T * may point to.
@@ -89,16 +101,18 @@ public:
     }
 
     // A record with no slots yet, so that types can refer to each other in any order.
-    record &add(const identity &id, std::size_t size, std::size_t alignment)
+    VTFIX_LAZY_ record &add(const identity &id, std::size_t size, std::size_t alignment,
+                            const char *name = nullptr)
     {
-        record &added = records_.emplace_back(record{id, id.name(), {}, {}});
-        added.type = {sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, 0, 0};
+        record &added = records_.emplace_back(record{id, name ? name : id.name(), {}, {}});
+        added.type = {
+            sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, unpublished, 0};
         by_tag_[id.tag] = &added;
         return added;
     }
 
     // A class has another tag in each library that hides its symbols.
-    record *find(const identity &id)
+    VTFIX_LAZY_ record *find(const identity &id)
     {
         if (const auto known = by_tag_.find(id.tag); known != by_tag_.end())
             return known->second;
@@ -108,48 +122,67 @@ public:
         return nullptr;
     }
 
-private:
-    const record &find_or_add(const identity &id, std::size_t size, std::size_t alignment,
-                              void (*fill)(catalog &, record &))
+    // `fill` gives a new record its slots.
+    VTFIX_LAZY_ const record &find_or_add(const identity &id, std::size_t size,
+                                          std::size_t alignment, void (*fill)(catalog &, record &),
+                                          const char *name = nullptr)
     {
         const std::lock_guard<std::recursive_mutex> lock(mutex_);
-        if (const record *known = find(id))
-            return *known;
+        if (record *const known = find(id))
+            return complete(*known);
         const std::size_t count = records_.size();
         try {
-            record &added = add(id, size, alignment);
-            fill(*this, added);
-            added.publish();
-            return added;
+            record &added = add(id, size, alignment, name);
+            added.fill = fill;
+            return complete(added);
         } catch (...) {
             forget_after(count);
             throw;
         }
     }
 
+    const record &complete(record &begun)
+    {
+        if (const auto fill = std::exchange(begun.fill, nullptr)) {
+            fill(*this, begun);
+            begun.publish();
+        }
+        return begun;
+    }
+
+    template <class T> static void describe_unprobed(catalog &types, record &described)
+    {
+        describe<T>(types, described, room(sizeof(T), alignof(T)).get());
+    }
+
+private:
     // Records that were added on the way may point to the one that failed.
-    void forget_after(std::size_t count) noexcept
+    VTFIX_LAZY_ void forget_after(std::size_t count) noexcept
     {
         for (; records_.size() > count; records_.pop_back())
             for (auto tag = by_tag_.begin(); tag != by_tag_.end();)
                 tag = tag->second == &records_.back() ? by_tag_.erase(tag) : std::next(tag);
     }
 
-    static void refuse_unlisted(catalog &types, record &missing)
+    VTFIX_LAZY_ static void refuse_unlisted(catalog &types, record &missing)
     {
         throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
                                                  " is not registered; add it to VTFIX_CLASSES(" +
                                                  types.module_name_ + ", ...)");
     }
 
-    static void describe_abstract(catalog &, record &abstract)
+    VTFIX_LAZY_ static void describe_abstract(catalog &, record &abstract)
     {
         abstract.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, 0, sizeof(void *)));
     }
 
-    template <class T> static void describe_unlisted(catalog &types, record &described)
+    // The scan passes over the standard's plain classes, such as std::complex.
+    template <bool is_plain> static void refuse_unscanned(catalog &types, record &missing)
     {
-        describe<T>(types, described, room(sizeof(T), alignof(T)).get());
+        if (!is_plain || (missing.name.find("std::") != 0 && missing.name.find("cuda::std::") != 0))
+            throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
+                                                     " was not scanned; add it to VTFIX_CLASSES(" +
+                                                     types.module_name_ + ", ...)");
     }
 
     const char *module_name_;

@@ -2,7 +2,9 @@
 #ifndef VTFIX_DETAIL_DEVICE_PROBE_HPP
 #define VTFIX_DETAIL_DEVICE_PROBE_HPP
 
+#include <vtfix/detail/device_layout.hpp>
 #include <vtfix/detail/host_probe.hpp>
+#include <vtfix/detail/own_vtables.hpp>
 
 namespace vtfix::detail
 {
@@ -12,7 +14,7 @@ namespace vtfix::detail
 class probe_scratch
 {
 public:
-    explicit probe_scratch(const std::vector<listed_class> &classes) : classes_(classes)
+    VTFIX_LAZY_ explicit probe_scratch(const std::vector<listed_class> &classes) : classes_(classes)
     {
         std::size_t size = zeros_offset() + dummy_table_bytes;
         for (const listed_class &listed : classes)
@@ -24,7 +26,7 @@ public:
     std::size_t size() const noexcept { return bytes_.size(); }
 
     // Lays the bytes out for their address on the device.
-    void prepare(void *address)
+    VTFIX_LAZY_ void prepare(void *address)
     {
         char *const device = static_cast<char *>(address);
         filler_ = device + zeros_offset() + dummy_table_bytes / 2;
@@ -34,7 +36,7 @@ public:
             if (listed.size != 0)
                 next += (0 - reinterpret_cast<std::uintptr_t>(device + next)) % listed.alignment;
             const probe_task task = {
-                device + next, device + next + listed.size, listed.host_layout, {}};
+                device + next, device + next + listed.size, listed.host_layout, {}, 0};
             std::memcpy(data() + i * sizeof task, &task, sizeof task);
             if (listed.is_copied)
                 fill_words(data() + next, room_for(listed), filler_);
@@ -44,20 +46,25 @@ public:
     }
 
     // Checks what came back, and writes the address of each vptr of each class in turn.
-    void collect(const void **addresses) const
+    VTFIX_LAZY_ void collect(const void **addresses) const
     {
         for (std::size_t i = 0; i < classes_.size(); i++) {
             const listed_class &listed = classes_[i];
             if (listed.size == 0)
                 continue;
-            probe_task task;
-            std::memcpy(&task, bytes_.data() + i * sizeof task, sizeof task);
-            check_layout(listed, task.found);
+            check_layout(listed, task(i).found);
             const char *const object = bytes_.data() + object_offsets_[i];
             check_vptrs(listed, object);
             for (const std::size_t offset : listed.vptr_offsets)
                 *addresses++ = word_at(object, offset);
         }
+    }
+
+    probe_task task(std::size_t index) const
+    {
+        probe_task returned;
+        std::memcpy(&returned, bytes_.data() + index * sizeof returned, sizeof returned);
+        return returned;
     }
 
 private:
@@ -69,28 +76,15 @@ private:
         return listed.is_copied ? 3 * listed.size : listed.size;
     }
 
-    static void check_layout(const listed_class &listed, const layout &device)
+    VTFIX_LAZY_ static void check_layout(const listed_class &listed, const layout &device)
     {
-        const layout &host = listed.host_layout;
-        const auto compare = [&](const char *what, std::size_t here, std::size_t there) {
-            if (here != there)
-                fail_probe(listed, std::string("its layout differs between the sides: its ") +
-                                       what + " is " + std::to_string(here) + " on the host and " +
-                                       std::to_string(there) +
-                                       " on the device; look for a long "
-                                       "double, or a member under #if __CUDA_ARCH__");
-        };
         if (device.size == 0)
             fail_probe(listed, "the device's probe did not run");
-        compare("size", host.size, device.size);
-        compare("size", host.stride, device.stride);
-        compare("alignment", host.alignment, device.alignment);
-        if (host.member_offsets != device.member_offsets)
-            fail_probe(listed, "its layout differs between the sides: its declared members lie "
-                               "at other offsets on the device");
+        if (const std::string fault = compare(listed.host_layout, device); !fault.empty())
+            fail_probe(listed, fault);
     }
 
-    void check_vptrs(const listed_class &listed, const char *object) const
+    VTFIX_LAZY_ void check_vptrs(const listed_class &listed, const char *object) const
     {
         const std::vector<std::size_t> &offsets = listed.vptr_offsets;
         for (std::size_t at = 0; at + sizeof(void *) <= listed.size; at += sizeof(void *)) {
@@ -115,18 +109,8 @@ private:
 #ifdef __CUDACC__
 // These are static because each library's own CUDA runtime knows that library's kernels.
 
-static inline void check_cuda(cudaError_t result, const char *doing)
-{
-    if (result == cudaSuccess)
-        return;
-    (void)cudaGetLastError();
-    const vtfix_status status = result == cudaErrorInsufficientDriver ? VTFIX_ERROR_OLD_DRIVER
-                                : result == cudaErrorMemoryAllocation ? VTFIX_ERROR_MEMORY
-                                                                      : VTFIX_ERROR_CUDA;
-    throw error(status, std::string(doing) + ": " + cudaGetErrorString(result));
-}
-
-static inline void check_copies_return(const void *kernel, const std::vector<listed_class> &classes)
+VTFIX_LAZY_ static void check_copies_return(const void *kernel,
+                                            const std::vector<listed_class> &classes)
 {
     std::size_t copies = 0;
     std::string names;
@@ -151,30 +135,59 @@ static inline void check_copies_return(const void *kernel, const std::vector<lis
                         names);
 }
 
-static inline void probe_device(const void *kernel, const std::vector<listed_class> &classes,
-                                vtfix_launch &launch)
+// mark.hpp says what for. The library waits for the stream.
+VTFIX_LAZY_ static void write_marks(const probe_scratch &scratch,
+                                    const std::vector<listed_class> &classes,
+                                    const vtfix_launch &launch)
+{
+    const void *const *vptrs = launch.addresses;
+    for (std::size_t i = 0; i < classes.size(); vptrs += classes[i++].vptr_offsets.size()) {
+        const std::size_t mark = scratch.task(i).mark;
+        if (mark == 0)
+            continue;
+        const auto write = [&](std::ptrdiff_t distance) {
+            for (std::size_t k = 0; k < classes[i].vptr_offsets.size(); k++) {
+                char *const table = static_cast<char *>(const_cast<void *>(vptrs[k])) + distance;
+                check_cuda(cudaMemcpyAsync(table - sizeof mark, &mark, sizeof mark,
+                                           cudaMemcpyHostToDevice, launch.stream),
+                           "marking the vtables");
+            }
+        };
+        write(0);
+        if (!has_device_casts)
+            continue;
+        if (const std::ptrdiff_t own =
+                distance_to_own_vtables(launch.kernel, classes[i].id.rtti, classes[i].probe_rtti))
+            write(own);
+    }
+}
+
+// The addresses of functions follow those of all vtables.
+VTFIX_LAZY_ static void probe_device(const void *kernel, const void *measuring,
+                                     const std::vector<listed_class> &classes, vtfix_launch &launch)
 {
     check_cuda(cudaGetFuncBySymbol(&launch.kernel, kernel), "loading the probe");
     check_copies_return(kernel, classes);
 
-    probe_scratch scratch(classes);
-    void *device = nullptr;
-    check_cuda(cudaMalloc(&device, scratch.size()), "allocating room for the probe");
-    const std::unique_ptr<void, cudaError_t (*)(void *)> owner(device, cudaFree);
-    scratch.prepare(device);
+    std::vector<part> parts;
+    const void **functions = launch.addresses;
+    for (const listed_class &listed : classes) {
+        functions += listed.vptr_offsets.size();
+        if (listed.list_parts)
+            listed.list_parts(parts);
+    }
+    if (!parts.empty())
+        compare_layouts(measuring, parts, launch.stream);
+    passed_class::compare_all(launch.stream);
 
-    void *arguments[] = {&device};
-    const dim3 blocks(static_cast<unsigned>(classes.size()));
-    check_cuda(cudaMemcpyAsync(device, scratch.data(), scratch.size(), cudaMemcpyHostToDevice,
-                               launch.stream),
-               "preparing the probe");
-    check_cuda(cudaLaunchKernel(kernel, blocks, 1, arguments, 0, launch.stream),
-               "launching the probe");
-    check_cuda(cudaMemcpyAsync(scratch.data(), device, scratch.size(), cudaMemcpyDeviceToHost,
-                               launch.stream),
-               "running the probe");
-    check_cuda(cudaStreamSynchronize(launch.stream), "running the probe");
+    probe_scratch scratch(classes);
+    run_on_copy(kernel, static_cast<unsigned>(classes.size()), scratch.data(), scratch.size(),
+                launch.stream, [&](char *device) {
+                    scratch.prepare(device);
+                    return functions;
+                });
     scratch.collect(launch.addresses);
+    write_marks(scratch, classes, launch);
 }
 #endif
 

@@ -2,11 +2,15 @@
 #ifndef VTFIX_DETAIL_HOST_PROBE_HPP
 #define VTFIX_DETAIL_HOST_PROBE_HPP
 
-#include <vtfix/detail/describe.hpp>
 #include <vtfix/detail/probe.hpp>
 
 namespace vtfix::detail
 {
+
+struct listed_function {
+    identity id; // of functions<it>
+    const void *address;
+};
 
 // A class of VTFIX_CLASSES, with all that depends on its type reduced to data.
 struct listed_class {
@@ -18,16 +22,22 @@ struct listed_class {
     void (*probe)(void *object, void *dummy) = nullptr;
     layout (*measure)(void *object) = nullptr;
     void (*describe)(catalog &, record &, char *object) = nullptr;
+    void (*fill)(catalog &, record &) = nullptr; // in its place, if there is no probe
+    void (*list_parts)(std::vector<part> &) = nullptr;
+    std::vector<listed_function> functions;
 
     // What the host found.
     record *described = nullptr;
+    const std::type_info *probe_rtti = nullptr;
     layout host_layout = {};
     std::vector<std::size_t> vptr_offsets;
 };
 
-template <class T> layout measure_on_host(void *object)
+template <auto... each> std::vector<listed_function> list_functions(functions<each...>)
 {
-    return measure<T>(object, declared_classes<T>());
+    static_assert((std::is_function_v<std::remove_pointer_t<decltype(each)>> && ...),
+                  "vtfix: vtfix::functions<f, g> takes functions and static methods");
+    return {{identity_of<functions<each>>(), reinterpret_cast<const void *>(each)}...};
 }
 
 template <class T> listed_class list_class()
@@ -35,16 +45,21 @@ template <class T> listed_class list_class()
     static_assert(std::is_class_v<T> && std::is_same_v<T, std::remove_cv_t<T>>,
                   "vtfix: VTFIX_CLASSES takes classes, without const, * or &");
     listed_class listed;
-    if constexpr (!std::is_abstract_v<T>) {
+    if constexpr (is_function_list<T>) {
+        listed.functions = list_functions(T());
+    } else if constexpr (!std::is_abstract_v<T>) {
         listed.id = identity_of<T>();
         listed.size = sizeof(T);
         listed.alignment = alignof(T);
         listed.has_vptr = has_vptr<T>;
-        listed.measure = measure_on_host<T>;
+        listed.measure = measure_size<T>;
         listed.describe = describe<T>;
+        listed.list_parts = list_parts<T>;
         if constexpr (needs_probe<T>) {
             listed.is_copied = std::is_final_v<T>;
             listed.probe = probe_on_host<T>;
+        } else {
+            listed.fill = catalog::describe_unprobed<T>;
         }
     }
     return listed;
@@ -63,13 +78,13 @@ inline void fill_words(char *object, std::size_t size, const void *word)
         std::memcpy(object + offset, &word, sizeof word);
 }
 
-[[noreturn]] inline void fail_probe(const listed_class &listed, const std::string &cause)
+VTFIX_LAZY_ [[noreturn]] void fail_probe(const listed_class &listed, const std::string &cause)
 {
     throw error(VTFIX_ERROR_DECLARATION, "class " + listed.described->name + ": " + cause);
 }
 
 // Returns what the words that the constructor left alone hold.
-inline const void *copy_dummy(const listed_class &listed, char *object, const room &zeros)
+VTFIX_LAZY_ const void *copy_dummy(const listed_class &listed, char *object, const room &zeros)
 {
     const void *const filler = zeros.get() + dummy_table_bytes / 2;
     const room dummy(2 * listed.size, listed.alignment);
@@ -83,20 +98,24 @@ inline const void *copy_dummy(const listed_class &listed, char *object, const ro
     return filler;
 }
 
-inline bool is_in_slot(const record &described, std::size_t offset)
+VTFIX_LAZY_ bool is_in_slot(const record &described, std::size_t offset)
 {
     return std::any_of(described.slots.begin(), described.slots.end(),
                        [=](const vtfix_slot &slot) { return offset - slot.offset < slot.size; });
 }
 
 // Leaves the class's vptrs in `object`, and gives its record a slot for each and for its members.
-inline void probe_and_describe(catalog &types, listed_class &listed, char *object)
+VTFIX_LAZY_ void probe_and_describe(catalog &types, listed_class &listed, char *object)
 {
+    listed.host_layout = listed.measure(object);
+    if (!listed.probe)
+        return static_cast<void>(types.complete(*listed.described));
+
     const room zeros(dummy_table_bytes, alignof(std::max_align_t));
     const void *untouched = nullptr;
     if (listed.is_copied)
         untouched = copy_dummy(listed, object, zeros);
-    else if (listed.probe)
+    else
         run_until_stop(listed.probe, object);
 
     // Each of the class's own vtables says where its vptr lies. A copy also writes other words.
@@ -120,10 +139,11 @@ inline void probe_and_describe(catalog &types, listed_class &listed, char *objec
         fail_probe(listed, "the host's probe found no vptr; it needs the Itanium C++ ABI and a "
                            "dynamically linked program");
 
+    listed.probe_rtti = read_vtable(listed.has_vptr ? word_at(object, 0) : nullptr).rtti;
+
     record &described = *listed.described;
     for (const std::size_t at : listed.vptr_offsets)
         described.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, at, sizeof(void *)));
-    listed.host_layout = listed.measure(object);
     listed.describe(types, described, object);
     described.publish();
     for (const std::size_t at : member_vptrs)

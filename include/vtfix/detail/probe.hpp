@@ -7,7 +7,7 @@
 #define VTFIX_DETAIL_PROBE_HPP
 
 #include <csetjmp>
-#include <vtfix/detail/traits.hpp>
+#include <vtfix/detail/layout.hpp>
 
 namespace vtfix::detail
 {
@@ -55,50 +55,112 @@ template <class T> struct stop {
 
 // The stop is a member because clang stores no vptrs where only bases are left to destroy. The
 // destructor is implicit so that nvcc lets it override a host-only one.
-template <class T> struct probe : T {
+// No trait sees a final destructor, so the line that compilers show says what to do.
+/* clang-format off */
+template <class T, class = void> struct probe : T { static_assert(true, "vtfix: remove `final` from the destructor");
     [[no_unique_address]] stop<T> vtfix_stop_;
 };
+/* clang-format on */
+
+template <class T> auto try_delete(T *object) -> decltype(delete object, std::false_type());
+std::true_type try_delete(...);
+
+template <class T> struct is_undeletable : decltype(try_delete(std::declval<T *>())) {
+};
+
+// A virtual destructor needs an operator delete that it may call.
+template <class T>
+struct probe<T, std::enable_if_t<std::conjunction_v<std::has_virtual_destructor<T>,
+                                                    std::is_destructible<T>, is_undeletable<T>>>>
+    : T {
+    VTFIX_FN static void operator delete(void *) {} // NOLINT(*-new-delete-*,cert-dcl54-cpp)
+    [[no_unique_address]] stop<T> vtfix_stop_;
+};
+
+// Only a subclass can tell a protected destructor from a private one.
+template <class T> struct heir : T {
+    ~heir(); // NOLINT(*-use-override): it may override or not
+    template <class Self> static auto test(Self *self) -> decltype(self->T::~T(), std::true_type());
+    static std::false_type test(...);
+};
+
+template <class T> constexpr bool judge_destructor()
+{
+    if constexpr (std::is_destructible_v<T>)
+        return true;
+#ifdef __NVCC__ // which allows a deleted override, but no declared one for other sides
+    else
+        return std::is_destructible_v<probe<T>>;
+#else
+    else
+        return decltype(heir<T>::test(static_cast<heir<T> *>(nullptr)))::value;
+#endif
+}
+
+template <class T> inline constexpr bool can_derive = judge_destructor<T>();
 
 VTFIX_QUIET_END
 
 #ifdef __NVCC__
 #pragma nv_exec_check_disable
 #endif
-template <class T> VTFIX_FN __attribute__((no_sanitize("vptr"))) void destroy_probe(void *zeroed)
+template <class T>
+VTFIX_FN __attribute__((no_sanitize("vptr"))) void destroy_probe([[maybe_unused]] void *zeroed)
 {
-    static_assert(sizeof(probe<T>) == sizeof(T) && alignof(probe<T>) == alignof(T),
-                  "vtfix: the probe changes this class's layout; it needs [[no_unique_address]], "
-                  "as in g++ 9 and clang 9");
-    static_cast<probe<T> *>(zeroed)->probe<T>::~probe();
+    static_assert(can_derive<T>, "vtfix: a class is probed through a subclass's destructor; write "
+                                 "`protected:` before this one's, which is private or deleted");
+    if constexpr (can_derive<T>) {
+        static_assert(sizeof(probe<T>) == sizeof(T) && alignof(probe<T>) == alignof(T),
+                      "vtfix: the probe changes this class's layout; it needs "
+                      "[[no_unique_address]], as in g++ 9 and clang 9");
+        static_cast<probe<T> *>(zeroed)->probe<T>::~probe();
+    }
 }
 
-template <kind how, auto member, auto length> constexpr bool needs_host(field<how, member, length>)
+// Whether a dummy's member can be moved on both sides. Since C++20 a vector's or a string's can.
+template <class Member> constexpr bool moves_anywhere();
+
+template <class Where, kind how, class Others>
+constexpr bool moves_anywhere(field<Where, how, Others>)
 {
-    using Member = element_of<type_of<member>>;
-    return how == kind::host_only && !std::is_trivially_copy_constructible_v<Member> &&
-           !is_host_only<Member> && pointer_like<Member>::words == 0;
+    using Member = element_of<typename Where::type>;
+    if constexpr (how == kind::host_only)
+        return std::is_trivially_copy_constructible_v<Member> || is_host_only<Member> ||
+               (pointer_like<Member>::words != 0 && !pointer_like<Member>::is_standard);
+    else
+        return moves_anywhere<Member>();
 }
 
-template <class... Fields> constexpr bool any_needs_host(list<Fields...>)
+template <class... Fields> constexpr bool all_move_anywhere(list<Fields...>)
 {
-    return (needs_host(Fields()) || ...);
+    for (const bool each : {true, moves_anywhere(Fields())...})
+        if (!each)
+            return false;
+    return true;
 }
 
-template <class... Classes> constexpr bool declares_host_member(list<Classes...>)
+template <class Member> constexpr bool moves_anywhere()
 {
-    return (any_needs_host(fields_of<Classes>()) || ...);
+    if constexpr (std::is_trivially_copy_constructible_v<Member>)
+        return true;
+    else if constexpr (is_users_class<Member>)
+        return all_move_anywhere(known_fields<Member>());
+    else if constexpr (shape_of<Member> == shape::vector || shape_of<Member> == shape::string)
+        return __cplusplus > 201703;
+    else
+        return !is_composite<Member> && !pointer_like<Member>::is_standard;
 }
 
 // A constructor that allocates would follow the dummy's false pointers, and one of std's would be
 // a host call on the device. Those of the vtfix:: wrappers are safe, and are declared.
 template <class T> constexpr bool judge_copy()
 {
-    using declared = declared_classes<T>;
-    if constexpr (!std::is_move_constructible_v<T> || declares_host_member(declared()))
+    if constexpr (!std::is_move_constructible_v<T> || !all_move_anywhere(known_fields<T>()))
         return false;
     else
         return std::is_trivially_destructible_v<T> || std::is_nothrow_copy_constructible_v<T> ||
-               (std::is_nothrow_move_constructible_v<T> && !std::is_same_v<declared, list<>>);
+               (std::is_nothrow_move_constructible_v<T> &&
+                (is_scanned<T> || !std::is_same_v<declared_classes<T>, list<>>));
 }
 
 template <class T> inline constexpr bool can_copy_dummy = judge_copy<T>();
@@ -141,51 +203,13 @@ inline void run_until_stop(void (*probe)(void *, void *), void *object)
     host_probe_exit() = nullptr;
 }
 
-// How one side lays a class out.
-struct layout {
-    std::size_t size;
-    std::size_t alignment;
-    // nvcc's sizeof gives the host's answer for a long double; only a computed address differs.
-    std::size_t stride;
-    std::size_t member_offsets; // a digest
-};
-
-template <class T> VTFIX_FN std::size_t opaque_address(T *pointer)
-{
-#ifdef __CUDA_ARCH__
-    asm volatile("" : "+l"(pointer));
-#endif
-    return reinterpret_cast<std::size_t>(pointer);
-}
-
-template <kind how, auto member, auto length>
-VTFIX_FN std::size_t offset_in_owner(void *room, field<how, member, length>)
-{
-    return opaque_address(__builtin_addressof(static_cast<owner_of<member> *>(room)->*member)) -
-           opaque_address(room);
-}
-
-template <class... Fields>
-VTFIX_FN std::size_t digest_offsets([[maybe_unused]] void *room, list<Fields...>)
-{
-    std::size_t digest = 0;
-    ((digest = digest * 1000003 + offset_in_owner(room, Fields())), ...);
-    return digest;
-}
-
-template <class T, class... Declared> VTFIX_FN layout measure(void *room, list<Declared...>)
-{
-    return {sizeof(T), alignof(T),
-            opaque_address(static_cast<T *>(room) + 1) - opaque_address(room),
-            (std::size_t{0} + ... + digest_offsets(room, fields_of<Declared>()))};
-}
-
 // One class's part of the probe launch.
 struct probe_task {
     void *object;
     void *dummy;
     layout expected;
     layout found;
+    std::size_t mark;
 };
 
 #ifdef __CUDACC__
@@ -196,9 +220,13 @@ using copy_marker = int;
 
 template <class T> __device__ void probe_on_device(probe_task &task)
 {
-    const layout found = task.found = measure<T>(task.object, declared_classes<T>());
+    const layout found = task.found = measure_size<T>(task.object);
     if (found.size != task.expected.size || found.alignment != task.expected.alignment)
         return;
+#ifdef VTFIX_HAS_MARKS_
+    if constexpr (std::is_polymorphic_v<T>)
+        task.mark = mark_of<T>();
+#endif
     if constexpr (needs_probe<T> && !std::is_final_v<T>) {
         device_probe_object<T>() = task.object;
         destroy_probe<T>(task.object);
@@ -210,6 +238,18 @@ template <class T> __device__ void probe_on_device(probe_task &task)
     }
 }
 
+template <class T> __device__ int list_functions(const void **&, T *)
+{
+    return 0;
+}
+
+template <auto... each>
+__device__ int list_functions([[maybe_unused]] const void **&addresses, functions<each...> *)
+{
+    ((*addresses++ = reinterpret_cast<const void *>(each)), ...);
+    return 0;
+}
+
 template <class T> __device__ int probe_if_chosen(probe_task *tasks, std::size_t index)
 {
     if constexpr (!std::is_abstract_v<T>)
@@ -219,8 +259,10 @@ template <class T> __device__ int probe_if_chosen(probe_task *tasks, std::size_t
 }
 
 // A block for each class: a kernel for each takes many times longer to compile.
-template <class... Classes> __device__ void probe_all(probe_task *tasks)
+template <class... Classes> __device__ void probe_all(probe_task *tasks, const void **functions)
 {
+    [[maybe_unused]] const int listed[] = {
+        list_functions(functions, static_cast<Classes *>(nullptr))...};
     std::size_t index = 0;
     [[maybe_unused]] const int each[] = {probe_if_chosen<Classes>(tasks, index++)...};
 }

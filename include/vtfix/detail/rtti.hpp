@@ -34,11 +34,15 @@ struct identity {
     const std::type_info *rtti;
     const char *signature;
 
-    // The signature ends in "[with T = name]" or "[T = name]".
+    // The signature ends in "[with T = name]" or "[T = name]"; with -fno-pretty-templates, in
+    // "signature_of<name>()".
     std::string name() const
     {
-        const char *const start = std::strstr(signature, "T = ") + std::strlen("T = ");
-        return {start, std::strrchr(start, ']')};
+        const bool is_pretty = signature[std::strlen(signature) - 1] == ']';
+        const char *const before = is_pretty ? "T = " : "signature_of<";
+        const char *const start = std::strstr(signature, before) + std::strlen(before);
+        const char *const end = std::strrchr(start, is_pretty ? ']' : '>');
+        return {start, end[-1] == ' ' ? end - 1 : end};
     }
 };
 
@@ -48,17 +52,41 @@ template <class T> identity identity_of()
     return {&tag, rtti_of<T>(), signature_of<T>()};
 }
 
-// Under clang, operator== takes classes of one name in two anonymous namespaces for the same.
-inline bool is_same_class(const std::type_info *a, const std::type_info *b)
-{
-    return a && b && (a == b || (*a == *b && !std::strstr(a->name(), "_GLOBAL__N")));
-}
-
 inline std::string demangle(const std::type_info &info)
 {
     const std::unique_ptr<char, void (*)(void *)> name(
         abi::__cxa_demangle(info.name(), nullptr, nullptr, nullptr), std::free);
     return name ? name.get() : info.name();
+}
+
+// The ABI's second word of a type_info. name() would drop the * by which g++ marks a local class.
+inline const char *mangled_name(const std::type_info &info)
+{
+    const char *name = nullptr;
+    std::memcpy(&name, reinterpret_cast<const char *>(&info) + sizeof(void *), sizeof name);
+    return name;
+}
+
+// Whether another file may have another class of this name. clang marks none, but the name shows
+// an anonymous namespace, an unnamed class, or a static function or variable, whose own name
+// begins with an L.
+inline bool is_local(const std::type_info &info)
+{
+    const char *const name = mangled_name(info);
+    if (*name == '*' || std::strstr(name, "_GLOBAL__N") || std::strstr(name, "$_"))
+        return true;
+    for (const char *at = std::strchr(name, 'Z'); at && *at; at++)
+        if (at[0] == 'L' && at[1] >= '0' && at[1] <= '9')
+            return std::strpbrk(demangle(info).c_str(), "(&") != nullptr;
+    return false;
+}
+
+// A library that hides its symbols has type_infos of its own, which libc++ takes for other
+// classes'.
+inline bool is_same_class(const std::type_info *a, const std::type_info *b)
+{
+    return a && b &&
+           (a == b || (std::strcmp(mangled_name(*a), mangled_name(*b)) == 0 && !is_local(*a)));
 }
 
 // Reads two words, if they lie in the program or one of its libraries.

@@ -2,14 +2,23 @@
 #ifndef VTFIX_DETAIL_TRAITS_HPP
 #define VTFIX_DETAIL_TRAITS_HPP
 
+#include <vtfix/detail/mark.hpp>
+#include <vtfix/detail/shape.hpp>
 #include <vtfix/members.hpp>
 #include <vtfix/shared_ptr.hpp>
 #include <vtfix/vector.hpp>
 
-namespace vtfix::detail
+namespace vtfix
 {
 
-template <class...> inline constexpr bool never = false;
+// In VTFIX_CLASSES: the functions that members point to. Each is __host__ __device__.
+template <auto... each> struct functions {
+};
+
+} // namespace vtfix
+
+namespace vtfix::detail
+{
 
 template <class T> struct with_vptr : T {
     virtual void vtfix_unused_() = 0;
@@ -56,51 +65,137 @@ struct element<Array<T, count>,
     using type = element_of<T>;
 };
 
-// By its looks, so that no one pays for the header of cuda::std::span without using it.
-template <class T, class = void> inline constexpr bool is_span = false;
-template <template <class, std::size_t> class Span, class T, std::size_t extent>
-inline constexpr bool
-    is_span<Span<T, extent>, std::void_t<decltype(Span<T, extent>::extent),
-                                         decltype(std::declval<Span<T, extent>>().size_bytes())>> =
-        true;
-
 template <class T> inline constexpr bool is_host_only = false;
 template <class T> inline constexpr bool is_host_only<host_only<T>> = true;
+template <class T> inline constexpr bool is_host_only<std::enable_shared_from_this<T>> = true;
 
 template <class T, class = void> inline constexpr bool is_container = false;
 template <class T>
 inline constexpr bool is_container<T, std::void_t<typename T::allocator_type>> = true;
 
-template <class T> inline constexpr bool is_standard_pointer = false;
-template <class T> inline constexpr bool is_standard_pointer<std::shared_ptr<T>> = true;
-template <class T> inline constexpr bool is_standard_pointer<std::weak_ptr<T>> = true;
-template <class T, class D> inline constexpr bool is_standard_pointer<std::unique_ptr<T, D>> = true;
+template <class T> inline constexpr bool is_function_list = false;
+template <auto... each> inline constexpr bool is_function_list<functions<each...>> = true;
+
+// ---- Pointers ----
 
 // A raw pointer or a wrapper: `words` pointers for the device, and the rest for the host alone.
 template <class Target, unsigned options, std::size_t count> struct pointer_layout {
     using target = std::remove_cv_t<Target>;
     static constexpr unsigned flags = options;
     static constexpr std::size_t words = count;
+    static constexpr bool needs_length = std::is_void_v<Target>;
+    static constexpr bool is_standard = false;
 };
 
-template <class T> struct pointer_like : pointer_layout<void, 0, 0> {
+template <class T, unsigned options, bool of_std>
+struct smart_layout : pointer_layout<std::remove_extent_t<T>, options, 1> {
+    static constexpr bool needs_length = std::is_void_v<T> || std::is_array_v<T>;
+    static constexpr bool is_standard = of_std;
+};
+
+template <class T, class = void> struct pointer_like : pointer_layout<void, 0, 0> {
 };
 template <class T> struct pointer_like<T *> : pointer_layout<T, 0, 1> {
+    static constexpr bool needs_length = !std::is_class_v<T> && !std::is_union_v<T>;
 };
-template <class T> struct pointer_like<shared_ptr<T>> : pointer_layout<T, VTFIX_POINTER_SHARED, 1> {
+template <class T> struct pointer_like<reference<T>> : pointer_layout<T, VTFIX_POINTER_FIXED, 1> {
+};
+template <class T>
+struct pointer_like<shared_ptr<T>> : smart_layout<T, VTFIX_POINTER_SHARED, false> {
 };
 template <class T, class Deleter>
-struct pointer_like<unique_ptr<T, Deleter>> : pointer_layout<T, VTFIX_POINTER_UNIQUE, 1> {
+struct pointer_like<unique_ptr<T, Deleter>> : smart_layout<T, VTFIX_POINTER_UNIQUE, false> {
 };
 template <class T, class Allocator>
 struct pointer_like<vector<T, Allocator>> : pointer_layout<T, VTFIX_POINTER_UNIQUE, 2> {
 };
+template <class T>
+struct pointer_like<std::shared_ptr<T>> : smart_layout<T, VTFIX_POINTER_FIXED, true> {
+};
+template <class T, class Deleter>
+struct pointer_like<std::unique_ptr<T, Deleter>,
+                    std::enable_if_t<std::is_same_v<typename std::unique_ptr<T, Deleter>::pointer,
+                                                    std::remove_extent_t<T> *>>>
+    : smart_layout<T, VTFIX_POINTER_UNIQUE, true> {
+};
 
-// A C cast reaches a private base, but not an ambiguous one.
-template <class T, class Base, class = void> inline constexpr bool has_one_base = false;
-template <class T, class Base>
-inline constexpr bool has_one_base<T, Base, std::void_t<decltype((Base *)std::declval<T *>())>> =
-    true;
+template <template <class> class Wrapper, class T>
+struct pointer_like<Wrapper<T>, std::enable_if_t<shape_of<Wrapper<T>> == shape::reference_wrapper>>
+    : pointer_layout<T, 0, 1> {
+};
+
+// A raw pointer, a reference or a reference_wrapper.
+template <class T>
+inline constexpr bool is_bare_address =
+    pointer_like<T>::words == 1 && std::is_trivially_destructible_v<T>;
+
+// A string_view, or whatever looks like a span.
+template <class T, class = void> struct view_like {
+    using target = void;
+};
+template <template <class, std::size_t> class Span, class T, std::size_t count>
+struct view_like<Span<T, count>,
+                 std::void_t<decltype(Span<T, count>::extent),
+                             decltype(std::declval<Span<T, count>>().size_bytes())>> {
+    using target = T;
+    static constexpr std::size_t extent = Span<T, count>::extent;
+};
+template <class T> struct view_like<T, std::enable_if_t<shape_of<T> == shape::string_view>> {
+    using target = typename T::value_type;
+    static constexpr std::size_t extent = SIZE_MAX;
+};
+
+template <class T> inline constexpr bool is_view = !std::is_void_v<typename view_like<T>::target>;
+
+// Its slots go straight into its holder's type, where its length may lie.
+template <class T>
+inline constexpr bool is_wrapper = is_view<T> || (pointer_like<T>::words && !std::is_pointer_v<T>);
+
+// A class or union whose members are known only from declarations and from the scan.
+template <class T> constexpr bool judge_class()
+{
+    if constexpr (std::is_class_v<T> || std::is_union_v<T>)
+        return std::is_same_v<element_of<T>, T> && !is_wrapper<T> && !is_host_only<T> &&
+               !is_function_list<T> && shape_of<T> == shape::none;
+    else
+        return false;
+}
+
+template <class T> inline constexpr bool is_users_class = judge_class<T>();
+
+// Keeps the optimizer from knowing where a pointer leads, or what lies there.
+template <class T> VTFIX_FN T *hide(T *&pointer) noexcept
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+l"(pointer)::"memory");
+#else
+    asm volatile("" : "+r"(pointer)::"memory");
+#endif
+    return pointer;
+}
+
+// NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
+template <class T> inline constexpr std::size_t size_of = sizeof(T);
+
+// The bytes up to the padding at a class's end, where other members may lie.
+template <class T> std::size_t data_size()
+{
+    if constexpr (std::is_empty_v<T>) {
+        return 0;
+    } else if constexpr (!std::is_class_v<T> || std::is_abstract_v<T>) {
+        return size_of<T>;
+    } else {
+        struct holder {
+            [[no_unique_address]] T first;
+            char next;
+        };
+        // The ABI keeps a pointer to a member as its offset.
+        const auto next = &holder::next;
+        std::size_t offset = 0;
+        __builtin_memcpy(&offset, &next, sizeof offset);
+        return offset;
+    }
+}
 
 } // namespace vtfix::detail
 

@@ -1,0 +1,368 @@
+// A class's members as types: those that VTFIX_MEMBERS names, and those that vtfix-scan finds.
+#ifndef VTFIX_DETAIL_FIELDS_HPP
+#define VTFIX_DETAIL_FIELDS_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <vtfix/declare.h>
+
+#ifdef __NVCC__
+#define VTFIX_FOR_NVCC_(...) __VA_ARGS__
+#else
+#define VTFIX_FOR_NVCC_(...)
+#endif
+
+// Makes a function a template, so that a file that never calls it compiles none of what it uses.
+#define VTFIX_LAZY_ template <class = void>
+
+namespace vtfix::detail
+{
+
+template <class...> inline constexpr bool never = false;
+
+template <class... Types> struct list {
+};
+
+template <class First, class... Rest> struct split {
+    using first = First;
+    using rest = list<Rest...>;
+};
+template <class... Types> using all_but_first = typename split<Types...>::rest;
+
+// Four at a time, so that a class with hundreds of members stays within the compilers' depth.
+template <class... Lists> struct join {
+    using type = list<>;
+};
+template <class... Lists> using joined = typename join<Lists...>::type;
+template <class... A> struct join<list<A...>> {
+    using type = list<A...>;
+};
+template <class... A, class... B, class... Rest>
+struct join<list<A...>, list<B...>, Rest...> : join<list<A..., B...>, Rest...> {
+};
+template <class... A, class... B, class... C, class... D, class... E, class... Rest>
+struct join<list<A...>, list<B...>, list<C...>, list<D...>, list<E...>, Rest...>
+    : join<list<A..., B..., C..., D..., E...>, Rest...> {
+};
+
+// FNV-1a.
+constexpr std::uint64_t hash(const char *text)
+{
+    std::uint64_t sum = 0xcbf29ce484222325;
+    for (; *text; text++)
+        sum = (sum ^ static_cast<unsigned char>(*text)) * 0x100000001b3;
+    return sum;
+}
+
+// Whether "(a, b)" holds names, and neither a number nor an expression.
+constexpr bool are_names(const char *text)
+{
+    int depth = 0; // in a base's template arguments
+    for (char last = *text++; *text; text++) {
+        depth += (*text == '<') - (*text == '>');
+        if (depth != 0 || *text == ' ')
+            continue;
+        if ((last == '(' || last == ',') && ((*text >= '0' && *text <= '9') || *text == ')'))
+            return false;
+        for (const char *sign = "+-*/%.([?&|"; *sign; sign++)
+            if (*text == *sign)
+                return false;
+        last = *text;
+    }
+    return depth == 0;
+}
+
+// ---- Where a member lies ----
+
+// The type that stands for a member of type T &.
+template <class T> struct reference {
+    T *target;
+};
+
+template <class Declared>
+using stored =
+    std::conditional_t<std::is_reference_v<Declared>, reference<std::remove_reference_t<Declared>>,
+                       std::remove_cv_t<Declared>>;
+
+template <auto pointer, class = decltype(pointer)> struct member {
+    static_assert(never<decltype(pointer)>,
+                  "vtfix: a static member is no part of an object; leave it out of VTFIX_MEMBERS");
+    using owner = void;
+    using type = char;
+};
+template <auto pointer, class Type, class Owner> struct member<pointer, Type Owner::*> {
+    using owner = Owner;
+    using type = stored<Type>;
+};
+
+template <class T> inline constexpr bool is_member = false;
+template <auto pointer> inline constexpr bool is_member<member<pointer>> = true;
+
+template <class Owner, class Type, std::size_t offset> struct member_at {
+    using owner = Owner;
+    using type = stored<Type>;
+};
+
+// `Helper::vtfix_address_(object)` is the address that the reference holds.
+template <class Owner, class Type, class Helper> struct reference_member {
+    using owner = Owner;
+    using type = stored<Type>;
+};
+
+template <class Class, class Type, class Helper, class Member>
+using named =
+    std::conditional_t<std::is_reference_v<Type>, reference_member<Class, Type, Helper>, Member>;
+
+constexpr bool has_arguments(const char *name)
+{
+    return *name == '<' || (*name && has_arguments(name + 1));
+}
+
+template <class Class, bool is_needed>
+using scope_of = std::conditional_t<is_needed && !std::is_final_v<Class>, Class, list<>>;
+
+// A private member can be named only where no substitution is, and `&Class::name` is an error for a
+// reference. So `take<(sign<0> &Class::name)>(0)` has two parses. Here `take` is a template and
+// `sign` a value, and the comparisons in `(sign < 0) > &Class::name` pass the pointer on.
+struct passing {
+    constexpr passing operator<(int) const { return {}; }
+    template <class Pointer> constexpr Pointer operator>(Pointer pointer) const { return pointer; }
+};
+
+template <bool is_reference> struct naming {
+    template <auto pointer> static member<pointer> take(int);
+    static constexpr passing sign = {};
+};
+
+// For a reference it is the other way round: the `&` has two operands, and nothing is evaluated.
+struct ignoring {
+    template <class T> ignoring operator&(T &) const;
+    ignoring operator<(ignoring) const;
+    ignoring operator>(int) const;
+};
+
+template <> struct naming<true> {
+    static constexpr ignoring take = {};
+    template <int> static constexpr ignoring sign = {};
+};
+
+// A member that is there only while `tag` holds `value`.
+template <auto tag, std::int64_t value, class Where> struct tagged {
+    using owner = typename Where::owner;
+    using type = typename Where::type;
+};
+
+template <class Where> inline constexpr bool is_tagged = false;
+template <auto tag, std::int64_t value, class Where>
+inline constexpr bool is_tagged<tagged<tag, value, Where>> = true;
+
+// A base that is no class of the user's, such as a std::vector.
+template <class Base> struct base_part {
+    using type = Base;
+};
+
+// ---- Lengths ----
+
+template <auto value> struct constant {
+};
+
+// A method, or a static member whose value is not known to the compiler.
+template <auto pointer> struct asked {
+};
+
+// `Helper::vtfix_count_(object)` is the length.
+template <class Helper> struct expression {
+};
+
+template <auto pointer, class = void> struct find_sibling {
+    using type = std::conditional_t<std::is_member_object_pointer_v<decltype(pointer)>,
+                                    member<pointer>, asked<pointer>>;
+};
+
+// By its value, since a static constant often has no definition.
+template <class Count, const Count *pointer>
+struct find_sibling<pointer, std::void_t<constant<+*pointer>>> {
+    using type = constant<+*pointer>;
+};
+
+template <auto pointer> using sibling = typename find_sibling<pointer>::type;
+
+// ---- Fields ----
+
+enum class kind {
+    by_type,
+    array,
+    exactly,
+    rows,
+    string,
+    as,
+    borrowed,
+    link,
+    host_only,
+    plain
+};
+
+// `Others` lists its lengths; for kind::as, after the type of its target.
+template <class Where, kind how, class Others = list<>> struct field {
+};
+
+template <class Fields> inline constexpr bool has_tagged = false;
+template <class... Wheres, kind... hows, class... Others>
+inline constexpr bool has_tagged<list<field<Wheres, hows, Others>...>> = (is_tagged<Wheres> || ...);
+
+template <class Names, class Bases, class... Members> struct scan_entry {
+};
+
+template <const char *const *names> struct scan_names {
+};
+
+} // namespace vtfix::detail
+
+// These are global so that the user's names in VTFIX_MEMBERS are never looked up among vtfix's.
+struct vtfix_scope_;
+template <class Class> struct vtfix_members_;
+template <class Class, class... Fields> struct vtfix_expose_;
+
+template <class Derived, std::uint64_t mask, std::uint64_t bits> struct vtfix_base_query_ {
+};
+
+template <std::uint64_t name> struct vtfix_template_ {
+};
+
+vtfix::detail::list<> vtfix_declared_base_(...);
+void vtfix_instance_(...);
+
+// A generated header instantiates vtfix_scanned_ for each class, explicitly, so that private names
+// may stand in its arguments. `names` has one text before those of the members; `Bases` lists the
+// direct bases, and `Members` are the class's own, each a `member` or a `member_at`.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301
+#endif
+template <class Class> struct vtfix_scan_query_ {
+    friend auto vtfix_scan_(vtfix_scan_query_);
+};
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
+#pragma GCC diagnostic pop
+
+template <class Class, const char *const *names, class Bases, class... Members>
+struct vtfix_scanned_ {
+    friend auto vtfix_scan_(vtfix_scan_query_<Class>)
+    {
+        return vtfix::detail::scan_entry<vtfix::detail::scan_names<names>, Bases, Members...>();
+    }
+};
+
+namespace vtfix::detail
+{
+
+template <class T, std::uint64_t name>
+using deduced = decltype(vtfix_instance_(vtfix_template_<name>(), static_cast<T *>(nullptr)));
+
+#define VTFIX_BASE_IS_MISSED_                                                                      \
+    "vtfix: VTFIX_TEMPLATE_MEMBERS serves one public instance in a class and its bases; write "    \
+    "VTFIX_MEMBERS((Template<A, B>), ...) for each instance instead"
+
+// The instance of a declared template that T is, or derives from; no type if there is none.
+template <class T, std::uint64_t name, class = void> struct find_instance {
+#ifdef __clang__ // g++ finds every base that is missed
+    static_assert(never<T>, VTFIX_BASE_IS_MISSED_);
+#endif
+};
+template <class T, std::uint64_t name>
+struct find_instance<T, name, std::void_t<deduced<T, name>>>
+    : std::enable_if<!std::is_void_v<deduced<T, name>>, deduced<T, name>> {
+};
+template <class T, std::uint64_t name> using instance_in = typename find_instance<T, name>::type;
+
+// C++ cannot list a class's bases, but overload resolution can pick a declared one. Where several
+// answer, the call is ambiguous, and the next bit of their names' hashes splits them.
+template <class T, std::uint64_t mask = 0, std::uint64_t bits = 0, class = void>
+struct find_declared {
+    static constexpr std::uint64_t next = mask + 1;
+    using type = joined<typename find_declared<T, mask | next, bits>::type,
+                        typename find_declared<T, mask | next, bits | next>::type>;
+};
+
+template <class T, std::uint64_t mask, std::uint64_t bits>
+using answer = decltype(vtfix_declared_base_(vtfix_base_query_<T, mask, bits>()));
+
+template <class T, std::uint64_t mask, std::uint64_t bits>
+struct find_declared<T, mask, bits, std::void_t<answer<T, mask, bits>>> {
+    using type = answer<T, mask, bits>;
+};
+
+template <class T, class = void> inline constexpr bool is_declared = false;
+template <class T>
+inline constexpr bool is_declared<T, std::void_t<decltype(sizeof(vtfix_members_<T>))>> = true;
+
+// Those of T and its bases that have a VTFIX_MEMBERS.
+template <class T>
+using declared_classes = std::conditional_t<std::is_union_v<T> && is_declared<T>, list<T>,
+                                            typename find_declared<T>::type>;
+
+template <class Class, class Members = vtfix_members_<Class>>
+auto find_fields(int) -> decltype(vtfix_fields_(static_cast<Members *>(nullptr)));
+template <class Class> typename vtfix_members_<Class>::fields_ find_fields(long);
+template <class Class> list<> find_fields(...); // the declaration did not compile
+
+template <class Class> using fields_of = decltype(find_fields<Class>(0));
+
+template <class... Classes> joined<fields_of<Classes>...> fields_of_all(list<Classes...>);
+template <class T> using declared_fields = decltype(fields_of_all(declared_classes<T>()));
+
+template <class T> using scan_of = decltype(vtfix_scan_(vtfix_scan_query_<T>()));
+template <class T, class = void> inline constexpr bool is_scanned = false;
+template <class T> inline constexpr bool is_scanned<T, std::void_t<scan_of<T>>> = true;
+
+// Whether a field speaks for a member: by naming it, or as its end pointer.
+template <class Member, class Where, kind how, class... Others>
+constexpr bool covers(field<Where, how, list<Others...>>)
+{
+    return std::is_same_v<Member, Where> ||
+           (how != kind::rows && std::is_pointer_v<typename Member::type> &&
+            (std::is_same_v<Member, Others> || ...));
+}
+
+template <class Member, class... Fields> constexpr bool is_covered(list<Fields...>)
+{
+    return (covers<Member>(Fields()) || ...);
+}
+
+// What the scan found in `Class` and its bases, and no declaration of a T's speaks for.
+template <class T, class Class, class = void> struct scanned_fields {
+    using type = list<field<base_part<Class>, kind::by_type>>;
+};
+
+template <class T, class Names, class... Bases, class... Members>
+joined<typename scanned_fields<T, Bases>::type...,
+       std::conditional_t<is_covered<Members>(declared_fields<T>()), list<>,
+                          list<field<Members, kind::by_type>>>...>
+    uncovered(scan_entry<Names, list<Bases...>, Members...>);
+
+template <class T, class Class>
+struct scanned_fields<T, Class, std::enable_if_t<is_scanned<Class>>> {
+    using type = decltype(uncovered<T>(scan_of<Class>()));
+};
+
+template <class T, bool = is_scanned<T>> struct find_known {
+    using type = declared_fields<T>;
+};
+template <class T> struct find_known<T, true> {
+    using type = joined<declared_fields<T>, typename scanned_fields<T, T>::type>;
+};
+
+// All that is known of a class's members.
+template <class T> using known_fields = typename find_known<T>::type;
+
+} // namespace vtfix::detail
+
+#endif

@@ -1,0 +1,156 @@
+// A vtfix_mirror, what it keeps alive, and its callbacks.
+#ifndef VTFIX_DETAIL_MIRROR_STATE_HPP
+#define VTFIX_DETAIL_MIRROR_STATE_HPP
+
+#include <optional>
+#include <vtfix/arena.hpp>
+#include <vtfix/detail/shared_owners.hpp>
+
+namespace vtfix::detail
+{
+
+// The context of a mirror's callbacks. A C mirror on top of that one can put off its last
+// `deallocate` for any time, so this holds itself while it has memory out.
+class mirror_callbacks : public std::enable_shared_from_this<mirror_callbacks>
+{
+public:
+    mirror_callbacks(const vtfix_mirror_options &chosen, shared_owners &owners)
+        : user_(chosen), owners_(&owners)
+    {
+        if (chosen.share || chosen.donor)
+            throw error(VTFIX_ERROR_ARGUMENT, "vtfix::mirror moves reference counts itself; leave "
+                                              "options.share and options.donor NULL");
+    }
+
+    vtfix_mirror_options options() noexcept
+    {
+        vtfix_mirror_options made = user_;
+        made.allocate = user_.allocate ? allocate : nullptr;
+        made.deallocate = user_.deallocate ? deallocate : nullptr;
+        made.share = share;
+        made.donor = donor;
+        made.context = this;
+        return made;
+    }
+
+private:
+    // Returns what `work` does or, if that throws, `failure`.
+    template <class Result, class Work>
+    static Result guarded(void *context, Result failure, Work work) noexcept
+    {
+        try {
+            return work(*static_cast<mirror_callbacks *>(context));
+        } catch (...) {
+            running_call::keep_exception(context);
+            return failure;
+        }
+    }
+
+    static void *allocate(void *context, std::size_t bytes, std::size_t alignment) noexcept
+    {
+        return guarded<void *>(context, nullptr, [=](mirror_callbacks &self) {
+            void *const memory = self.user_.allocate(self.user_.context, bytes, alignment);
+            if (memory && self.allocations_++ == 0)
+                self.held_ = self.shared_from_this();
+            return memory;
+        });
+    }
+
+    static void deallocate(void *context, void *memory, std::size_t bytes) noexcept
+    {
+        std::shared_ptr<mirror_callbacks> last;
+        guarded(context, false, [&](mirror_callbacks &self) {
+            if (--self.allocations_ == 0)
+                last.swap(self.held_);
+            self.user_.deallocate(self.user_.context, memory, bytes);
+            return true;
+        });
+    }
+
+    static vtfix_status share(void *context, const vtfix_share *changes, std::size_t count) noexcept
+    {
+        return guarded(context, VTFIX_ERROR_MEMORY, [=](mirror_callbacks &self) {
+            self.owners_->reassign(changes, count);
+            return VTFIX_OK;
+        });
+    }
+
+    static const void *donor(void *context, const void *object, std::size_t bytes,
+                             const void *slot) noexcept
+    {
+        if (slot)
+            return shared_owners::owns(slot) ? slot : nullptr;
+        return guarded<const void *>(context, nullptr, [=](mirror_callbacks &self) {
+            return self.owners_->lend(object, bytes);
+        });
+    }
+
+    vtfix_mirror_options user_;
+    shared_owners *owners_;
+    std::size_t allocations_ = 0;
+    std::shared_ptr<mirror_callbacks> held_;
+};
+
+class mirror_state : public std::enable_shared_from_this<mirror_state>
+{
+public:
+    mirror_state(registry opened, const vtfix_mirror_options &chosen)
+        : types(std::move(opened)), base(state_of(chosen.base)),
+          callbacks_(std::make_shared<mirror_callbacks>(chosen, owners))
+    {
+    }
+
+    mirror_state(const mirror_state &) = delete;
+    mirror_state &operator=(const mirror_state &) = delete;
+
+    ~mirror_state()
+    {
+        {
+            const std::lock_guard<std::mutex> lock(states_mutex_);
+            states().erase(handle);
+        }
+        vtfix_mirror_free(handle);
+    }
+
+    // `make` is given the options, and sets `handle`.
+    template <class Make> void open(Make make)
+    {
+        const vtfix_mirror_options options = callbacks_->options();
+        running_call(context()).check(make(&options));
+        const std::lock_guard<std::mutex> lock(states_mutex_);
+        states().emplace(handle, weak_from_this());
+    }
+
+    const void *context() const noexcept { return callbacks_.get(); }
+
+    const registry types;
+    // The originals that are kept alive here may point into the base's, which so go last.
+    const std::shared_ptr<const mirror_state> base;
+    std::optional<arena> source;
+    shared_owners owners;
+    vtfix_mirror *handle = nullptr;
+
+private:
+    // By these, options.base finds the C++ half of a lower mirror. The map is never destroyed,
+    // since a static mirror may outlive it.
+    using state_map = std::map<const vtfix_mirror *, std::weak_ptr<const mirror_state>>;
+    __attribute__((visibility("default"))) static inline std::mutex states_mutex_;
+    __attribute__((visibility("default"))) static state_map &states()
+    {
+        static auto *const all = new state_map;
+        return *all;
+    }
+
+    static std::shared_ptr<const mirror_state> state_of(const vtfix_mirror *lower)
+    {
+        const std::lock_guard<std::mutex> lock(states_mutex_);
+        const auto found = states().find(lower);
+        return found == states().end() ? nullptr : found->second.lock();
+    }
+
+    std::shared_ptr<mirror_callbacks> callbacks_;
+};
+
+} // namespace vtfix::detail
+
+#endif

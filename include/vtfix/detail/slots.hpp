@@ -1,0 +1,253 @@
+// The slots of one member, as its type says.
+#ifndef VTFIX_DETAIL_SLOTS_HPP
+#define VTFIX_DETAIL_SLOTS_HPP
+
+#include <vtfix/detail/untranslated.hpp>
+#include <vtfix/get.hpp>
+
+namespace vtfix::detail
+{
+
+// Where a member lies, and who gets its slots.
+struct place {
+    catalog &types;
+    std::vector<vtfix_slot> &slots;
+    const char *name;
+    std::size_t offset;
+    std::size_t size;
+
+    VTFIX_LAZY_ vtfix_slot &add(vtfix_slot_kind kind, const vtfix_type *type = nullptr) const
+    {
+        return slots.emplace_back(make_slot(name, kind, offset, size, type));
+    }
+
+    // For slots that take any bytes, even none.
+    VTFIX_LAZY_ void cover(vtfix_slot_kind kind, unsigned flags = 0) const
+    {
+        if (size != 0)
+            add(kind).flags = flags;
+    }
+
+    place part(std::size_t start, std::size_t bytes) const
+    {
+        return {types, slots, name, offset + start, bytes};
+    }
+};
+
+inline vtfix_length length_of(vtfix_length_kind kind, std::size_t value = 0, unsigned width = 0)
+{
+    return {kind, width, value, nullptr};
+}
+
+// Then a reference that is read from these bytes leads to its own place.
+inline void point_words_to_themselves(char *bytes, std::size_t size)
+{
+    for (std::size_t at = 0; at + sizeof(void *) <= size; at += sizeof(void *)) {
+        const void *const word = bytes + at;
+        std::memcpy(bytes + at, &word, sizeof word);
+    }
+}
+
+// Bytes that pass for an object, so that its accessors show which of them they read.
+template <class T> class decoy
+{
+public:
+    // A value for pointers, which are never followed.
+    static constexpr std::uintptr_t address = std::uintptr_t{1} << 40;
+
+    decoy() : bytes_(sizeof(T), alignof(T)) {}
+
+    const T &operator*() const
+    {
+        const char *bytes = bytes_.get();
+        return *reinterpret_cast<const T *>(hide(bytes));
+    }
+
+    void point_to_itself() const { point_words_to_themselves(bytes_.get(), sizeof(T)); }
+
+    template <class Value> void set(std::size_t offset, Value value) const
+    {
+        std::memcpy(bytes_.get() + offset, &value, sizeof value);
+    }
+
+    // The offset at which `value` makes the object pass `test`.
+    template <class Value, class Test> std::size_t find(Value value, Test test) const
+    {
+        for (std::size_t at = 0; at + sizeof value <= sizeof(T); at += sizeof value) {
+            Value before;
+            std::memcpy(&before, bytes_.get() + at, sizeof before);
+            set(at, value);
+            const bool passes = test(**this);
+            set(at, before);
+            if (passes)
+                return at;
+        }
+        refuse();
+    }
+
+    // The offset of the pointer that `get` returns.
+    template <class Get> std::size_t find_pointer(Get get) const
+    {
+        return find(address, [&](const T &object) {
+            return reinterpret_cast<std::uintptr_t>(get(object)) == address;
+        });
+    }
+
+    // Where `part` lies in the object; past its end if it does not.
+    std::size_t offset_of(const volatile void *part) const
+    {
+        return reinterpret_cast<std::uintptr_t>(part) -
+               reinterpret_cast<std::uintptr_t>(bytes_.get());
+    }
+
+    [[noreturn]] static void refuse()
+    {
+        throw error(VTFIX_ERROR_DECLARATION,
+                    "this standard library lays out " + identity_of<T>().name() +
+                        " in a way that vtfix does not know; use a vtfix:: wrapper or a pointer");
+    }
+
+private:
+    room bytes_;
+};
+
+template <class Target> void add_pointer(const place &at, unsigned flags, vtfix_length length)
+{
+    using Element = element_of<Target>;
+    const bool one = length.kind == VTFIX_LENGTH_ONE;
+    const vtfix_type *type = nullptr;
+    std::size_t element_size = 0;
+    if constexpr (std::is_void_v<Target>) {
+        element_size = 1;
+    } else if constexpr (std::is_arithmetic_v<Element> || std::is_enum_v<Element>) {
+        element_size = sizeof(Target);
+    } else if constexpr (std::is_pointer_v<Target> &&
+                         std::is_class_v<std::remove_pointer_t<Target>>) {
+        type = at.types.pointee<typename pointer_like<Target>::target>();
+        flags |= VTFIX_POINTER_LIST;
+    } else {
+        type = one ? at.types.pointee<Target>() : at.types.exact<Target>();
+    }
+    vtfix_slot &slot = at.add(VTFIX_SLOT_POINTER, type);
+    slot.flags = flags;
+    slot.element_size = element_size;
+    const bool counted = element_size != 0 || (flags & VTFIX_POINTER_LIST) != 0;
+    slot.length = one && counted ? length_of(VTFIX_LENGTH_CONSTANT, 1) : length;
+}
+
+// Leaves to the host what only it needs of a pointer or a wrapper, and gives the address's place.
+template <class Pointer> place add_host_parts(const place &at)
+{
+    if constexpr (is_bare_address<Pointer>) {
+        return at;
+    } else {
+        std::size_t start = 0;
+        if constexpr (pointer_like<Pointer>::is_standard) {
+            start = decoy<Pointer>().find_pointer([](const Pointer &each) { return each.get(); });
+            if (start != address_offset<Pointer>)
+                decoy<Pointer>::refuse();
+        }
+        const std::size_t end = start + pointer_like<Pointer>::words * sizeof(void *);
+        at.part(0, start).cover(VTFIX_SLOT_HOST_FIELD);
+        at.part(end, data_size<Pointer>() - end).cover(VTFIX_SLOT_HOST_FIELD);
+        return at.part(start, sizeof(void *));
+    }
+}
+
+// A raw pointer, a fixed array of those, or one wrapper.
+template <class Pointer, class Target = typename pointer_like<Pointer>::target>
+void add_pointer_like(const place &at, vtfix_length length)
+{
+    // What a raw pointer or a vtfix:: pointer leads to has always been taken as it is.
+    if constexpr (pointer_like<Pointer>::is_standard ||
+                  (is_bare_address<Pointer> && !std::is_pointer_v<Pointer>))
+        static_assert(check_translated<element_of<Target>>());
+    add_pointer<Target>(add_host_parts<Pointer>(at), pointer_like<Pointer>::flags, length);
+}
+
+// A span with a fixed extent is just its pointer. In any other, a sample shows which word that is.
+template <class View> std::size_t view_pointer_offset()
+{
+    static_assert(sizeof(View) <= 2 * sizeof(void *), "vtfix: this span's layout is unknown");
+    if constexpr (sizeof(View) == sizeof(void *)) {
+        return 0;
+    } else {
+        using Element = typename view_like<View>::target;
+        const room element(sizeof(Element), alignof(Element));
+        const View sample(reinterpret_cast<Element *>(element.get()), std::size_t{1});
+        std::uintptr_t words[2] = {};
+        std::memcpy(words, static_cast<const void *>(&sample), sizeof words);
+        const bool is_second = words[0] == 1;
+        if (words[is_second] != reinterpret_cast<std::uintptr_t>(element.get()) ||
+            words[!is_second] != 1)
+            decoy<View>::refuse();
+        return is_second ? sizeof(void *) : 0;
+    }
+}
+
+template <class View> void add_view(const place &at)
+{
+    const std::size_t pointer = view_pointer_offset<View>();
+    const vtfix_length length =
+        view_like<View>::extent != SIZE_MAX
+            ? length_of(VTFIX_LENGTH_CONSTANT, view_like<View>::extent)
+            : length_of(VTFIX_LENGTH_UNSIGNED, at.offset + sizeof(void *) - pointer,
+                        sizeof(std::size_t));
+    add_pointer<std::remove_cv_t<typename view_like<View>::target>>(
+        at.part(pointer, sizeof(void *)), 0, length);
+}
+
+// Adds nothing for plain data.
+template <class Member> void add_by_type([[maybe_unused]] const place &at)
+{
+    using Element = element_of<Member>;
+    using Target = typename pointer_like<Element>::target;
+    // One wrapper's slots go straight into its holder; a fixed array of them needs a type.
+    constexpr bool is_object =
+        is_wrapper<Element>
+            ? !std::is_same_v<Element, Member>
+            : !is_host_only<Element> && (std::is_class_v<Element> || std::is_union_v<Element>);
+    if constexpr (is_object) {
+        at.add(VTFIX_SLOT_EMBEDDED, named_type<Element>(at.types));
+    } else if constexpr (is_view<Element>) {
+        add_view<Element>(at);
+    } else if constexpr (pointer_like<Element>::words == 2) {
+        add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_END, at.offset + sizeof(void *)));
+        if constexpr (is_untranslated<Target>())
+            at.slots.back().type = named_type<Target>(at.types);
+    } else if constexpr (std::is_function_v<Target>) {
+        static_assert(is_bare_address<Element>);
+        at.add(VTFIX_SLOT_FUNCTION);
+    } else if constexpr (std::is_member_function_pointer_v<Element>) {
+        static_assert(never<Member>, "vtfix: a pointer to a method cannot cross; make it a virtual "
+                                     "method or a plain function, or declare it host_only(name)");
+    } else if constexpr (pointer_like<Element>::needs_length && pointer_like<Element>::words) {
+        static_assert(
+            never<Member>,
+            "vtfix: say how long this pointer's target is, with array(name, count), "
+            "exactly(name, 1), string(name), rows(name, n, m) or as(name, Type); or that "
+            "it is borrowed, host_only or plain. In a container, hold a span, a string_view "
+            "or a declared struct instead");
+    } else if constexpr (pointer_like<Element>::words == 1) {
+        add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_ONE));
+    } else if constexpr (is_host_only<Element>) {
+        at.part(0, data_size<Member>()).cover(VTFIX_SLOT_HOST_FIELD);
+    }
+}
+
+template <class Member> void add_borrowed(const place &at, unsigned flags)
+{
+    using Element = element_of<Member>;
+    if constexpr (is_view<Member>)
+        at.part(view_pointer_offset<Member>(), sizeof(void *)).add(VTFIX_SLOT_POINTER).flags =
+            flags;
+    else if constexpr (is_bare_address<Element>)
+        at.add(VTFIX_SLOT_POINTER).flags = flags | pointer_like<Element>::flags;
+    else
+        static_assert(never<Member>, "vtfix: only a raw pointer or a span, a string_view or a "
+                                     "reference can be borrowed or a link; write just its name");
+}
+
+} // namespace vtfix::detail
+
+#endif

@@ -1,0 +1,43 @@
+/* Images: a mirror with offsets and names in place of addresses, which another process can load. */
+#ifndef VTFIX_IMAGE_H
+#define VTFIX_IMAGE_H
+
+#include <stdio.h>
+#include <vtfix/mirror.h>
+
+/* Saves all that the device holds of a mirror, and of the mirrors below it. No original is read,
+ * and no kernel may write the objects during the call. `roots` hold device addresses; NULL means
+ * the mirror's own, of which an arena's has none.
+ *
+ * *bytes is set to the image's size. If `image` is NULL that is all; if `capacity` is less, the
+ * call fails with VTFIX_ERROR_SIZE. */
+VTFIX_API vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                         size_t root_count, void *image, size_t capacity,
+                                         size_t *bytes);
+
+/* The same into a file, which is replaced whole or not at all. */
+VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                              size_t root_count, const char *path);
+
+/* Makes a mirror of an image. It has no originals, so it can only be used, counted, saved and
+ * freed. On failure *mirror is NULL and `roots` are unchanged.
+ *
+ * Each of `roots` says by its run's type, and by VTFIX_RUN_LIST, what the image's root in that
+ * place must be, and gets its device address, count and stride. Any past the image's last only make
+ * their types known, and come back empty.
+ *
+ * `options` may be NULL. Its bindings stand for those of the saved mirror, in the same order, and
+ * need no host address. */
+VTFIX_API vtfix_status vtfix_mirror_load(vtfix_mirror **mirror, vtfix_registry *registry,
+                                         const void *image, size_t bytes, vtfix_root *roots,
+                                         size_t root_count, const vtfix_mirror_options *options);
+
+VTFIX_API vtfix_status vtfix_mirror_load_file(vtfix_mirror **mirror, vtfix_registry *registry,
+                                              const char *path, vtfix_root *roots,
+                                              size_t root_count,
+                                              const vtfix_mirror_options *options);
+
+/* Checks an image file's checksums and tables, and prints what it holds. It needs no registry. */
+VTFIX_API vtfix_status vtfix_image_inspect(const char *path, FILE *output);
+
+#endif

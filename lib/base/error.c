@@ -1,0 +1,86 @@
+#include "lib/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char last_message[VT_MESSAGE_SIZE];
+
+void vt_set_message(const char *format, ...)
+{
+    char message[VT_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(last_message, message, strlen(message) + 1);
+}
+
+vtfix_status vt_check_struct(const char *name, size_t given_size, size_t first_size,
+                             size_t known_size)
+{
+    if (given_size >= first_size && given_size <= known_size && given_size % sizeof(void *) == 0)
+        return VTFIX_OK;
+    return VT_FAIL(VTFIX_ERROR_ARGUMENT,
+                   "a %s has struct_size %zu, and vtfix %s knows %zu; set it to sizeof(%s), or "
+                   "install the version that the program was built with",
+                   name, given_size, vtfix_version(), known_size, name);
+}
+
+vtfix_status vt_read_struct(const char *name, void *to, size_t known_size, const void *from,
+                            size_t first_size)
+{
+    const size_t given_size = *(const size_t *)from;
+    VT_TRY(vt_check_struct(name, given_size, first_size, known_size));
+    memcpy(memset(to, 0, known_size), from, given_size);
+    return VTFIX_OK;
+}
+
+void vt_append(char *text, size_t size, const char *format, ...)
+{
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+const char *vtfix_last_error(void)
+{
+    return last_message;
+}
+
+#define NAME_CASE(status)                                                                          \
+    case status:                                                                                   \
+        return #status
+
+const char *vtfix_status_name(vtfix_status status)
+{
+    switch (status) {
+        NAME_CASE(VTFIX_OK);
+        NAME_CASE(VTFIX_ERROR_ARGUMENT);
+        NAME_CASE(VTFIX_ERROR_DECLARATION);
+        NAME_CASE(VTFIX_ERROR_OBJECT);
+        NAME_CASE(VTFIX_ERROR_POINTER);
+        NAME_CASE(VTFIX_ERROR_SIZE);
+        NAME_CASE(VTFIX_ERROR_CONTEXT);
+        NAME_CASE(VTFIX_ERROR_LINK);
+        NAME_CASE(VTFIX_ERROR_FORKED);
+        NAME_CASE(VTFIX_ERROR_IMAGE);
+        NAME_CASE(VTFIX_ERROR_NO_DRIVER);
+        NAME_CASE(VTFIX_ERROR_OLD_DRIVER);
+        NAME_CASE(VTFIX_ERROR_NO_DEVICE);
+        NAME_CASE(VTFIX_ERROR_MEMORY);
+        NAME_CASE(VTFIX_ERROR_CUDA);
+        NAME_CASE(VTFIX_ERROR_IO);
+    }
+    return "an unknown status";
+}
+
+#define QUOTE(text) #text
+#define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
+
+const char *vtfix_version(void)
+{
+    return VERSION_TEXT(VTFIX_VERSION_MAJOR, VTFIX_VERSION_MINOR, VTFIX_VERSION_PATCH);
+}

@@ -1,0 +1,78 @@
+/* Threads that help one call. They start when there is work for them and end with the call, so
+ * none is left over at a fork or at exit. */
+#ifndef VT_WORKERS_H
+#define VT_WORKERS_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <vtfix/registry.h>
+
+#include "lib/base/error.h"
+
+typedef vtfix_status (*vt_task)(void *context, size_t part);
+
+struct vt_workers {
+    unsigned size;       /* the most threads, with the caller */
+    atomic_uint working; /* those asked for so far */
+    atomic_uint started;
+    atomic_uint numbered;
+    pthread_t threads[VTFIX_MAX_THREADS];
+    bool running[VTFIX_MAX_THREADS];
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    atomic_size_t round; /* SIZE_MAX once dismissed */
+
+    vt_task task;
+    void *context;
+    size_t parts;
+    _Atomic uint64_t free_hands; /* a bit for each hand of parts that is still to be taken */
+    atomic_size_t hands_done;
+
+    vtfix_status status;
+    size_t failed_part;
+    char message[VT_MESSAGE_SIZE];
+};
+
+void vt_workers_init(struct vt_workers *workers, unsigned size);
+void vt_workers_dismiss(struct vt_workers *workers);
+
+/* Starts threads until `wanted` are at work, with the caller. If they cannot be started, fewer do
+ * the work. */
+void vt_workers_grow(struct vt_workers *workers, size_t wanted);
+
+/* Runs `task` for each part, and gives the failure of the lowest part that failed. */
+vtfix_status vt_workers_run(struct vt_workers *workers, size_t parts, vt_task task, void *context);
+
+/* For sections of a few stores, which take far less time than going to sleep. */
+static inline void vt_lock(atomic_bool *locked)
+{
+    for (unsigned spins = 0; *locked || atomic_exchange(locked, true); spins++)
+        if (spins > 256)
+            sched_yield();
+}
+
+static inline void vt_unlock(atomic_bool *locked)
+{
+    atomic_store_explicit(locked, false, memory_order_release);
+}
+
+enum {
+    VT_MOST_PARTS = 16
+};
+
+/* How a pass over `count` small items is cut up. It does not depend on the threads at hand, so
+ * neither does the result. */
+static inline size_t vt_part_count(size_t count)
+{
+    const size_t parts = count / 16384 + 1;
+    return parts < VT_MOST_PARTS ? parts : VT_MOST_PARTS;
+}
+
+static inline size_t vt_part_start(size_t count, size_t part)
+{
+    return count * part / vt_part_count(count);
+}
+
+#endif

@@ -1,0 +1,298 @@
+#include "lib/device/transfer.h"
+
+#include <string.h>
+
+#include "lib/base/vector.h"
+#include "lib/device/profile.h"
+
+enum {
+    /* Below this the driver's own staging is as fast, and needs no pool. */
+    STAGED_BYTES = 2 << 20,
+    BYTES_PER_THREAD = 4 << 20,
+    /* From here a piece is worth a call to the copy engine. */
+    COPIED_BYTES = 48 << 10,
+    PART_PIECES = 8 * VT_LISTED_MOVES
+};
+
+_Static_assert((VT_LISTED_MOVES + VT_CHUNK_BYTES / VT_MOVE_BYTES) * sizeof(struct vt_move) <=
+                   VT_LIST_BYTES,
+               "a chunk's list must hold all its pieces");
+
+typedef vtfix_status (*lane_task)(void *context, size_t part, const struct vt_lane *lane);
+
+struct lane_work {
+    struct vt_pool *pool;
+    lane_task task;
+    void *context;
+};
+
+static vtfix_status run_in_lane(void *context, size_t part)
+{
+    const struct lane_work *work = context;
+    struct vt_pool *pool = work->pool;
+    struct vt_scope scope;
+    struct vt_lane *lane = NULL;
+    VT_TRY(VT_CALL(pool->device, enter, true, &scope));
+    vtfix_status status = vt_pool_borrow(pool, VT_FOR_CHUNKS, &lane);
+    if (!status) {
+        status = work->task(work->context, part, lane);
+        vt_pool_return(pool, lane);
+    }
+    VT_CALL(pool->device, leave, &scope);
+    return status;
+}
+
+static vtfix_status run_in_lanes(struct lane_work *work, struct vt_workers *workers, size_t parts)
+{
+    vt_range_begin("vtfix transfer");
+    vt_workers_grow(workers, parts);
+    const vtfix_status status = vt_workers_run(workers, parts, run_in_lane, work);
+    vt_range_end();
+    return status;
+}
+
+/* Long pieces go to the copy engine, and the rest to one launch. */
+static vtfix_status start_moves(struct vt_device *device, struct vt_move *moves, size_t listed,
+                                vtfix_stream stream)
+{
+    size_t count = listed;
+    bool launches = false;
+    for (struct vt_move *move = moves; move != moves + listed; move++) {
+        if (move->bytes >= COPIED_BYTES || listed == 1) {
+            VT_TRY(VT_CALL(device, copy, move->destination, move->source, move->bytes, stream));
+            move->bytes = 0;
+        }
+        launches |= move->bytes != 0;
+        while (move->bytes > VT_MOVE_BYTES) {
+            const uint64_t kept = (move->bytes - 1) / VT_MOVE_BYTES * VT_MOVE_BYTES;
+            moves[count++] =
+                (struct vt_move){move->destination + kept, move->source + kept, move->bytes - kept};
+            move->bytes = kept;
+        }
+    }
+    return launches ? VT_CALL(device, move, moves, count, stream) : VTFIX_OK;
+}
+
+struct pipeline {
+    struct vt_pool *pool;
+    const struct vt_transfer *transfer;
+    atomic_size_t next_offset;
+};
+
+struct flight {
+    size_t offset;
+    size_t bytes; /* 0 when the chunk is idle */
+};
+
+static vtfix_status land(const struct pipeline *pipeline, const struct vt_chunk *chunk,
+                         struct flight *flight)
+{
+    const struct vt_transfer *transfer = pipeline->transfer;
+    const size_t bytes = flight->bytes;
+    if (!bytes)
+        return VTFIX_OK;
+    flight->bytes = 0;
+    VT_TRY(VT_CALL(pipeline->pool->device, wait_event, chunk->crossed));
+    if (transfer->to == VTFIX_DEVICE)
+        return VTFIX_OK;
+    return transfer->task(transfer->context, chunk->bytes, flight->offset, bytes);
+}
+
+static vtfix_status take_off(struct pipeline *pipeline, const struct vt_chunk *chunk,
+                             struct flight *flight)
+{
+    const struct vt_transfer *transfer = pipeline->transfer;
+    struct vt_device *device = pipeline->pool->device;
+    const size_t offset = atomic_fetch_add(&pipeline->next_offset, transfer->step);
+    if (offset >= transfer->bytes)
+        return VTFIX_OK;
+    const size_t bytes = VT_MIN(transfer->step, transfer->bytes - offset);
+    *flight = (struct flight){offset, bytes};
+    vtfix_stream stream = pipeline->pool->streams[transfer->to];
+    const bool up = transfer->to == VTFIX_DEVICE;
+    const size_t listed =
+        transfer->list_moves ? transfer->list_moves(transfer->context, chunk->bytes, offset) : 0;
+    if (up)
+        VT_TRY(transfer->task(transfer->context, chunk->bytes, offset, bytes));
+    if (transfer->list_moves)
+        VT_TRY(start_moves(device, (struct vt_move *)chunk->bytes, listed, stream));
+    else
+        VT_TRY(VT_CALL(device, copy, up ? transfer->device + offset : chunk->bytes,
+                       up ? chunk->bytes : transfer->device + offset, bytes, stream));
+    return VT_CALL(device, record, chunk->crossed, stream);
+}
+
+static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *lane)
+{
+    struct pipeline *pipeline = context;
+    (void)part;
+    struct flight flights[VT_LANE_CHUNKS] = {{0, 0}};
+    vtfix_status status = VTFIX_OK;
+    for (size_t turn = 0, idle = 0; !status && idle < VT_LANE_CHUNKS; turn++) {
+        const size_t i = turn % VT_LANE_CHUNKS;
+        status = land(pipeline, &lane->chunks[i], &flights[i]);
+        if (!status)
+            status = take_off(pipeline, &lane->chunks[i], &flights[i]);
+        idle += !flights[i].bytes;
+    }
+    if (!status)
+        return VTFIX_OK;
+    /* Stop the other threads, and let no copy outlive the call. */
+    pipeline->next_offset = pipeline->transfer->bytes;
+    (void)VT_CALL(pipeline->pool->device, wait, pipeline->pool->streams[pipeline->transfer->to]);
+    return status;
+}
+
+vtfix_status vt_transfer_chunks(struct vt_pool *pool, struct vt_workers *workers,
+                                const struct vt_transfer *transfer)
+{
+    struct pipeline pipeline = {pool, transfer, 0};
+    const size_t threads =
+        transfer->list_moves ? transfer->threads : transfer->bytes / BYTES_PER_THREAD;
+    const size_t lanes =
+        VT_MAX(VT_MIN(VT_MIN(threads, workers->size), transfer->bytes / transfer->step), 1);
+    VT_TRY(transfer->list_moves ? vt_pool_prepare(pool, lanes) : VT_CALL(pool->device, wait, NULL));
+    return run_in_lanes(&(struct lane_work){pool, shuttle, &pipeline}, workers, lanes);
+}
+
+static vtfix_status fill_chunk(void *host, char *chunk, size_t offset, size_t bytes)
+{
+    memcpy(chunk, (const char *)host + offset, bytes);
+    return VTFIX_OK;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is a vt_chunk_task */
+static vtfix_status empty_chunk(void *host, char *chunk, size_t offset, size_t bytes)
+{
+    memcpy((char *)host + offset, chunk, bytes);
+    return VTFIX_OK;
+}
+
+static vtfix_status copy_directly(struct vt_pool *pool, void *destination, const void *source,
+                                  size_t bytes)
+{
+    vt_range_begin("vtfix transfer");
+    const vtfix_status status = vt_copy_now(pool->device, destination, source, bytes, NULL);
+    vt_range_end();
+    return status;
+}
+
+vtfix_status vt_transfer_bytes(struct vt_pool *pool, vtfix_side to, void *destination,
+                               const void *source, size_t bytes)
+{
+    if (bytes < STAGED_BYTES)
+        return copy_directly(pool, destination, source, bytes);
+    const bool up = to == VTFIX_DEVICE;
+    const struct vt_transfer transfer = {.to = to,
+                                         .device = up ? destination : (void *)source,
+                                         .bytes = bytes,
+                                         .step = VT_CHUNK_BYTES,
+                                         .task = up ? fill_chunk : empty_chunk,
+                                         .context = up ? (void *)source : destination};
+    struct vt_workers workers;
+    vt_workers_init(&workers, pool->threads);
+    const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
+    vt_workers_dismiss(&workers);
+    return status;
+}
+
+vtfix_status vt_transfer_any(struct vt_pool *pool, void *destination, const void *source,
+                             size_t bytes)
+{
+    struct vt_allocation to = {0};
+    struct vt_allocation from = {0};
+    VT_TRY(vt_locate_bytes(pool, "the destination", destination, bytes, &to));
+    VT_TRY(vt_locate_bytes(pool, "the source", source, bytes, &from));
+    if (to.kind == VTFIX_MEMORY_DEVICE && !from.kind)
+        return vt_transfer_bytes(pool, VTFIX_DEVICE, destination, source, bytes);
+    if (from.kind == VTFIX_MEMORY_DEVICE && !to.kind)
+        return vt_transfer_bytes(pool, VTFIX_HOST, destination, source, bytes);
+    if (to.kind && from.kind)
+        return copy_directly(pool, destination, source, bytes);
+    VT_TRY(VT_CALL(pool->device, wait, NULL));
+    memmove(destination, source, bytes);
+    return VTFIX_OK;
+}
+
+struct cursor {
+    const struct vt_move *piece;
+    const struct vt_move *end;
+    size_t done; /* bytes of that piece */
+};
+
+/* Lists the moves that fit in a chunk. With `copy` it also does the host's half of each. */
+static size_t pack(struct cursor *cursor, vtfix_side to, char *chunk, bool copy)
+{
+    struct vt_move *moves = (struct vt_move *)chunk;
+    size_t count = 0;
+    size_t used = VT_LIST_BYTES;
+    while (cursor->piece != cursor->end && count < VT_LISTED_MOVES &&
+           used + VT_MOVE_BYTES <= VT_CHUNK_BYTES) {
+        char *destination = cursor->piece->destination + cursor->done;
+        const char *source = cursor->piece->source + cursor->done;
+        char *staged = chunk + used;
+        const size_t bytes = VT_MIN(cursor->piece->bytes - cursor->done, (size_t)VT_MOVE_BYTES);
+        const bool up = to == VTFIX_DEVICE;
+        moves[count++] = (struct vt_move){up ? destination : staged, up ? staged : source, bytes};
+        if (copy)
+            memcpy(up ? staged : destination, up ? source : staged, bytes);
+        used += vt_round_up(bytes, VT_WORD);
+        cursor->done += bytes;
+        if (cursor->done == cursor->piece->bytes)
+            *cursor = (struct cursor){cursor->piece + 1, cursor->end, 0};
+    }
+    return count;
+}
+
+struct scatter {
+    struct vt_pool *pool;
+    vtfix_side to;
+    const struct vt_move *pieces;
+    size_t count;
+};
+
+static vtfix_status move_part(void *context, size_t part, const struct vt_lane *lane)
+{
+    const struct scatter *scatter = context;
+    struct vt_device *device = scatter->pool->device;
+    const struct vt_chunk *chunk = lane->chunks;
+    vtfix_stream stream = lane->stream;
+    const size_t end = VT_MIN((part + 1) * PART_PIECES, scatter->count);
+    struct cursor cursor = {scatter->pieces + part * PART_PIECES, scatter->pieces + end, 0};
+    while (cursor.piece != cursor.end) {
+        struct cursor again = cursor;
+        const size_t count = pack(&cursor, scatter->to, chunk->bytes, scatter->to == VTFIX_DEVICE);
+        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk->bytes, count, stream));
+        VT_TRY(VT_CALL(device, wait, stream));
+        if (scatter->to == VTFIX_HOST)
+            pack(&again, scatter->to, chunk->bytes, true);
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status transfer_small(struct scatter scatter)
+{
+    struct vt_workers workers;
+    VT_TRY(VT_CALL(scatter.pool->device, wait, NULL));
+    vt_workers_init(&workers, scatter.pool->threads);
+    const vtfix_status status = run_in_lanes(&(struct lane_work){scatter.pool, move_part, &scatter},
+                                             &workers, (scatter.count - 1) / PART_PIECES + 1);
+    vt_workers_dismiss(&workers);
+    return status;
+}
+
+vtfix_status vt_transfer_pieces(struct vt_pool *pool, vtfix_side to, const struct vt_move *pieces,
+                                size_t count)
+{
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && pieces[next].bytes < STAGED_BYTES)
+            next++;
+        if (next > first) {
+            VT_TRY(transfer_small((struct scatter){pool, to, pieces + first, next - first}));
+        } else {
+            const struct vt_move *large = &pieces[next++];
+            VT_TRY(vt_transfer_bytes(pool, to, large->destination, large->source, large->bytes));
+        }
+    }
+    return VTFIX_OK;
+}

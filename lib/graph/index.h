@@ -1,0 +1,78 @@
+/* The block index: what lies where, as which type, and whether it is live. */
+#ifndef VT_INDEX_H
+#define VT_INDEX_H
+
+#include "lib/graph/block.h"
+
+/* All zero but for `types` is an empty one. */
+struct vt_index {
+    const struct vt_types *types;
+    struct vt_block_set blocks;
+    /* Objects with slots that lie inside blocks. Those that overlap are in different layers, and
+     * the bits above each address hold its layer. One that no single block holds is dormant, and
+     * something else was reached in a part of it. */
+    struct vt_block_set nested;
+    uint64_t layers;
+    /* Objects whose callbacks have asked for their parents. `device` is the parent. */
+    struct vt_block_set parents;
+};
+
+void vt_index_free(struct vt_index *index);
+size_t vt_index_bytes(const struct vt_index *index);
+void vt_index_tidy(struct vt_index *index);
+
+vtfix_status vt_nest(struct vt_index *index, struct vt_block objects, vt_edits *edits);
+
+vtfix_status vt_note_parent(struct vt_index *index, uint64_t object, uint64_t parent,
+                            vt_edits *edits);
+
+/* 0 if none was noted, or it has left the index. */
+uint64_t vt_parent_of(const struct vt_index *index, uint64_t object);
+
+/* Forget, or copy from another index, the nested objects and parents that these bytes touch. */
+vtfix_status vt_forget_inside(struct vt_index *index, uint64_t begin, uint64_t end,
+                              vt_edits *edits);
+vtfix_status vt_copy_inside(struct vt_index *index, const struct vt_index *source, uint64_t begin,
+                            uint64_t end, vt_edits *edits);
+
+typedef vtfix_status (*vt_block_task)(void *context, const struct vt_block *block);
+typedef vtfix_status (*vt_item_task)(void *context, const struct vt_item *item);
+
+/* Runs `task` for the nested objects that these bytes touch, as arrays of whole objects. */
+vtfix_status vt_each_nested(const struct vt_index *index, uint64_t begin, uint64_t end,
+                            vt_block_task task, void *context);
+
+bool vt_has_nested(const struct vt_index *index, uint64_t begin, uint64_t end);
+
+/* Runs `task` for each object of a block that these bytes touch, if its type has slots or flags. */
+static inline vtfix_status vt_each_own_item(const struct vt_types *types,
+                                            const struct vt_block *block, uint64_t begin,
+                                            uint64_t end, vt_item_task task, void *context)
+{
+    if (!block->type)
+        return VTFIX_OK;
+    struct vt_item item = vt_item_at(types, block, begin);
+    for (; item.host < end && (item.type->slot_count || item.type->flags); item.host += item.bytes)
+        VT_TRY(task(context, &item));
+    return VTFIX_OK;
+}
+
+/* The same for the nested objects that lie wholly within these bytes. */
+vtfix_status vt_each_nested_item(const struct vt_index *index, uint64_t begin, uint64_t end,
+                                 vt_item_task task, void *context);
+
+/* The part of `block` that holds these bytes and cuts through no object, nested or its own. */
+struct vt_block vt_whole_objects(const struct vt_index *index, const struct vt_block *block,
+                                 uint64_t begin, uint64_t end);
+
+/* The same through any number of blocks. The result is plain if it is more than a part of one. */
+struct vt_block vt_whole_objects_across(const struct vt_index *index, const struct vt_block *block,
+                                        uint64_t begin, uint64_t end);
+
+/* Whether each slot of an object at `host` is a slot of what the index has there. Slots are
+ * compared, and not types, since the object may be a member or a base of another. */
+bool vt_fits(const struct vt_index *index, const struct vt_type *type, uint64_t host);
+
+vtfix_status vt_fail_misfit(const struct vt_type *type, uint64_t host);
+
+#endif

@@ -1,0 +1,17 @@
+lib_sources += \
+	lib/graph/block.c \
+	lib/graph/block.h \
+	lib/graph/index.c \
+	lib/graph/index.h \
+	lib/graph/marks.c \
+	lib/graph/marks.h \
+	lib/graph/reach.c \
+	lib/graph/reach.h \
+	lib/graph/survey.c \
+	lib/graph/survey.h \
+	lib/graph/trace.c \
+	lib/graph/trace.h \
+	lib/graph/walk.c \
+	lib/graph/walk.h \
+	lib/graph/walker.c \
+	lib/graph/walker.h

@@ -1,0 +1,111 @@
+/* A graph, and what each of its pointers reaches. */
+#ifndef VT_REACH_H
+#define VT_REACH_H
+
+#include <vtfix/mirror.h>
+
+#include "lib/base/scratch.h"
+#include "lib/graph/index.h"
+
+/* What a pointer leads to. With no bytes there is nothing to follow. */
+struct vt_target {
+    uint64_t host;
+    uint64_t bytes;
+    const struct vt_type *type; /* NULL for plain data; it may be abstract */
+    bool single;
+};
+
+struct vt_graph {
+    struct vt_resolver resolver;
+    struct vt_scratch_pool *scratch;
+    const vtfix_root *roots;
+    size_t root_count;
+    /* More roots, of known types, and the index that has their parents. */
+    const struct vt_block *seeds;
+    size_t seed_count;
+    const struct vt_index *known;
+    bool splits_seeds; /* into single objects */
+    /* If set, it is asked about each target, and may cut it short. `slot` is NULL for a root. */
+    vtfix_status (*clip)(const struct vt_graph *graph, const struct vt_slot *slot,
+                         struct vt_target *target);
+    /* If set, it says whether `clip` leaves alone all that starts in these bytes. */
+    bool (*is_clear)(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
+    const vtfix_mirror *mirror; /* for those two */
+    void *clip_context;
+    bool fenced; /* all that is reached must lie in `known` */
+};
+
+vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_inside);
+
+/* Refuses bytes that are outside a fenced graph's index. */
+vtfix_status vt_check_fence(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
+
+/* The stretches of address space that a thread has found to hold no device memory. */
+struct vt_readable {
+    uint32_t granules[1024];
+};
+
+vtfix_status vt_check_readable(const struct vt_graph *graph, struct vt_readable *readable,
+                               uint64_t host);
+
+/* The target of a followed pointer that is not NULL, as far as its own object says. One that
+ * is clipped away has no address, and an empty array keeps its own. */
+vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
+                      struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
+                      struct vt_target *target);
+
+vtfix_status vt_fail_aligned(const struct vt_graph *graph, const struct vt_type *type,
+                             uint64_t host);
+
+static inline vtfix_status vt_check_aligned(const struct vt_graph *graph,
+                                            const struct vt_type *type, uint64_t host)
+{
+    return host & (type->alignment - 1) ? vt_fail_aligned(graph, type, host) : VTFIX_OK;
+}
+
+/* The whole object that has a dispatch pointer at `key_address`. */
+static inline vtfix_status vt_identify_host(const struct vt_graph *graph, uint64_t key_address,
+                                            struct vt_target *target)
+{
+    const struct vt_resolver *resolver = &graph->resolver;
+    const uint64_t key = vt_load((const void *)key_address);
+    const struct vt_entry *entry = NULL;
+    enum vt_reason reason = vt_classify(&resolver->job, key, &entry);
+    if (reason) {
+        VT_TRY(resolver->learn(resolver->registry, key));
+        reason = vt_classify(&resolver->job, key, &entry);
+    }
+    if (reason || !entry)
+        return resolver->explain(resolver->registry, &(const struct vt_fault){key, 0, 0, reason});
+    *target = (struct vt_target){key_address - entry->dispatch_offset, entry->type->size,
+                                 entry->type, true};
+    return vt_check_aligned(graph, entry->type, target->host);
+}
+
+/* Checks a dispatch or function slot of a host object. */
+static inline vtfix_status vt_check_code(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                         uint64_t value)
+{
+    if (slot->kind == VTFIX_SLOT_DISPATCH)
+        VT_TRY(vt_learn_table(visitor->resolver, value));
+    return vt_visit_code(visitor, slot, value, &value);
+}
+
+static inline vtfix_status vt_check_plain(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    const struct vt_resolver *resolver = visitor->resolver;
+    if (!slot->untranslated || !resolver->check_device)
+        return VTFIX_OK;
+    visitor->offset = slot->offset;
+    return resolver->check_device(resolver->registry, vt_load(visitor->object + slot->offset),
+                                  &visitor->usable);
+}
+
+typedef vtfix_status (*vt_target_task)(void *context, const struct vt_target *target);
+
+/* Runs `task` for each target of a root, or of a seed if `index` is past the roots. A strided
+ * root's own bytes come before its objects. */
+vtfix_status vt_each_root_target(struct vt_graph *graph, size_t index, vt_target_task task,
+                                 void *context);
+
+#endif

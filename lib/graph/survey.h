@@ -1,0 +1,13 @@
+/* All that a graph reaches, as disjoint blocks in order of address. */
+#ifndef VT_SURVEY_H
+#define VT_SURVEY_H
+
+#include "lib/graph/walk.h"
+
+/* An error starts with its path. `survey` starts out zeroed, and must be freed whatever comes of
+ * it. Afterwards the marks' ranks lead to the blocks. */
+vtfix_status vt_survey(struct vt_graph *graph, struct vt_workers *workers,
+                       struct vt_survey *survey);
+void vt_survey_free(struct vt_survey *survey);
+
+#endif

@@ -1,0 +1,454 @@
+/* A walker marks what it finds, as a collector does. A pointer to an abstract type marks the
+ * dispatch pointer that it leads to, among the starts, and any other marks its target in a plane of
+ * that type's. So nothing is hashed but leaves, and no target is read before it is known to be new.
+ *
+ * Whoever sets a mark adds the target to a page. Marks are set in batches, and objects scanned a
+ * page at a time, so that both can be prefetched. */
+#include "lib/graph/walker.h"
+
+enum {
+    LOOK_AHEAD = 16,
+    CLEAR_BYTES = 4096
+};
+
+static inline uint64_t single_bits(const struct vt_type *type, uint64_t bytes)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a resolver's explain always fails */
+    return bytes | (uint64_t)type->id << VT_BYTES_BITS | VT_SINGLE_BIT;
+}
+
+/* Replaces a page that is full or was never made. */
+static __attribute__((noinline)) vtfix_status turn_page(struct vt_walker *walker,
+                                                        struct vt_page **page)
+{
+    struct vt_walk_state *walk = walker->walk;
+    struct vt_page *full = *page;
+    struct vt_page *fresh = vt_scratch_take(walker->scratch, sizeof *fresh);
+    if (!fresh)
+        return VT_FAIL_MEMORY();
+    memset(fresh, 0, offsetof(struct vt_page, extents));
+    fresh->next_made = walker->made;
+    walker->made = *page = fresh;
+    walk->page_count++;
+    if (full && page == &walker->queue && full->scanned < full->count) {
+        vt_lock(&walk->lock);
+        full->next_queued = walk->stack;
+        walk->stack = full;
+        walk->stacked++;
+        vt_unlock(&walk->lock);
+    }
+    return VTFIX_OK;
+}
+
+static inline vtfix_status append(struct vt_walker *walker, struct vt_page **page,
+                                  struct vt_extent extent)
+{
+    if (!*page || (*page)->count == VT_PAGE_EXTENTS)
+        VT_TRY(turn_page(walker, page));
+    (*page)->extents[(*page)->count++] = extent;
+    return VTFIX_OK;
+}
+
+static inline vtfix_status enqueue(struct vt_walker *walker, struct vt_extent extent,
+                                   uint64_t parent)
+{
+    VT_TRY(append(walker, &walker->queue, extent));
+    struct vt_page *page = walker->queue;
+    if (parent && !page->parents) {
+        page->parents = vt_scratch_take(walker->scratch, VT_PAGE_EXTENTS * sizeof parent);
+        if (!page->parents)
+            return VT_FAIL_MEMORY();
+        memset(page->parents, 0, VT_PAGE_EXTENTS * sizeof parent);
+    }
+    if (parent)
+        page->parents[page->count - 1] = parent;
+    return VTFIX_OK;
+}
+
+/* The companions hold the starts of the fence's blocks, which are safe to read. */
+static inline vtfix_status check_key_fence(const struct vt_walk_state *walk, const uint64_t *word,
+                                           uint64_t key)
+{
+    return word[1] & vt_mark_bit(key) ? VTFIX_OK : vt_check_fence(walk->graph, key, VT_WORD);
+}
+
+static vtfix_status settle_claims(struct vt_walker *walker)
+{
+    const struct vt_walk_state *walk = walker->walk;
+    const struct vt_pending_mark *const end = walker->claims + walker->claim_count;
+    walker->claim_count = 0;
+    for (const struct vt_pending_mark *claim = walker->claims; claim != end; claim++) {
+        if (!vt_claim(claim->word, claim->extent.host, walk->alone))
+            continue;
+        if (walk->graph->fenced && claim->extent.marked)
+            VT_TRY(check_key_fence(walk, claim->word, claim->extent.host));
+        VT_TRY(enqueue(walker, claim->extent, claim->parent));
+    }
+    return VTFIX_OK;
+}
+
+static inline vtfix_status claim_later(struct vt_walker *walker, uint64_t *word,
+                                       struct vt_extent extent, uint64_t parent)
+{
+    __builtin_prefetch(word);
+    struct vt_pending_mark *claim = &walker->claims[walker->claim_count++];
+    claim->word = word;
+    claim->parent = parent;
+    claim->extent.host = extent.host;
+    claim->extent.bits = extent.bits;
+    return walker->claim_count == VT_PENDING_MARKS ? settle_claims(walker) : VTFIX_OK;
+}
+
+struct array {
+    struct vt_walker *walker;
+    const struct vt_type *type;
+    uint64_t parent;
+};
+
+static vtfix_status enqueue_piece(void *context, uint64_t host, size_t count)
+{
+    const struct array *array = context;
+    const struct vt_extent piece = {
+        .host = host, .bytes = count * array->type->size, .type = array->type->id, .piece = true};
+    return enqueue(array->walker, piece, array->parent);
+}
+
+static vtfix_status add_target(struct vt_walker *walker, const struct vt_target *target,
+                               uint64_t parent)
+{
+    const struct vt_walk_state *walk = walker->walk;
+    struct vt_marks *marks = &walk->survey->marks;
+    const struct vt_type *type = target->type;
+    uint64_t *word = NULL;
+    if (type && !type->size) {
+        const struct vt_extent key = {.host = target->host + type->first_dispatch,
+                                      .bits = VT_MARKED_BIT};
+        VT_TRY(vt_make_mark(marks, walker->scratch, VT_STARTS, key.host, &word));
+        return claim_later(walker, word, key, walk->has_callbacks ? parent : 0);
+    }
+    const uint64_t id = type ? type->id : VT_PLAIN_DATA;
+    const struct vt_extent extent = {.host = target->host,
+                                     .bits = target->bytes | id << VT_BYTES_BITS |
+                                             (target->single ? VT_SINGLE_BIT : 0)};
+    walker->met |= VT_MET_UNMARKED;
+    if (type && !type->list && !(type->flags & VT_TYPE_CALLBACKS))
+        parent = 0;
+    if (type && target->single && type->alignment >= VT_WORD) {
+        VT_TRY(vt_make_mark(marks, walker->scratch, vt_plane(type, 0), extent.host, &word));
+        return claim_later(walker, word, extent, parent);
+    }
+    if (type && target->single)
+        return enqueue(walker, extent, parent);
+    walker->found_bytes += extent.bytes;
+    VT_TRY(append(walker, &walker->done, extent));
+    if (!type || !type->slot_count)
+        return VTFIX_OK;
+    return vt_claim_array(marks, walker->scratch, type, extent.host, extent.bytes / type->size,
+                          enqueue_piece, &(struct array){walker, type, parent});
+}
+
+static uint64_t holder_of(const struct vt_walker *walker, const struct vt_slot *slot)
+{
+    const struct vt_item *item = &walker->visitor.item;
+    return item->type->list ? walker->parent : item->host + slot->base;
+}
+
+static __attribute__((noinline)) vtfix_status
+follow_any(struct vt_walker *walker, const struct vt_slot *slot, uint64_t pointer)
+{
+    struct vt_target target;
+    VT_TRY(
+        vt_reach(walker->walk->graph, &walker->readable, &walker->visitor, slot, pointer, &target));
+    if (target.bytes && !target.type)
+        walker->met |= (unsigned)VT_MET_ELEMENTS
+                       << __builtin_ctzll(slot->element_size | _Alignof(max_align_t));
+    if (target.bytes)
+        return add_target(walker, &target, holder_of(walker, slot));
+    if (!target.host || walker->walk->graph->known->blocks.leaves.count)
+        return VTFIX_OK;
+    walker->met |= VT_MET_EMPTY_ARRAY;
+    return append(walker, &walker->done, (struct vt_extent){.host = pointer, .single = true});
+}
+
+/* Most pointers lead to one object near others of the graph, where nothing need be asked. */
+static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot *slot,
+                                  uint64_t pointer)
+{
+    const struct vt_walk_state *walk = walker->walk;
+    const struct vt_graph *graph = walk->graph;
+    const struct vt_marks *marks = &walk->survey->marks;
+    struct vt_type *type = NULL;
+    if (slot->length_kind != VTFIX_LENGTH_ONE || !slot->target || graph->clip)
+        return follow_any(walker, slot, pointer);
+    VT_TRY(
+        vt_type_of(graph->resolver.types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
+    const uint64_t host = pointer - slot->inset + (type->size ? 0 : type->first_dispatch);
+    if (host & ((type->alignment - 1) | (VT_WORD - 1)))
+        return follow_any(walker, slot, pointer);
+    if (!type->size) {
+        uint64_t *word = vt_find_mark(marks, VT_STARTS, host);
+        return word ? claim_later(walker, word,
+                                  (struct vt_extent){.host = host, .bits = VT_MARKED_BIT},
+                                  walk->has_callbacks ? holder_of(walker, slot) : 0)
+                    : follow_any(walker, slot, pointer);
+    }
+    const uint64_t *near = vt_find_mark(marks, graph->fenced ? VT_STARTS : vt_plane(type, 0), host);
+    if (!near || (graph->fenced && !(near[1] & vt_mark_bit(host))))
+        return follow_any(walker, slot, pointer);
+    __builtin_prefetch((const void *)host);
+    return add_target(walker, &(const struct vt_target){host, type->size, type, true},
+                      holder_of(walker, slot));
+}
+
+static unsigned met_in(const struct vt_slot *slot)
+{
+    const unsigned flags = slot->flags;
+    if (flags & VTFIX_POINTER_BORROWED)
+        return VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
+    return (flags & VTFIX_POINTER_UNIQUE ? VT_MET_UNIQUE : 0) |
+           (flags & VTFIX_POINTER_SHARED ? VT_MET_SHARED : 0);
+}
+
+/* Tables are checked here, so that no pointer of a mistaken object is followed, and functions, so
+ * that sending cannot fail halfway. */
+static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    struct vt_walker *walker = (struct vt_walker *)visitor;
+    const size_t end = slot->offset + slot->size;
+    if (slot->flags)
+        walker->met |= met_in(slot);
+    if (slot->kind > VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
+        return vt_check_plain(visitor, slot);
+    for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
+        const uint64_t value = vt_load(visitor->object + offset);
+        if (slot->kind == VTFIX_SLOT_POINTER)
+            VT_TRY(value ? follow(walker, slot, value) : VTFIX_OK);
+        else if ((uint64_t)visitor->object + offset != walker->checked)
+            VT_TRY(vt_check_code(visitor, slot, value));
+    }
+    return VTFIX_OK;
+}
+
+static const void *note_parent(struct vt_visitor *visitor)
+{
+    struct vt_walker *walker = (struct vt_walker *)visitor;
+    const struct vt_parent_note note = {visitor->item.host, walker->parent};
+    if (!note.parent && walker->walk->graph->seed_count)
+        return (const void *)vt_parent_of(walker->walk->graph->known, note.object);
+    walker->parent_lost |= note.parent && VT_PUSH(&walker->parents, note);
+    return (const void *)note.parent;
+}
+
+/* Learns a marked dispatch pointer's object. */
+static inline vtfix_status identify(struct vt_walker *walker, struct vt_extent *extent)
+{
+    struct vt_target whole = {0};
+    const uint64_t key = walker->checked = extent->host;
+    VT_TRY(vt_identify_host(walker->walk->graph, key, &whole));
+    extent->host = whole.host;
+    extent->bits = single_bits(whole.type, whole.bytes) | (whole.host == key ? VT_MARKED_BIT : 0);
+    if (whole.host == key)
+        return VTFIX_OK;
+    walker->met |= VT_MET_UNMARKED | VT_MET_FALSE_START;
+    return append(walker, &walker->done, (struct vt_extent){.host = key});
+}
+
+static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_extent *extent)
+{
+    walker->checked = 0;
+    if (extent->marked)
+        VT_TRY(identify(walker, extent));
+    const struct vt_type *type = vt_type_by_id(walker->visitor.resolver->types, extent->type);
+    struct vt_item item = {type, extent->host, extent->single ? VT_MAX_BYTES : type->size,
+                           extent->single};
+    const uint64_t end = extent->host + extent->bytes;
+    do {
+        VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_slot));
+        item.host += item.bytes;
+    } while (item.host < end);
+    if (item.single && (type->flags & VT_TYPE_CALLBACKS))
+        extent->bytes = walker->visitor.size;
+    walker->found_bytes += item.single ? walker->visitor.size : 0;
+    return VTFIX_OK;
+}
+
+/* The general way does what this one is not sure of, and names every fault. */
+static inline const struct vt_type *simple_type(const struct vt_job *job, uint64_t table)
+{
+    const struct vt_cell *cell = vt_find(job->map, table);
+    const struct vt_entry *entry = cell ? &job->entries[cell->entry] : NULL;
+    const struct vt_type *type = entry && !entry->dispatch_offset ? entry->type : NULL;
+    return type && type->simple.exists ? type : NULL;
+}
+
+/* Adds a simple object's pointers to the list, unless one of them needs more than a mark. */
+static inline bool list_pointers(const struct vt_type *type, uint64_t host, uint64_t *pointers,
+                                 size_t *count)
+{
+    size_t listed = *count;
+    uint64_t all = 0;
+    for (size_t i = 0; i < type->simple.pointer_count; i++) {
+        const uint64_t pointer = vt_load((const char *)host + type->simple.offsets[i]);
+        pointers[listed] = pointer;
+        listed += pointer != 0;
+        all |= pointer;
+    }
+    if (all % VT_WORD || (host & (type->alignment - 1)))
+        return false;
+
+    *count = listed;
+    return true;
+}
+
+/* Asks the graph about a simple object's target, which has just been marked. */
+static vtfix_status clip_key(struct vt_walker *walker, uint64_t key, bool *clipped)
+{
+    static const struct vt_slot slot = {.kind = VTFIX_SLOT_POINTER};
+    static const struct {
+        struct vt_type type;
+        struct vt_slot slot;
+    } any = {{.alignment = VT_WORD, .slot_count = 1, .name = "object"},
+             {.size = VT_WORD, .kind = VTFIX_SLOT_DISPATCH}};
+    const struct vt_graph *graph = walker->walk->graph;
+    struct vt_target target = {key, VT_WORD, &any.type, true};
+    const uint64_t page = key / CLEAR_BYTES;
+    const bool is_clear = graph->is_clear(graph, page * CLEAR_BYTES, CLEAR_BYTES);
+    if (is_clear)
+        walker->clear_pages[page % VT_CLEAR_PAGES] = page + 1;
+    else
+        VT_TRY(graph->clip(graph, &slot, &target));
+    *clipped = !target.bytes;
+    if (!*clipped)
+        return vt_check_readable(graph, &walker->readable, key);
+    walker->met |= VT_MET_FALSE_START;
+    return append(walker, &walker->done, (struct vt_extent){.host = key});
+}
+
+static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64_t *pointers,
+                                          size_t count)
+{
+    const struct vt_walk_state *walk = walker->walk;
+    struct vt_marks *marks = &walk->survey->marks;
+    const bool alone = walk->alone;
+    const bool fenced = walk->graph->fenced;
+    const bool clips = walk->graph->clip;
+    uint64_t *words[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *word = vt_find_mark(marks, VT_STARTS, pointers[i]);
+        if (!word) {
+            if (!walk->graph->clip || pointers[i] >> VT_ADDRESS_BITS)
+                VT_TRY(vt_check_readable(walk->graph, &walker->readable, pointers[i]));
+            VT_TRY(vt_add_leaf(marks, walker->scratch, VT_STARTS, pointers[i], &word));
+        }
+        __builtin_prefetch(words[i] = word);
+    }
+    for (size_t i = 0; i < count;) {
+        if (!walker->queue || walker->queue->count == VT_PAGE_EXTENTS)
+            VT_TRY(turn_page(walker, &walker->queue));
+        struct vt_page *page = walker->queue;
+        struct vt_extent *next = page->extents + page->count;
+        for (; i < count && next != page->extents + VT_PAGE_EXTENTS; i++) {
+            if (!vt_claim(words[i], pointers[i], alone))
+                continue;
+            bool clipped = false;
+            const uint64_t memory_page = pointers[i] / CLEAR_BYTES;
+            if (clips && walker->clear_pages[memory_page % VT_CLEAR_PAGES] != memory_page + 1)
+                VT_TRY(clip_key(walker, pointers[i], &clipped));
+            if (clipped)
+                continue;
+            if (fenced)
+                VT_TRY(check_key_fence(walk, words[i], pointers[i]));
+            next->host = pointers[i];
+            next++->bits = VT_MARKED_BIT;
+        }
+        page->count = (uint32_t)(next - page->extents);
+    }
+    return VTFIX_OK;
+}
+
+static __attribute__((noinline, flatten)) vtfix_status
+scan_generally(struct vt_walker *walker, struct vt_extent *extent, uint64_t parent)
+{
+    walker->parent = parent;
+    return scan_extent(walker, extent);
+}
+
+static void prefetch_targets(const struct vt_graph *graph, const struct vt_extent *extent)
+{
+    const struct vt_type *type =
+        extent->type ? vt_type_by_id(graph->resolver.types, extent->type) : NULL;
+    for (size_t i = 0; type && type->simple.exists && i < type->simple.pointer_count; i++)
+        vt_set_prefetch(&graph->known->blocks,
+                        vt_load((const char *)extent->host + type->simple.offsets[i]));
+}
+
+vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
+{
+    const uint32_t first = page->scanned;
+    const uint32_t end = page->scanned = page->count;
+    const uint64_t *parents = page->parents;
+    const struct vt_job job = walker->visitor.job;
+    const bool needs_parents = walker->walk->has_callbacks;
+    const bool looks_up = vt_looks_up_each(walker->walk->graph);
+    uint64_t pointers[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS + 1];
+    size_t count = 0;
+    size_t bytes = 0;
+    uint64_t table = 0;
+    const struct vt_type *type = NULL; /* of that table */
+    for (uint32_t i = first, ahead = first; i < end; i++) {
+        for (; ahead < VT_MIN(end, i + LOOK_AHEAD); ahead++) {
+            __builtin_prefetch((const char *)page->extents[ahead].host);
+            __builtin_prefetch((const char *)page->extents[ahead].host + 3 * (size_t)VT_WORD - 1);
+        }
+        if (looks_up && i + LOOK_AHEAD / 2 < end)
+            prefetch_targets(walker->walk->graph, &page->extents[i + LOOK_AHEAD / 2]);
+        struct vt_extent *extent = &page->extents[i];
+        const bool may_be_simple = extent->bits == VT_MARKED_BIT && !needs_parents && !looks_up;
+        if (may_be_simple && vt_load((const void *)extent->host) != table)
+            type = simple_type(&job, table = vt_load((const void *)extent->host));
+        if (may_be_simple && type && list_pointers(type, extent->host, pointers, &count)) {
+            extent->bits = single_bits(type, type->size) | VT_MARKED_BIT;
+            bytes += type->size;
+        } else {
+            VT_TRY(scan_generally(walker, extent, parents ? parents[i] : 0));
+        }
+    }
+    walker->found_bytes += bytes;
+    VT_TRY(claim_pointers(walker, pointers, count));
+    return walker->claim_count ? settle_claims(walker) : VTFIX_OK;
+}
+
+vtfix_status vt_walker_new(struct vt_walk_state *walk, size_t index)
+{
+    if (walk->walkers[index])
+        return VTFIX_OK;
+    struct vt_scratch *scratch = &walk->survey->scratch[index];
+    struct vt_walker *walker = walk->walkers[index] = vt_scratch_take(scratch, sizeof *walker);
+    if (!walker)
+        return VT_FAIL_MEMORY();
+    memset(walker, 0, offsetof(struct vt_walker, claims));
+    walker->visitor = vt_visitor_new(&walk->graph->resolver, scan_slot, note_parent);
+    walker->walk = walk;
+    walker->scratch = scratch;
+    return VTFIX_OK;
+}
+
+static vtfix_status add_root_target(void *context, const struct vt_target *target)
+{
+    struct vt_walker *walker = context;
+    if (!vt_looks_up_each(walker->walk->graph) || !target->single)
+        return add_target(walker, target, 0);
+    /* Nothing leads back to it, since it is live, so it needs no mark of its own. */
+    const struct vt_extent seed = {.host = target->host,
+                                   .bits = single_bits(target->type, target->bytes)};
+    walker->met |= VT_MET_UNMARKED;
+    return enqueue(walker, seed, 0);
+}
+
+vtfix_status vt_walker_take_roots(struct vt_walker *walker)
+{
+    struct vt_graph *graph = walker->walk->graph;
+    for (size_t i = 0; i < graph->root_count + graph->seed_count; i++)
+        VT_TRY(vt_each_root_target(graph, i, add_root_target, walker));
+    return settle_claims(walker);
+}

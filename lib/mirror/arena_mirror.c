@@ -1,0 +1,345 @@
+/* Sends an arena: a copy for each window, then one kernel over all the tiles. */
+#include <stdio.h>
+
+#include "lib/device/profile.h"
+#include "lib/mirror/arena.h"
+#include "lib/registry/fault.h"
+#include "lib/registry/launch.h"
+#include "lib/registry/learn.h"
+#include "lib/registry/report.h"
+#include "lib/registry/untranslated.h"
+
+static vtfix_status copy_windows(const vtfix_mirror *mirror, char *row, vtfix_stream stream)
+{
+    vtfix_status status = VTFIX_OK;
+    if (mirror->arena->is_torn)
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT,
+                       "the device failed in the middle of this mirror's last sync; sync it again");
+    vt_range_begin("vtfix transfer");
+    for (size_t i = 0; i < mirror->arena->windows.count && !status; i++) {
+        const struct vt_window *window = &mirror->arena->windows.items[i];
+        status = VT_CALL(vt_registry_device(mirror->registry), copy,
+                         row ? row + window->offset : (char *)window->device,
+                         (const void *)window->host, window->copied, stream);
+    }
+    vt_range_end();
+    return status;
+}
+
+vtfix_status vt_run_arena_job(const vtfix_mirror *mirror, const struct vt_job *job,
+                              struct vt_tally *tally)
+{
+    vtfix_registry *registry = mirror->registry;
+    vtfix_stream stream = mirror->options.stream;
+    struct vt_lane *lane = NULL;
+    VT_TRY(vt_pool_borrow(vt_registry_pool(registry), VT_FOR_VERDICT, &lane));
+    lane->verdict_clear = false;
+    vtfix_status status = copy_windows(mirror, job->destination, stream);
+    if (!status)
+        status = vt_launch(registry, job, NULL, &lane->verdict, stream);
+    /* No copy may outlive the call. */
+    const vtfix_status waited = VT_CALL(vt_registry_device(registry), wait, stream);
+    *tally = *lane->verdict.host;
+    vt_pool_return(vt_registry_pool(registry), lane);
+    return waited ? waited : status;
+}
+
+/* A host job for the objects of a block; it has none if the block is plain data. */
+static struct vt_job job_for(vtfix_registry *registry, const struct vt_block *run)
+{
+    struct vt_job job = vt_host_job(registry, VTFIX_DEVICE);
+    job = vt_job_at(&job, (const void *)run->host, (const void *)run->host);
+    job.type = run->type ? vt_type_by_id(vt_registry_types(registry), run->type) : NULL;
+    job.stride = job.type ? job.type->size : 0;
+    job.count = job.type ? run->bytes / job.stride : 0;
+    return job;
+}
+
+static vtfix_status learn_blocks(vtfix_registry *registry, const vt_blocks *blocks,
+                                 size_t objects_of_each)
+{
+    for (size_t i = 0; vt_registry_module(registry)->identify && i < blocks->count; i++) {
+        const struct vt_job job = job_for(registry, &blocks->items[i]);
+        VT_TRY(vt_learn_objects(registry, &job, VT_MIN(job.count, objects_of_each)));
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status check_untranslated(vtfix_registry *registry, const vt_blocks *blocks)
+{
+    const bool has_any = vt_registry_types(registry)->flags & VT_TYPE_UNTRANSLATED;
+    for (size_t i = 0; has_any && i < blocks->count; i++) {
+        const struct vt_job job = job_for(registry, &blocks->items[i]);
+        if (job.type && (job.type->flags & VT_TYPE_UNTRANSLATED))
+            VT_TRY(vt_check_untranslated_objects(registry, &job));
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status fail_tally(const vtfix_mirror *mirror, const struct vt_tally *tally)
+{
+    const uint64_t offset = ~tally->inverted_first[VT_FAULTY];
+    const struct vt_window *window = mirror->arena->windows.items;
+    while (offset - window->offset >= window->bytes)
+        window++;
+    char object[96];
+    snprintf(object, sizeof object, "the arena's object at %p (%zu of %zu faulty)",
+             (void *)(window->host + (offset - window->offset)), (size_t)tally->count[VT_FAULTY],
+             mirror->arena->objects);
+    const struct vt_fault fault = vt_tally_first_fault(tally);
+    const vtfix_status status = vt_fail_object(mirror->registry, &fault, NULL, object);
+    return vt_holds_dropped(mirror)
+               ? VT_FAIL(status, "%s (what the arena has dropped is sent too, until a sync)",
+                         vtfix_last_error())
+               : status;
+}
+
+vtfix_status vt_send_arena(struct vt_operation *operation, const void *unused)
+{
+    const vtfix_mirror *mirror = operation->mirror;
+    struct vt_tally tally = {0};
+    (void)unused;
+    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded));
+    VT_TRY(vt_run_arena_job(mirror, &mirror->arena->job, &tally));
+    if (tally.count[VT_FAULTY] && vt_registry_module(mirror->registry)->identify) {
+        VT_TRY(learn_blocks(mirror->registry, &mirror->index.blocks.loaded, SIZE_MAX));
+        VT_TRY(vt_run_arena_job(mirror, &mirror->arena->job, &tally));
+    }
+    if (tally.count[VT_FAULTY])
+        return fail_tally(mirror, &tally);
+    if (vt_registry_audits(mirror->registry))
+        vt_audit_hook(mirror->registry, NULL, mirror);
+    return VTFIX_OK;
+}
+
+static vtfix_status enqueue(const vtfix_mirror *mirror, vtfix_report *report, vtfix_stream stream)
+{
+    VT_TRY(vt_check_report(report, mirror->registry));
+    if (!mirror->arena)
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT,
+                       "only an arena's mirror can be updated in a stream, since others need the "
+                       "host; use vtfix_mirror_update");
+    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded));
+    VT_TRY(copy_windows(mirror, NULL, stream));
+    return vt_launch_reported(report, &mirror->arena->job, NULL, mirror->arena->objects, stream);
+}
+
+vtfix_status vtfix_mirror_update_async(vtfix_mirror *mirror, vtfix_report *report,
+                                       vtfix_stream stream)
+{
+    struct vt_scope scope;
+    VT_TRY(vt_mirror_enter(mirror, &scope));
+    return vt_leave(mirror->registry, &scope, enqueue(mirror, report, vt_named_stream(stream)));
+}
+
+/* ---- A sync checks the originals on the host first, so that an error changes nothing. ---- */
+
+struct check {
+    vtfix_registry *registry;
+    const struct vt_arena_layout *layout;
+    size_t parts;
+};
+
+VT_FLATTEN static vtfix_status check_part(void *context, size_t part)
+{
+    const struct check *check = context;
+    const struct vt_arena_layout *layout = check->layout;
+    struct vt_job job = vt_host_job(check->registry, VTFIX_DEVICE);
+    job.regions = layout->regions.items;
+    job.region_count = layout->regions.count;
+    for (size_t i = layout->tiles.count * part / check->parts;
+         i < layout->tiles.count * (part + 1) / check->parts; i++) {
+        const struct vt_tile *tile = &layout->tiles.items[i];
+        struct vt_object object = {tile->type, tile->objects, NULL};
+        struct vt_fault fault = {.type = tile->type->id};
+        bool changes = false;
+        for (size_t left = tile->count; left; left--, object.source += tile->type->size) {
+            if (vt_check_object(&job, &object, &fault, &changes))
+                continue;
+            char name[64];
+            snprintf(name, sizeof name, "the arena's object at %p", (const void *)object.source);
+            return vt_fail_object(check->registry, &fault, NULL, name);
+        }
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status check_originals(struct vt_operation *operation, struct vt_arena_layout *layout)
+{
+    vtfix_registry *registry = operation->mirror->registry;
+    struct check check = {registry, layout, vt_part_count(layout->objects)};
+    VT_TRY(vt_tile_arena(operation->mirror, layout, VTFIX_HOST));
+    vt_workers_grow(&operation->workers, check.parts);
+    if (!vt_workers_run(&operation->workers, check.parts, check_part, &check))
+        return VTFIX_OK;
+    VT_TRY(learn_blocks(registry, &layout->blocks, SIZE_MAX));
+    return vt_workers_run(&operation->workers, check.parts, check_part, &check);
+}
+
+static vtfix_status allocate(const vtfix_mirror *mirror, size_t bytes, void **memory)
+{
+    struct vt_device *device = vt_registry_device(mirror->registry);
+    vtfix_stream stream = mirror->options.stream;
+    return stream ? VT_CALL(device, allocate_in, bytes, stream, memory)
+                  : VT_CALL(device, allocate, VTFIX_MEMORY_DEVICE, bytes, memory);
+}
+
+static void release(const vtfix_mirror *mirror, void *memory)
+{
+    struct vt_device *device = vt_registry_device(mirror->registry);
+    if (mirror->options.stream)
+        VT_CALL(device, release_in, memory, mirror->options.stream);
+    else
+        VT_CALL(device, release, VTFIX_MEMORY_DEVICE, memory);
+}
+
+/* All that can run out of memory. Larger tables come last, since the old ones go with that. */
+static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layout *layout,
+                            struct vt_index *index)
+{
+    vtfix_mirror *mirror = operation->mirror;
+    struct vt_arena_mirror *own = mirror->arena;
+    if (mirror->references > 1 && vt_holds_dropped(mirror))
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT,
+                       "this would release what the arena has dropped, and another mirror lies on "
+                       "this one and may point there; free that first");
+    VT_TRY(vt_arena_keep_pinned(own->source, mirror->registry));
+    VT_TRY(vt_lay_out_arena(mirror, layout));
+    VT_TRY(check_untranslated(mirror->registry, &layout->blocks));
+    VT_TRY(own->job.count ? check_originals(operation, layout)
+                          : learn_blocks(mirror->registry, &layout->blocks, 1));
+    VT_TRY(vt_tile_arena(mirror, layout, VTFIX_DEVICE));
+    VT_TRY(vt_set_load(&index->blocks, &layout->blocks));
+    VT_TRY(VT_RESERVE(&mirror->stretches, layout->windows.count));
+    VT_TRY(vt_outdate_contents(mirror));
+    const size_t bytes = layout->regions.count * sizeof(struct vt_region) +
+                         layout->tiles.count * sizeof(struct vt_tile);
+    void *tables = NULL;
+    if (bytes <= own->table_bytes)
+        return VTFIX_OK;
+    VT_TRY(allocate(mirror, 2 * bytes, &tables));
+    release(mirror, own->tables);
+    own->tables = tables;
+    own->table_bytes = 2 * bytes;
+    return VTFIX_OK;
+}
+
+/* The layout and `index` are left with what the mirror had. */
+static void adopt(vtfix_mirror *mirror, struct vt_arena_layout *layout, struct vt_index *index)
+{
+    struct vt_arena_mirror *own = mirror->arena;
+    const struct vt_index old_index = mirror->index;
+    const vt_windows old_windows = own->windows;
+    mirror->index = *index;
+    *index = old_index;
+    own->windows = layout->windows;
+    layout->windows = old_windows;
+    own->objects = layout->objects;
+    own->job.count = VT_MAX(layout->tiles.count, 1);
+    own->job.extent = mirror->stretches.count = 0;
+    for (size_t i = 0; i < own->windows.count; i++) {
+        const struct vt_window *window = &own->windows.items[i];
+        own->job.extent += window->copied;
+        /* The distance from the window's start finds any block, so no others need be searched. */
+        mirror->stretches.items[mirror->stretches.count++] =
+            (struct vt_stretch){window->device, window->host, window->host};
+    }
+    VT_SORT(&mirror->stretches);
+    vt_lock(&own->source->lock);
+    own->reader.seen = layout->dropped;
+    vt_unlock(&own->source->lock);
+}
+
+static vtfix_status send_tables(const vtfix_mirror *mirror, const struct vt_arena_layout *layout)
+{
+    const struct vt_arena_mirror *own = mirror->arena;
+    const size_t region_bytes = layout->regions.count * sizeof(struct vt_region);
+    char *tiles = (char *)((uintptr_t)own->tables + region_bytes);
+    const struct vt_tiling tiling = {(const struct vt_tile *)tiles, layout->tiles.count,
+                                     own->tables, layout->regions.count, own->job.extent};
+    const struct vt_move moves[] = {
+        {own->tables, (const char *)layout->regions.items, region_bytes},
+        {tiles, (const char *)layout->tiles.items, layout->tiles.count * sizeof(struct vt_tile)},
+        {(char *)own->job.tiling, (const char *)&tiling, sizeof tiling}};
+    for (const struct vt_move *move = moves; move != moves + 3; move++)
+        if (move->bytes)
+            VT_TRY(vt_copy_now(vt_registry_device(mirror->registry), move->destination,
+                               move->source, move->bytes, mirror->options.stream));
+    return VTFIX_OK;
+}
+
+vtfix_status vt_sync_arena(struct vt_operation *operation)
+{
+    vtfix_mirror *mirror = operation->mirror;
+    struct vt_arena_layout layout = {0};
+    struct vt_index index = {.types = mirror->index.types};
+    vtfix_status status = prepare(operation, &layout, &index);
+    if (!status) {
+        adopt(mirror, &layout, &index);
+        status = send_tables(mirror, &layout);
+        mirror->arena->is_torn = status != VTFIX_OK;
+    } else if (layout.segment) {
+        vt_remove_segment(&mirror->heap, layout.segment);
+    }
+    vt_index_free(&index);
+    vt_arena_layout_free(&layout);
+    return status ? status : vt_send_arena(operation, NULL);
+}
+
+static vtfix_status build(struct vt_operation *operation, const void *context)
+{
+    vtfix_mirror *mirror = operation->mirror;
+    vtfix_arena *arena = (vtfix_arena *)context;
+    if (!arena)
+        return VT_FAIL_NULL("the arena");
+    VT_TRY(vt_check_registry(arena->registry));
+    if (vtfix_registry_backend(arena->registry) != vtfix_registry_backend(mirror->registry))
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT, "the arena's memory is pinned for the other back end");
+    if (mirror->options.base)
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT, "an arena's mirror cannot lie on a base; leave "
+                                             "options.base NULL, and bind what it points to there");
+    struct vt_arena_mirror *own = mirror->arena = calloc(1, sizeof *own);
+    if (!own)
+        return VT_FAIL_MEMORY();
+    own->source = arena;
+    own->job = vt_host_job(mirror->registry, VTFIX_DEVICE);
+    own->job.flags = VT_JOB_UPLOAD;
+    arena->references++;
+    vt_lock(&arena->lock);
+    own->reader = (struct vt_reader){.next = arena->readers, .seen = arena->dropped};
+    arena->readers = &own->reader;
+    vt_unlock(&arena->lock);
+    void *tiling = NULL;
+    VT_TRY(allocate(mirror, sizeof *own->job.tiling, &tiling));
+    own->job.tiling = tiling;
+    return vt_sync_arena(operation);
+}
+
+vtfix_status vtfix_mirror_new_arena(vtfix_mirror **mirror, vtfix_registry *registry,
+                                    vtfix_arena *arena, const vtfix_mirror_options *options)
+{
+    return vt_mirror_make(mirror, registry, options, build, arena);
+}
+
+void vt_arena_mirror_free(vtfix_mirror *mirror, bool entered)
+{
+    struct vt_arena_mirror *own = mirror->arena;
+    vtfix_arena *arena = own->source;
+    if (entered) {
+        release(mirror, own->tables);
+        release(mirror, (void *)own->job.tiling);
+    }
+    /* A forked child allocates nothing, and may have inherited the lock held. */
+    if (vt_check_registry(arena->registry) == VTFIX_OK) {
+        vt_lock(&arena->lock);
+        struct vt_reader **link = &arena->readers;
+        while (*link != &own->reader)
+            link = &(*link)->next;
+        *link = own->reader.next;
+        vt_unlock(&arena->lock);
+    }
+    VT_RELEASE(&own->reader.fences);
+    VT_RELEASE(&own->windows);
+    free(own);
+    vtfix_arena_free(arena);
+}

@@ -1,0 +1,465 @@
+/* A slot has changed if the device's value is not what the original's encodes to. Only then is it
+ * looked up backwards. Most batches have no such slot, which is found out with lookups that
+ * overlap, and then writing them needs no lookup at all. */
+#include "lib/mirror/decode.h"
+
+#include "lib/mirror/addresses.h"
+#include "lib/type/download_guard.h"
+
+enum {
+    LOOK_AHEAD = 16,
+    PAGE_BYTES = 4096
+};
+
+struct decoder {
+    struct vt_visitor visitor;
+    struct vt_download *download;
+    const struct vt_operation *operation;
+    const struct vt_cargo *cargo;
+    bool hopes;      /* that no slot has changed; or, when writing, knows */
+    bool is_changed; /* so the hope was wrong */
+    bool has_host_fields;
+    struct vt_piece piece;
+    const char *piece_device; /* its bytes as they came, where results may be written over them */
+    /* The object in hand. */
+    const char *original;
+    const char *device;
+    char *result;
+    struct vt_lookups lookups;
+};
+
+static void settle(struct decoder *decoder)
+{
+    struct vt_lookups *lookups = &decoder->lookups;
+    vt_look_up(decoder->operation, lookups);
+    decoder->is_changed |=
+        memcmp(lookups->addresses, lookups->notes, lookups->count * sizeof *lookups->notes) != 0;
+    lookups->count = 0;
+}
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `list` is a name */
+#define NOTE(download, list, item)                                                                 \
+    (vt_lock(&(download)->lock), unlock((download), VT_PUSH(&(download)->list, item)))
+
+static vtfix_status unlock(struct vt_download *download, vtfix_status status)
+{
+    vt_unlock(&download->lock);
+    return status;
+}
+
+/* With no bytes, a pointer may lie just past its target. `other` is as for vt_edge_to. */
+static uint64_t pointer_to_host(const struct vt_operation *operation, uint64_t device,
+                                uint64_t original, bool has_bytes, uint64_t *other)
+{
+    const vtfix_mirror *mirror = operation->mirror;
+    const uint64_t sent = !original ? 0
+                          : has_bytes
+                              ? vt_operation_to_device(operation, original)
+                              : vt_edge_to(VTFIX_DEVICE, mirror, operation->index, original, other);
+    *other = 0;
+    if (sent == device)
+        return original;
+    return has_bytes ? vt_to_host(mirror, device)
+                     : vt_edge_to(VTFIX_HOST, mirror, operation->index, device, other);
+}
+
+static vtfix_status device_length(struct decoder *decoder, const struct vt_slot *slot,
+                                  uint64_t pointer, uint64_t *bytes)
+{
+    if (slot->length_kind != VTFIX_LENGTH_END)
+        return vt_visit_length(&decoder->visitor, slot, pointer, bytes);
+    const enum vt_reason reason = vt_target_bytes(slot, decoder->device, pointer, bytes);
+    return reason ? vt_visit_fail(&decoder->visitor, reason, *bytes) : VTFIX_OK;
+}
+
+static vtfix_status check_target(const struct decoder *decoder, const struct vt_slot *slot,
+                                 uint64_t host, uint64_t bytes, bool is_changed)
+{
+    struct vt_download *download = decoder->download;
+    const struct vt_operation *operation = decoder->operation;
+    const bool one = slot->length_kind == VTFIX_LENGTH_ONE;
+    const bool string = slot->length_kind == VTFIX_LENGTH_STRING;
+    const struct vt_block *ranked = vt_ranked_block(operation, host);
+    if (ranked && !is_changed && !string && (one || host + bytes <= vt_end(ranked)))
+        return VTFIX_OK;
+    struct vt_type *type = NULL;
+    if (slot->target)
+        VT_TRY(vt_type_of(operation->graph.resolver.types, slot->target,
+                          slot->flags & VTFIX_POINTER_LIST, &type));
+    struct vt_target target = {host - slot->inset, bytes, type, type && one};
+    if (operation->graph.clip)
+        VT_TRY(operation->graph.clip(&operation->graph, slot, &target));
+    if (!target.bytes)
+        return VTFIX_OK;
+    const uint64_t least = vt_least_bytes(&target);
+    const bool selected = download->selected &&
+                          vt_set_covers(download->selected, target.host, least, VT_LIVE) == least;
+    if (!is_changed && !download->has_strays)
+        target = (struct vt_target){target.host, least, NULL, false};
+    /* A longer length is no reason to think that spare bytes are still the program's. */
+    VT_TRY(vt_check_held(operation->index, &target,
+                         is_changed || selected || download->has_strays ? VT_SPARE : VT_DORMANT));
+    if (string)
+        return NOTE(download, strings, host);
+    if (!download->selected || selected)
+        return VTFIX_OK;
+    return NOTE(download, strays, ((struct vt_region){target.host, least, type != NULL}));
+}
+
+static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_slot *slot,
+                                      uint64_t device, uint64_t original, uint64_t *host)
+{
+    const struct vt_operation *operation = decoder->operation;
+    const bool borrowed = slot->flags & VTFIX_POINTER_BORROWED;
+    uint64_t bytes = 0;
+    uint64_t other = 0;
+    *host = 0;
+    if (!device) {
+        /* The stale pointer of an empty array became NULL on the way there. It may lie in something
+         * that has been mirrored since, but then its owner would not have let go of it. */
+        if (original && !borrowed && device_length(decoder, slot, 0, &bytes) == VTFIX_OK &&
+            !bytes &&
+            ((slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED)) ||
+             !vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, original, &other)))
+            *host = original;
+        return VTFIX_OK;
+    }
+    VT_TRY(device_length(decoder, slot, device, &bytes));
+    *host = pointer_to_host(operation, device, original, bytes, &other);
+    if (borrowed && other)
+        return vt_fail_ambiguous(device);
+    /* An empty array leads to nothing, and what its pointer lay in may be gone. */
+    if (!bytes && !borrowed &&
+        (!*host || (slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED))))
+        *host = original;
+    if (!*host && (bytes || borrowed))
+        return vt_fail_leaving(device, bytes, false);
+    if (!bytes || borrowed || decoder->download->writes)
+        return VTFIX_OK;
+    return check_target(decoder, slot, *host, bytes, *host != original);
+}
+
+static __attribute__((noinline)) vtfix_status
+decode_pointer(struct decoder *decoder, const struct vt_slot *slot, uint64_t *host)
+{
+    struct vt_download *download = decoder->download;
+    const struct vt_visitor *visitor = &decoder->visitor;
+    const size_t offset = visitor->offset;
+    const uint64_t original = vt_load(decoder->original + offset);
+    VT_TRY(translate_pointer(decoder, slot, vt_load(decoder->device + offset), original, host));
+    if ((slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED)) &&
+        (*host != original || (*host && vt_end_distance(slot, decoder->device, offset) !=
+                                            vt_end_distance(slot, decoder->original, offset))))
+        return VT_FAIL(VTFIX_ERROR_POINTER,
+                       "this pointer %s, and it or its length differs on the device; change such a "
+                       "pointer on the host, and update the mirror",
+                       slot->flags & VTFIX_POINTER_UNIQUE ? "owns its target alone"
+                                                          : "is the host's to change");
+    if (!(slot->flags & VTFIX_POINTER_SHARED) || *host == original || download->writes)
+        return VTFIX_OK;
+    if (!decoder->operation->mirror->options.share)
+        return VT_FAIL(VTFIX_ERROR_POINTER,
+                       "this shared pointer differs on the device, and the mirror has no share "
+                       "callback to move its reference count");
+    return NOTE(download, reassignments,
+                ((struct vt_reassignment){visitor->item.host + offset, *host, 0, visitor->item}));
+}
+
+/* A table may have several host addresses, and the object keeps the one that it has. */
+static __attribute__((noinline)) vtfix_status
+change_code(struct decoder *decoder, const struct vt_slot *slot, uint64_t original, uint64_t *host)
+{
+    const struct vt_visitor *visitor = &decoder->visitor;
+    uint64_t unused = 0;
+    if (vt_same_entry(&visitor->job, *host, original))
+        *host = original;
+    else if (!visitor->yielded &&
+             vt_translate_code(&visitor->job, slot, original, &unused) == VT_WRONG_TYPE)
+        return vt_visit_fail(visitor, VT_OTHER_LIVE_TYPE, original);
+    decoder->is_changed |= *host != original;
+    return VTFIX_OK;
+}
+
+static vtfix_status keep_field(struct decoder *decoder, const struct vt_slot *slot)
+{
+    const char *original = decoder->original + slot->offset;
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD && decoder->download->writes) {
+        memcpy(decoder->result + slot->offset, original, slot->size);
+        decoder->has_host_fields = true;
+    }
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD || !slot->flags ||
+        !memcmp(decoder->device + slot->offset, original, slot->size))
+        return VTFIX_OK;
+    decoder->visitor.offset = slot->offset;
+    return VT_FAIL(VTFIX_ERROR_POINTER,
+                   "these bytes say what the object owns, and they differ on the device; change "
+                   "them on the host, and update the mirror");
+}
+
+static inline vtfix_status decode_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    struct decoder *decoder = (struct decoder *)visitor;
+    const bool writes = decoder->download->writes;
+    const size_t end = slot->offset + slot->size;
+    if (slot->kind > VTFIX_SLOT_POINTER)
+        return keep_field(decoder, slot);
+    const bool hopes = decoder->hopes && slot->length_kind == VTFIX_LENGTH_ONE &&
+                       !(slot->flags & VTFIX_POINTER_BORROWED) &&
+                       decoder->device == visitor->object;
+    for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
+        const uint64_t original = vt_load(decoder->original + offset);
+        const uint64_t device = vt_load(decoder->device + offset);
+        uint64_t host = original;
+        if (hopes && writes) {
+            vt_store(decoder->result + offset, original);
+            continue;
+        }
+        visitor->offset = offset;
+        if (slot->kind != VTFIX_SLOT_POINTER) {
+            VT_TRY(vt_visit_code(visitor, slot, device, &host));
+            VT_TRY(host == original ? VTFIX_OK : change_code(decoder, slot, original, &host));
+        } else if (!hopes) {
+            VT_TRY(decode_pointer(decoder, slot, &host));
+        } else if (!original || !device) {
+            decoder->is_changed |= original != device;
+        } else if (vt_look_up_later(&decoder->lookups, original, device)) {
+            settle(decoder);
+        }
+        if (writes)
+            vt_store_slot(slot, decoder->result, decoder->device, offset, host);
+    }
+    return VTFIX_OK;
+}
+
+/* Callbacks are written for host objects, but must see the device's tags and lengths. So they get
+ * a copy in which the original's slots are translated, wherever the device's value allows it. */
+static vtfix_status preview_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    const struct decoder *decoder = (const struct decoder *)visitor;
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
+        memcpy(decoder->result + slot->offset, decoder->original + slot->offset, slot->size);
+    for (size_t at = slot->offset;
+         slot->kind <= VTFIX_SLOT_POINTER && at < slot->offset + slot->size; at += VT_WORD) {
+        const uint64_t device = vt_load(decoder->device + at);
+        const uint64_t original = vt_load(decoder->original + at);
+        uint64_t host = 0;
+        uint64_t other = 0;
+        if (slot->kind != VTFIX_SLOT_POINTER)
+            (void)vt_translate_code(&visitor->job, slot, device, &host);
+        else if (device &&
+                 !(host = pointer_to_host(decoder->operation, device, original, true, &other)))
+            host = pointer_to_host(decoder->operation, device, original, false, &other);
+        if (host)
+            vt_store_slot(slot, decoder->result, decoder->device, at, host);
+    }
+    return VTFIX_OK;
+}
+
+static const void *parent_of(struct vt_visitor *visitor)
+{
+    const struct vt_download *download = ((const struct decoder *)visitor)->download;
+    uint64_t parent = vt_parent_of(download->parent_index, visitor->item.host);
+    if (!parent)
+        parent = vt_parent_of(download->operation->index, visitor->item.host);
+    const char *staged =
+        visitor->on_slot == preview_slot ? NULL : vt_staged(&download->parents, parent);
+    return staged ? staged : (const void *)parent;
+}
+
+/* `copy` holds the device's bytes. */
+static vtfix_status preview(struct decoder *decoder, const struct vt_item *item, char *copy)
+{
+    decoder->original = (const char *)item->host;
+    decoder->result = copy;
+    decoder->visitor.on_slot = preview_slot;
+    const vtfix_status status = vt_visit(&decoder->visitor, item, decoder->original);
+    decoder->visitor.on_slot = decode_slot;
+    return status;
+}
+
+/* A copy that is aligned like the original, as far as malloc goes. */
+static char *copy_like(char *room, uint64_t host, const char *source, size_t bytes)
+{
+    return memcpy(room + host % _Alignof(max_align_t), source, bytes);
+}
+
+static __attribute__((noinline)) vtfix_status check_flags(struct decoder *decoder,
+                                                          const struct vt_item *item)
+{
+    struct vt_visitor *visitor = &decoder->visitor;
+    struct vt_fault fault;
+    visitor->item = *item;
+    visitor->offset = VT_NO_OFFSET;
+    if (item->type->flags & VT_TYPE_NO_DOWNLOAD)
+        return vt_visit_fail(visitor, VT_UNSAFE_DOWNLOAD, 0);
+    if (item->bytes >= item->type->size &&
+        vt_guard_refuses(item->type, decoder->device, decoder->original, &fault))
+        return visitor->resolver->explain(visitor->resolver->registry, &fault);
+    return VTFIX_OK;
+}
+
+static inline vtfix_status decode_item(void *context, const struct vt_item *item)
+{
+    struct decoder *decoder = context;
+    const size_t skipped = item->host - decoder->piece.begin;
+    const uint32_t flags = item->type->flags;
+    const char *view = decoder->device = decoder->piece_device + skipped;
+    struct vt_item live = *item;
+    decoder->original = (const char *)item->host;
+    if ((flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED)) && !decoder->download->writes)
+        VT_TRY(check_flags(decoder, item));
+    if (flags & VT_TYPE_CALLBACKS) {
+        char *const *spare = decoder->cargo->spare;
+        /* A callback may name a slot twice, which must be read as it came both times. */
+        if (decoder->piece_device == decoder->piece.bytes)
+            decoder->device = copy_like(spare[0], item->host, view, item->bytes);
+        char *copy = copy_like(spare[1], item->host, view, item->bytes);
+        VT_TRY(preview(decoder, item, copy));
+        view = copy;
+        /* The original may have shrunk since it was sent, and the rest is then not the program's.
+         */
+        if (item->single)
+            live.bytes = decoder->visitor.size;
+        if (item->single && item->bytes == decoder->piece.end - decoder->piece.begin)
+            decoder->piece.end = item->host + live.bytes;
+    }
+    decoder->result = decoder->piece.bytes + skipped;
+    return vt_visit_as(&decoder->visitor, &live, view, decode_slot);
+}
+
+/* No page is written that has not changed, since it may be read-only. Another thread may be using a
+ * host-only field, so near those no byte is. */
+static inline void write_changes(const struct vt_piece *piece, bool exactly)
+{
+    const char *from = piece->bytes;
+    const size_t step = exactly ? VT_WORD : PAGE_BYTES;
+    for (uint64_t at = piece->begin, bytes; at < piece->end; at += bytes, from += bytes) {
+        char *to = (char *)at;
+        bytes = VT_MIN(piece->end - at, step - (at & (step - 1)));
+        if (exactly ? bytes == VT_WORD && !memcmp(to, from, VT_WORD) : !memcmp(to, from, bytes))
+            continue;
+        if (!exactly)
+            memcpy(to, from, bytes);
+        for (size_t i = 0; exactly && i < bytes; i++)
+            if (to[i] != from[i])
+                to[i] = from[i];
+    }
+}
+
+static __attribute__((noinline, flatten)) vtfix_status
+decode_piece(struct decoder *decoder, const struct vt_index *index, size_t number)
+{
+    const struct vt_cargo *cargo = decoder->cargo;
+    const struct vt_piece piece = decoder->piece = vt_piece_of(cargo, number);
+    decoder->piece_device = piece.bytes;
+    decoder->has_host_fields = false;
+    /* Objects may overlap, and each must read the device's bytes, not another's result. */
+    if (cargo->has_nested)
+        decoder->piece_device =
+            copy_like(cargo->spare[0], piece.begin, piece.bytes, piece.end - piece.begin);
+    VT_TRY(vt_each_item(index, cargo, &cargo->batch->blocks[number], &decoder->piece, decode_item,
+                        decoder));
+    if (decoder->download->writes)
+        write_changes(&decoder->piece, decoder->has_host_fields);
+    return VTFIX_OK;
+}
+
+/* While there is hope, a simple object's slots need only be compared, and later kept. */
+static inline void decode_simple(struct decoder *decoder, const struct vt_type *type,
+                                 const struct vt_piece *piece)
+{
+    const char *original = (const char *)piece->begin;
+    if (decoder->download->writes) {
+        vt_store(piece->bytes, vt_load(original));
+        for (size_t i = 0; i < type->simple.pointer_count; i++)
+            vt_store(piece->bytes + type->simple.offsets[i],
+                     vt_load(original + type->simple.offsets[i]));
+        write_changes(piece, false);
+        return;
+    }
+    const struct vt_cell *cell = vt_find(decoder->visitor.job.map, vt_load(original));
+    bool changed = !cell || cell->to[VTFIX_DEVICE] != vt_load(piece->bytes) ||
+                   decoder->visitor.job.entries[cell->entry].type != type;
+    bool full = false;
+    for (size_t i = 0; i < type->simple.pointer_count; i++) {
+        const uint64_t host = vt_load(original + type->simple.offsets[i]);
+        const uint64_t device = vt_load(piece->bytes + type->simple.offsets[i]);
+        changed |= !host != !device;
+        full = vt_look_up_later(&decoder->lookups, host, device);
+    }
+    decoder->is_changed |= changed;
+    if (full)
+        settle(decoder);
+}
+
+static vtfix_status decode_pieces(struct decoder *decoder, const struct vt_index *index)
+{
+    const struct vt_cargo *cargo = decoder->cargo;
+    const struct vt_batch *batch = cargo->batch;
+    const bool hopes = decoder->hopes;
+    const bool gives_up = hopes && !decoder->download->writes;
+    for (size_t i = 0, count = batch->count; i < count && !(gives_up && decoder->is_changed); i++) {
+        if (i + LOOK_AHEAD < count && cargo->runs[i + LOOK_AHEAD] != VT_NOT_CARRIED) {
+            const struct vt_piece ahead = vt_piece_of(cargo, i + LOOK_AHEAD);
+            __builtin_prefetch((const void *)ahead.begin);
+            __builtin_prefetch((const void *)(ahead.end - 1));
+            __builtin_prefetch(ahead.bytes);
+        }
+        if (cargo->runs[i] == VT_NOT_CARRIED)
+            continue;
+        const struct vt_type *type =
+            hopes ? vt_simple_type(index->types, cargo, &batch->blocks[i]) : NULL;
+        const struct vt_piece piece = vt_piece_of(cargo, i);
+        if (type && !(type->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED)))
+            decode_simple(decoder, type, &piece);
+        else
+            VT_TRY(decode_piece(decoder, index, i));
+    }
+    settle(decoder);
+    return VTFIX_OK;
+}
+
+static void decoder_init(struct decoder *decoder, struct vt_download *download)
+{
+    memset(decoder, 0, offsetof(struct decoder, lookups.notes));
+    decoder->visitor = vt_visitor_new(&download->operation->graph.resolver, decode_slot, parent_of);
+    decoder->visitor.job.to = VTFIX_HOST;
+    decoder->download = download;
+    decoder->operation = download->operation;
+}
+
+vtfix_status vt_decode_batch(struct vt_shipment *shipment, const struct vt_cargo *cargo)
+{
+    struct vt_download *download = shipment->context;
+    struct vt_batch *batch = cargo->batch;
+    struct decoder decoder;
+    decoder_init(&decoder, download);
+    decoder.cargo = cargo;
+    for (;;) {
+        decoder.hopes = !batch->is_changed;
+        const vtfix_status status = decode_pieces(&decoder, shipment->index);
+        if (status || !decoder.hopes || !decoder.is_changed || download->writes)
+            return vt_note_failure(shipment, &decoder.visitor, status);
+        batch->is_changed = true;
+    }
+}
+
+static vtfix_status preview_parent(void *context, const struct vt_item *item)
+{
+    struct decoder *decoder = context;
+    char *staged = vt_staged(&decoder->download->parents, item->host);
+    decoder->device = staged;
+    return preview(decoder, item, staged);
+}
+
+vtfix_status vt_preview_parents(struct vt_download *download)
+{
+    struct decoder decoder;
+    decoder_init(&decoder, download);
+    for (size_t i = 0; i < download->parents.blocks.count; i++) {
+        const struct vt_block *block = &download->parents.blocks.items[i];
+        VT_TRY(vt_each_own_item(download->operation->index->types, block, block->host,
+                                vt_end(block), preview_parent, &decoder));
+    }
+    return VTFIX_OK;
+}

@@ -1,0 +1,72 @@
+/* A mirror's device memory: segments, and the free room in them. */
+#ifndef VT_HEAP_H
+#define VT_HEAP_H
+
+#include "lib/graph/block.h"
+#include "lib/registry/registry.h"
+
+struct vt_segment {
+    uint64_t device;
+    size_t bytes;
+    void *allocation;
+};
+
+struct vt_free_rooms;
+
+struct vt_heap {
+    vtfix_registry *registry;
+    const vtfix_mirror_options *options;
+    const struct vt_block_set *blocks; /* what is in use, with `taken` and `released` */
+    /* Every block is followed by a byte that no block has, so that its end is no other's start. */
+    bool has_gaps;
+    bool has_older_blocks;                 /* which came before that rule, and may have no gap */
+    VT_VECTOR(struct vt_segment) segments; /* by address */
+    size_t bytes;
+
+    struct vt_free_rooms *free;
+    size_t free_bytes;
+    size_t unswept_bytes;
+    /* By the call in hand. */
+    vt_blocks taken;
+    vt_blocks released;
+    bool grew;
+    bool shrank; /* it has freed a segment, since its user last cleared this */
+};
+
+/* Plain data always has its gap. */
+static inline size_t vt_gap_after(const struct vt_heap *heap, const struct vt_block *block)
+{
+    return heap->has_gaps || !block->type;
+}
+
+/* From now on, gives every block a gap. */
+void vt_heap_keep_gaps(struct vt_heap *heap);
+
+/* A segment whose room the caller hands out. */
+vtfix_status vt_add_segment(struct vt_heap *heap, size_t bytes, size_t alignment, uint64_t *device);
+
+/* Takes back the segment that starts at `device`. */
+void vt_remove_segment(struct vt_heap *heap, uint64_t device);
+
+/* NULL unless the heap has this byte. */
+const struct vt_segment *vt_segment_at(const struct vt_heap *heap, uint64_t device);
+
+/* Gives a block a place. `expected` is about how many bytes the call has still to place. */
+vtfix_status vt_heap_take(struct vt_heap *heap, struct vt_block *block, size_t alignment,
+                          size_t expected);
+
+/* The room stays in use until the call has succeeded. */
+static inline vtfix_status vt_heap_release(struct vt_heap *heap, const struct vt_block *block)
+{
+    return VT_PUSH(&heap->released, *block);
+}
+
+/* Ends a call, once `blocks` is as it will stay. */
+void vt_heap_settle(struct vt_heap *heap, bool succeeded);
+
+size_t vt_heap_host_bytes(const struct vt_heap *heap);
+
+/* Unless `entered`, the device's memory is gone already. */
+void vt_heap_free(struct vt_heap *heap, bool entered);
+
+#endif

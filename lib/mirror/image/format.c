@@ -1,0 +1,198 @@
+/* Reads and writes the header and the tables. Nothing is allocated for a size that the file's own
+ * length and a checksum have not confirmed. */
+#include "lib/mirror/image/format.h"
+
+#include <inttypes.h>
+
+#include "lib/base/workers.h"
+#include "lib/mirror/image/checksum.h"
+
+#define FAIL_DAMAGED(part)                                                                         \
+    VT_FAIL(VTFIX_ERROR_IMAGE, "the image is damaged: the checksum of its " part " is wrong")
+
+enum {
+    PART_BYTES = 4 << 20
+};
+
+static const size_t record_sizes[VT_TABLE_COUNT] = {32, 56, 24, 40, 64, 32, 8, 1};
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(struct vt_image_header) == 104 &&
+                   sizeof(struct vt_image_type) == 32 && sizeof(struct vt_image_slot) == 56 &&
+                   sizeof(struct vt_image_entry) == 24 && sizeof(struct vt_image_run) == 40 &&
+                   sizeof(struct vt_image_extra) == 64 && sizeof(struct vt_image_root) == 32,
+               "the structs are the records of the format");
+
+uint64_t vt_data_offset(const struct vt_image_header *header)
+{
+    uint64_t offset = sizeof *header;
+    for (size_t i = 0; i < VT_TABLE_COUNT; i++)
+        offset += header->counts[i] * record_sizes[i];
+    return offset;
+}
+
+void vt_count_tables(struct vt_tables *tables)
+{
+    for (size_t i = 0; i < VT_TABLE_COUNT; i++)
+        tables->header.counts[i] = tables->all[i].count;
+}
+
+void vt_tables_free(struct vt_tables *tables)
+{
+    for (size_t i = 0; i < VT_TABLE_COUNT; i++)
+        VT_RELEASE(&tables->all[i]);
+}
+
+static uint32_t header_checksum(const struct vt_image_header *header)
+{
+    return vt_checksum(header, offsetof(struct vt_image_header, header_checksum));
+}
+
+vtfix_status vt_write_tables(struct vt_tables *tables, const struct vt_medium *medium)
+{
+    struct vt_image_header *header = &tables->header;
+    uint64_t done = 0;
+    uint32_t remainder = 0;
+    for (size_t i = 0; i < VT_TABLE_COUNT; i++) {
+        const size_t bytes = tables->all[i].count * record_sizes[i];
+        VT_TRY(vt_medium_write(medium, sizeof *header + done, tables->all[i].items, bytes));
+        remainder = vt_crc_add(remainder, tables->all[i].items, bytes);
+        done += bytes;
+    }
+    memcpy(header->magic, VT_IMAGE_MAGIC, sizeof header->magic);
+    header->version = VT_IMAGE_VERSION;
+    header->tables_checksum = vt_crc_finish(remainder, done);
+    header->header_checksum = header_checksum(header);
+    return vt_medium_write(medium, 0, header, sizeof *header);
+}
+
+static vtfix_status fail_short(uint64_t bytes, uint64_t needed)
+{
+    return VT_FAIL(VTFIX_ERROR_IMAGE,
+                   "the image is cut short: it has %" PRIu64 " bytes of %" PRIu64, bytes, needed);
+}
+
+static vtfix_status read_header(struct vt_image_header *header, const struct vt_medium *medium)
+{
+    const size_t bytes = VT_MIN(medium->bytes, sizeof *header);
+    if (!bytes)
+        return VT_FAIL(VTFIX_ERROR_IMAGE, "it is empty, and no vtfix image");
+    VT_TRY(vt_medium_read(medium, 0, header, bytes));
+    if (memcmp(header->magic, VT_IMAGE_MAGIC, VT_MIN(bytes, sizeof header->magic)) != 0)
+        return VT_FAIL(VTFIX_ERROR_IMAGE, "it is no vtfix image: it lacks the magic number");
+    /* A later version may have another header. */
+    if (bytes >= offsetof(struct vt_image_header, alignment) && header->version > VT_IMAGE_VERSION)
+        return VT_FAIL(VTFIX_ERROR_IMAGE,
+                       "the image is of version %" PRIu32
+                       ", and this vtfix reads up to version %d; use a newer vtfix",
+                       header->version, VT_IMAGE_VERSION);
+    if (bytes < sizeof *header)
+        return fail_short(bytes, sizeof *header);
+    if (header->header_checksum != header_checksum(header))
+        return FAIL_DAMAGED("header");
+    bool sound = header->version && !header->zero && header->data_bytes < VT_MAX_BYTES;
+    for (size_t i = 0; i < VT_TABLE_COUNT; i++)
+        sound &= header->counts[i] <= UINT32_MAX;
+    if (!sound)
+        return VT_FAIL(VTFIX_ERROR_IMAGE, "the image is malformed: its header is out of range");
+    const uint64_t whole = vt_data_offset(header) + header->data_bytes;
+    if (medium->bytes > whole)
+        return VT_FAIL(VTFIX_ERROR_IMAGE,
+                       "the image is damaged: %" PRIu64 " bytes follow its end, at %" PRIu64,
+                       medium->bytes - whole, whole);
+    return medium->bytes < whole ? fail_short(medium->bytes, whole) : VTFIX_OK;
+}
+
+/* Some bytes of a medium, and the remainder of those that have been read. */
+struct summation {
+    const struct vt_medium *medium;
+    uint64_t begin;
+    uint64_t bytes;
+    _Atomic uint32_t *remainder;
+};
+
+/* With no `step`, each window is read over the last. */
+static vtfix_status read_summed(const struct summation *sum, uint64_t offset, size_t count,
+                                char *bytes, size_t step)
+{
+    uint32_t remainder = 0;
+    for (size_t done = 0; done < count; done += VT_WINDOW_BYTES) {
+        const size_t piece = VT_MIN(count - done, (size_t)VT_WINDOW_BYTES);
+        char *window = bytes + done / VT_WINDOW_BYTES * step;
+        VT_TRY(vt_medium_read(sum->medium, sum->begin + offset + done, window, piece));
+        remainder = vt_crc_add(remainder, window, piece);
+    }
+    *sum->remainder ^= vt_crc_skip(remainder, sum->bytes - offset - count);
+    return VTFIX_OK;
+}
+
+static vtfix_status sum_part(void *context, size_t part)
+{
+    const struct summation *sum = context;
+    char window[VT_WINDOW_BYTES];
+    const uint64_t offset = part * PART_BYTES;
+    return read_summed(sum, offset, VT_MIN(sum->bytes - offset, (uint64_t)PART_BYTES), window, 0);
+}
+
+static vtfix_status sum_all(struct summation sum, unsigned threads)
+{
+    const size_t parts = sum.bytes / PART_BYTES + 1;
+    struct vt_workers workers;
+    vt_workers_init(&workers, threads);
+    vt_workers_grow(&workers, parts);
+    const vtfix_status status = vt_workers_run(&workers, parts, sum_part, &sum);
+    vt_workers_dismiss(&workers);
+    return status;
+}
+
+vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *medium)
+{
+    const struct vt_image_header *header = &tables->header;
+    VT_TRY(read_header(&tables->header, medium));
+    _Atomic uint32_t remainder = 0;
+    const struct summation sum = {medium, sizeof *header, vt_data_offset(header) - sizeof *header,
+                                  &remainder};
+    if (sum.bytes > PART_BYTES) {
+        VT_TRY(sum_all(sum, 1));
+        if (vt_crc_finish(atomic_exchange(&remainder, 0), sum.bytes) != header->tables_checksum)
+            return FAIL_DAMAGED("tables");
+    }
+    for (uint64_t i = 0, offset = 0; i < VT_TABLE_COUNT; i++) {
+        const size_t count = header->counts[i];
+        VT_TRY(vt_resize(&tables->all[i].items, &tables->all[i].capacity, count, record_sizes[i]));
+        VT_TRY(read_summed(&sum, offset, count * record_sizes[i], tables->all[i].items,
+                           VT_WINDOW_BYTES));
+        tables->all[i].count = count;
+        offset += count * record_sizes[i];
+    }
+    if (vt_crc_finish(remainder, sum.bytes) != header->tables_checksum)
+        return FAIL_DAMAGED("tables");
+    return vt_check_tables(tables);
+}
+
+vtfix_status vt_read_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                          uint64_t offset, char *bytes, size_t count, _Atomic uint32_t *remainder)
+{
+    const struct summation sum = {medium, vt_data_offset(header), header->data_bytes, remainder};
+    VT_TRY(read_summed(&sum, offset, count, bytes, VT_WINDOW_BYTES));
+    /* This word ends any string that has no end of its own. */
+    if (offset + count == header->data_bytes)
+        memset(bytes + count - VT_WORD, 0, VT_WORD);
+    return VTFIX_OK;
+}
+
+vtfix_status vt_judge_data(const struct vt_image_header *header, uint32_t remainder)
+{
+    return vt_crc_finish(remainder, header->data_bytes) == header->data_checksum
+               ? VTFIX_OK
+               : FAIL_DAMAGED("data");
+}
+
+vtfix_status vt_check_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                           unsigned threads)
+{
+    _Atomic uint32_t remainder = 0;
+    VT_TRY(
+        sum_all((struct summation){medium, vt_data_offset(header), header->data_bytes, &remainder},
+                threads));
+    return vt_judge_data(header, remainder);
+}

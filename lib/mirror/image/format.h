@@ -1,0 +1,112 @@
+/* An image's header and tables, as docs/image-format.md specifies them. */
+#ifndef VT_FORMAT_H
+#define VT_FORMAT_H
+
+#include "kernels/image.h"
+#include "lib/base/vector.h"
+#include "lib/mirror/image/medium.h"
+
+#define VT_IMAGE_MAGIC "\x89VTFIX\r\n"
+
+enum {
+    VT_IMAGE_VERSION = 1,
+    VT_TABLE_COUNT = 8,
+    VT_NAME_SIZE = 2048,
+    VT_MOST_LAYERS = 4097,
+    VT_MOST_ALIGNMENT = 1 << 16,
+    /* What is worked on at a time, so that it stays in the cache for its checksum. */
+    VT_WINDOW_BYTES = 48 << 10
+};
+
+struct vt_image_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t alignment;
+    uint64_t data_bytes;
+    uint64_t counts[VT_TABLE_COUNT];
+    uint32_t tables_checksum;
+    uint32_t data_checksum;
+    uint32_t zero;
+    uint32_t header_checksum;
+};
+
+struct vt_image_entry {
+    uint32_t name;
+    uint32_t kind;
+    uint32_t type;
+    uint32_t zero;
+    uint64_t dispatch_offset;
+};
+
+struct vt_image_root {
+    uint64_t objects; /* a word, as in a slot */
+    uint64_t count;
+    uint64_t stride;
+    uint32_t type;
+    uint32_t list;
+};
+
+/* All zero is empty. */
+struct vt_tables {
+    struct vt_image_header header;
+    union {
+        struct {
+            VT_VECTOR(struct vt_image_type) types;
+            VT_VECTOR(struct vt_image_slot) slots;
+            VT_VECTOR(struct vt_image_entry) entries;
+            VT_VECTOR(struct vt_image_run) runs;
+            VT_VECTOR(struct vt_image_extra) extras;
+            VT_VECTOR(struct vt_image_root) roots;
+            VT_VECTOR(uint64_t) bindings;
+            VT_VECTOR(char) names;
+        };
+        VT_VECTOR(char) all[VT_TABLE_COUNT];
+    };
+};
+
+static inline const char *vt_image_name(const struct vt_tables *tables, uint32_t name)
+{
+    return tables->names.items + name;
+}
+
+static inline const char *vt_image_type_name(const struct vt_tables *tables, uint32_t number)
+{
+    return number ? vt_image_name(tables, tables->types.items[number - 1].name) : "data";
+}
+
+/* Where the bytes that a slot reads or writes end. */
+static inline uint64_t vt_slot_reach(const struct vt_image_slot *slot)
+{
+    const uint64_t sibling = slot->length + (slot->length_width ? slot->length_width : VT_WORD);
+    return VT_MAX(slot->offset + slot->size, vt_has_sibling(slot) ? sibling : 0);
+}
+
+/* Where the data begin, by the header's counts. */
+uint64_t vt_data_offset(const struct vt_image_header *header);
+
+/* Makes the header's counts those of the tables. */
+void vt_count_tables(struct vt_tables *tables);
+
+/* The header has all but its own checksum and that of the tables. */
+vtfix_status vt_write_tables(struct vt_tables *tables, const struct vt_medium *medium);
+
+/* Checks all but the data. */
+vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *medium);
+
+/* Reads a piece of the data, and adds its share to the remainder of them all. */
+vtfix_status vt_read_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                          uint64_t offset, char *bytes, size_t count, _Atomic uint32_t *remainder);
+vtfix_status vt_judge_data(const struct vt_image_header *header, uint32_t remainder);
+
+/* Reads all the data for their checksum alone. */
+vtfix_status vt_check_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                           unsigned threads);
+
+/* ---- rules.c ---- */
+
+/* After this, nothing in the tables leads out of them, or out of the data. */
+vtfix_status vt_check_tables(const struct vt_tables *tables);
+
+void vt_tables_free(struct vt_tables *tables);
+
+#endif

@@ -1,0 +1,236 @@
+/* Finds the runs of a mirror that is to be saved, and their places in the image. A type's blocks
+ * mostly follow one another on the device as they do in the index, so each part of the index keeps
+ * one run open for each type, and few runs are left to sort. */
+#include "lib/mirror/image/image.h"
+
+enum {
+    LEAVES_PER_PART = 256,
+    LOOK_AHEAD_BYTES = 2048,
+    WIDEST_GAP = 256
+};
+
+typedef VT_VECTOR(struct vt_image_run) run_vector;
+
+struct gathering {
+    const struct vt_index *index;
+    bool all;
+    bool strides; /* a run may have room between its objects */
+    atomic_bool skipped;
+    size_t parts;
+    run_vector found[VT_MOST_PARTS];
+};
+
+static struct vt_image_run run_of(const struct vt_types *types, const struct vt_block *block)
+{
+    struct vt_image_run run = {vt_device(block), block->bytes, block->bytes, 1, block->type, 0};
+    if (block->type && !block->single) {
+        run.size = run.stride = vt_type_by_id(types, block->type)->size;
+        run.count = block->bytes / run.size;
+    }
+    return run;
+}
+
+static bool join(struct vt_image_run *run, const struct vt_image_run *next, uint64_t widest_gap)
+{
+    const uint64_t step = next->start - (run->start + (run->count - 1) * run->stride);
+    if (run->type != next->type || run->size != next->size || step - run->size > widest_gap ||
+        (run->count > 1 && step != run->stride) || (next->count > 1 && step != next->stride))
+        return false;
+    run->stride = step;
+    run->count += next->count;
+    return true;
+}
+
+/* What is not live may point to what is gone. */
+static bool is_wanted(struct gathering *gathering, const struct vt_block *block)
+{
+    const struct vt_index *index = gathering->index;
+    if (block->state == VT_LIVE || gathering->all ||
+        !((block->type && vt_type_by_id(index->types, block->type)->slot_count) ||
+          vt_has_nested(index, block->host, vt_end(block))))
+        return true;
+    atomic_store_explicit(&gathering->skipped, true, memory_order_relaxed);
+    return false;
+}
+
+VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
+{
+    struct gathering *gathering = context;
+    const struct vt_block_set *set = &gathering->index->blocks;
+    const struct vt_types *types = gathering->index->types;
+    size_t *latest = calloc(types->count + 1, sizeof *latest); /* each type's run, from 1 */
+    run_vector runs = {0};
+    vtfix_status status = latest ? VTFIX_OK : VT_FAIL_MEMORY();
+    const size_t end = set->leaves.count * (part + 1) / gathering->parts;
+    for (size_t i = set->leaves.count * part / gathering->parts; i < end && !status; i++) {
+        const struct vt_leaf *leaf = &set->leaves.items[i];
+        for (const struct vt_block *block = leaf->blocks;
+             block != leaf->blocks + leaf->count && !status; block++) {
+            __builtin_prefetch((const char *)block + LOOK_AHEAD_BYTES);
+            const struct vt_image_run run = run_of(types, block);
+            if (!run.size || !run.count || !is_wanted(gathering, block))
+                continue;
+            const bool strides = gathering->strides && (block->single || !block->type);
+            if (latest[run.type] &&
+                join(&runs.items[latest[run.type] - 1], &run, strides ? WIDEST_GAP : 0))
+                continue;
+            status = VT_PUSH(&runs, run);
+            latest[run.type] = runs.count;
+        }
+    }
+    free(latest);
+    gathering->found[part] = runs;
+    return status;
+}
+
+/* One that no single block holds has been partly replaced by something else. */
+static vtfix_status gather_nested(struct gathering *gathering, struct vt_tables *tables)
+{
+    const struct vt_index *index = gathering->index;
+    struct vt_cursor cursor;
+    VT_EACH_BLOCK (nested, &cursor, &index->nested, 0, UINT64_MAX) {
+        const uint64_t host = nested->host % (UINT64_C(1) << VT_ADDRESS_BITS);
+        const struct vt_block *holder = vt_set_find(&index->blocks, host);
+        struct vt_image_run run = run_of(index->types, nested);
+        const uint64_t covered =
+            vt_set_covers(&index->blocks, host, nested->bytes, gathering->all ? VT_SPARE : VT_LIVE);
+        run.count = run.size ? VT_MIN(run.count, covered / run.size) : 0;
+        if (!holder || !run.count)
+            continue;
+        run.start = vt_device_at(holder, host);
+        run.layer = (uint32_t)(nested->host >> VT_ADDRESS_BITS) + 1;
+        VT_TRY(VT_PUSH(&tables->runs, run));
+    }
+    return VTFIX_OK;
+}
+
+/* Segments may abut, but no copy may span two. */
+static vtfix_status add_run(const struct vt_heap *heap, struct vt_tables *tables,
+                            struct vt_image_run rest)
+{
+    while (rest.count) {
+        const struct vt_segment *segment = vt_segment_at(heap, rest.start);
+        struct vt_image_run run = rest;
+        run.count =
+            VT_MIN(run.count, (segment->device + segment->bytes - run.start - 1) / run.stride + 1);
+        VT_TRY(VT_PUSH(&tables->runs, run));
+        rest.start += run.count * run.stride;
+        rest.count -= run.count;
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mirror,
+                                  struct gathering *gathering)
+{
+    gathering->index = &mirror->index;
+    gathering->parts =
+        VT_MIN(mirror->index.blocks.leaves.count / LEAVES_PER_PART + 1, (size_t)VT_MOST_PARTS);
+    vt_workers_grow(image->workers, gathering->parts);
+    vtfix_status status = vt_workers_run(image->workers, gathering->parts, gather_part, gathering);
+    for (run_vector *runs = gathering->found; runs != gathering->found + gathering->parts; runs++) {
+        for (size_t i = 0; i < runs->count && !status; i++)
+            status = add_run(&mirror->heap, &image->tables, runs->items[i]);
+        VT_RELEASE(runs);
+    }
+    for (size_t i = 0; i < mirror->loaded_runs.count && !status; i++)
+        status = VT_PUSH(&image->tables.runs, mirror->loaded_runs.items[i]);
+    return status ? status : gather_nested(gathering, &image->tables);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct vt_image_run *a = left;
+    const struct vt_image_run *b = right;
+    return a->layer != b->layer ? (a->layer > b->layer) - (a->layer < b->layer)
+                                : (a->start > b->start) - (a->start < b->start);
+}
+
+static uint64_t segment_end(const vtfix_mirror *mirror, uint64_t address)
+{
+    const struct vt_segment *segment = NULL;
+    for (; !(segment = vt_segment_at(&mirror->heap, address)); mirror = mirror->options.base)
+        ;
+    return segment->device + segment->bytes;
+}
+
+/* Sorts and joins them. False if something lies in the room between a run's objects. */
+static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
+{
+    struct vt_image_run *runs = tables->runs.items;
+    const size_t count = tables->runs.count;
+    if (!count)
+        return true;
+    qsort(runs, count, sizeof *runs, compare_runs);
+    struct vt_image_run *last = runs;
+    for (const struct vt_image_run *run = runs + 1; run != runs + count; run++) {
+        const bool follows = run->layer == last->layer;
+        if (follows && run->start < vt_run_end(last))
+            return false;
+        if (!follows || run->start >= segment_end(mirror, last->start) || !join(last, run, 0))
+            *++last = *run;
+    }
+    tables->runs.count = (size_t)(last - runs) + 1;
+    return true;
+}
+
+static size_t alignment_of(const struct vt_image *image)
+{
+    const struct vt_types *types = image->mirror->index.types;
+    size_t alignment = VT_DEVICE_ALIGNMENT;
+    /* Objects with no slots are not in the index where they lie inside others. */
+    for (size_t id = 1; id <= types->count; id++)
+        alignment = VT_MAX(alignment, vt_type_by_id(types, id)->alignment);
+    return alignment;
+}
+
+/* A span is what a segment has in use. It keeps its remainder by the alignment. */
+static vtfix_status make_spans(struct vt_image *image)
+{
+    struct vt_tables *tables = &image->tables;
+    const size_t alignment = alignment_of(image);
+    uint64_t limit = 0;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < tables->runs.count; i++) {
+        const struct vt_image_run *run = &tables->runs.items[i];
+        if (!run->layer && run->start >= limit) {
+            const uint64_t start = run->start / VT_WORD * VT_WORD;
+            const uint64_t least = bytes ? bytes + VT_WORD : 0;
+            const uint64_t offset = least + (start - least) % alignment;
+            if (offset >= VT_MAX_BYTES)
+                break;
+            VT_TRY(VT_PUSH(&image->spans,
+                           ((struct vt_region){start, 0, vt_word_in(VT_DATA_SPACE, offset)})));
+            limit = segment_end(image->mirror, run->start);
+        }
+        struct vt_region *span = &image->spans.items[image->spans.count - 1];
+        if (!run->layer)
+            span->bytes = vt_run_end(run) - span->host;
+        /* An object that is smaller than its type may still be read as a whole one. */
+        const size_t whole =
+            run->type ? vt_type_by_id(image->mirror->index.types, run->type)->size : 0;
+        bytes = VT_MAX(bytes,
+                       vt_offset_of(image, vt_run_end(run) - run->size) + VT_MAX(run->size, whole));
+    }
+    tables->header.alignment = (uint32_t)alignment;
+    tables->header.data_bytes = vt_round_up(bytes, VT_WORD) + VT_WORD;
+    if (tables->header.data_bytes + alignment >= VT_MAX_BYTES || tables->runs.count > UINT32_MAX)
+        return VT_FAIL(VTFIX_ERROR_SIZE, "an image holds less than 1 TiB, in fewer than 2^32 runs");
+    return VTFIX_OK;
+}
+
+vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped)
+{
+    struct gathering gathering = {.all = all, .strides = true};
+    for (int turn = 0; turn < 2; turn++, gathering.strides = false) {
+        image->tables.runs.count = 0;
+        const vtfix_mirror *mirror = image->mirror;
+        do
+            VT_TRY(gather_mirror(image, mirror, &gathering));
+        while ((mirror = mirror->options.base));
+        *skipped = gathering.skipped;
+        if (tidy_runs(image->mirror, &image->tables))
+            return make_spans(image);
+    }
+    return VT_FAIL(VTFIX_ERROR_POINTER, "the mirror's allocator gave the same memory twice");
+}

@@ -1,0 +1,201 @@
+/* Saving makes the tables, lets the kernel check the objects as the loader will, and only then
+ * writes. So what was saved can be loaded. */
+#include "lib/mirror/image/image.h"
+
+struct request {
+    const vtfix_root *roots; /* NULL for the mirror's own */
+    size_t root_count;
+    struct vt_medium medium;
+    size_t *bytes; /* for memory */
+};
+
+static vtfix_status add_bindings(struct vt_image *image)
+{
+    for (int i = 0; i < VT_BINDING_SPACES; i++)
+        VT_TRY(VT_PUSH(&image->spaces, ((struct vt_region){0})));
+    for (const vtfix_mirror *mirror = image->mirror; mirror; mirror = mirror->options.base) {
+        for (size_t i = 0; i < mirror->given_bindings.count; i++) {
+            const struct vt_region binding = mirror->given_bindings.items[i];
+            if (binding.bytes >= VT_MAX_BYTES || image->spaces.count == VT_SPACES)
+                return VT_FAIL(VTFIX_ERROR_SIZE,
+                               "an image has at most %d bindings, each of less than 1 TiB",
+                               VT_SPACES - VT_BINDING_SPACES);
+            VT_TRY(VT_PUSH(&image->spaces, binding));
+            VT_TRY(VT_PUSH(&image->tables.bindings, binding.bytes));
+        }
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status add_root(struct vt_image *image, vtfix_root given)
+{
+    struct vt_types *types = vt_registry_types(image->mirror->registry);
+    struct vt_type *type = NULL;
+    size_t extent = 0;
+    struct vt_image_root root = {.objects = given.run.count ? (uint64_t)given.objects : 0,
+                                 .count = given.run.count,
+                                 .list = (given.run.flags & VTFIX_RUN_LIST) != 0};
+    VT_TRY(vt_measure_run(types, given.run, &type, &root.stride, &extent));
+    VT_TRY(vt_type_of(types, given.run.type, root.list, &type));
+    root.stride = root.list ? VT_WORD : root.stride;
+    VT_TRY(vt_number_type(image, type, &root.type));
+    return VT_PUSH(&image->tables.roots, root);
+}
+
+static vtfix_status add_roots(struct vt_image *image, const struct request *request)
+{
+    const vtfix_mirror *mirror = image->mirror;
+    for (size_t i = 0; i < request->root_count; i++)
+        VT_TRY(add_root(image, request->roots[i]));
+    for (size_t i = 0; !request->roots && i < mirror->roots.count; i++) {
+        vtfix_root root = mirror->roots.items[i];
+        if (!mirror->is_loaded)
+            root.objects = vtfix_mirror_device_address(mirror, root.objects);
+        /* It may have been removed. */
+        root.run.count = root.objects ? root.run.count : 0;
+        VT_TRY(add_root(image, root));
+    }
+    return VTFIX_OK;
+}
+
+/* The kernel has marked the module's entries that are used. Each mark becomes the entry's word. */
+static vtfix_status add_entries(struct vt_image *image)
+{
+    const vtfix_module *module = vt_registry_module(image->mirror->registry);
+    const struct vt_entry *entries = vt_host_job(image->mirror->registry, VTFIX_DEVICE).entries;
+    struct vt_tables *tables = &image->tables;
+    for (size_t i = 0; i < module->entry_count; i++) {
+        struct vt_image_entry entry = {.kind = (uint32_t)entries[i].kind,
+                                       .dispatch_offset = entries[i].dispatch_offset};
+        if (!image->codes.items[i])
+            continue;
+        image->codes.items[i] = vt_word_in(VT_ENTRY_SPACE, tables->entries.count);
+        VT_TRY(vt_add_name(tables, module->entries[i].name, &entry.name));
+        VT_TRY(vt_number_type(image, entries[i].type, &entry.type));
+        VT_TRY(VT_PUSH(&tables->entries, entry));
+    }
+    return vt_match_entries(image);
+}
+
+static vtfix_status make_tables(struct vt_image *image, const struct request *request, bool all,
+                                bool *skipped)
+{
+    struct vt_tables *tables = &image->tables;
+    vtfix_registry *registry = image->mirror->registry;
+    VT_TRY(VT_PUSH(&tables->names, '\0'));
+    VT_TRY(vt_gather_runs(image, all, skipped));
+    for (size_t i = 0; i < tables->runs.count; i++) {
+        uint32_t *type = &tables->runs.items[i].type;
+        if (*type)
+            VT_TRY(vt_number_type(image, vt_type_by_id(vt_registry_types(registry), *type), type));
+    }
+    while (image->codes.count < vt_registry_module(registry)->entry_count)
+        VT_TRY(VT_PUSH(&image->codes, 0));
+    VT_TRY(add_bindings(image));
+    VT_TRY(add_roots(image, request));
+    VT_TRY(vt_index_image(image));
+    VT_TRY(vt_check_roots(image));
+    VT_TRY(vt_run_image(image, false));
+    if (vt_has_callbacks(image)) {
+        VT_TRY(vt_run_callbacks(image));
+        VT_TRY(vt_run_image(image, false));
+    }
+    VT_TRY(add_entries(image));
+    while (tables->names.count % VT_WORD)
+        VT_TRY(VT_PUSH(&tables->names, '\0'));
+    vt_count_tables(tables);
+    return VTFIX_OK;
+}
+
+/* Takes all that is this process's own out of the tables. */
+static vtfix_status write_tables(struct vt_image *image, const struct vt_medium *medium)
+{
+    struct vt_tables *tables = &image->tables;
+    for (size_t i = 0; i < tables->slots.count; i++)
+        tables->slots.items[i].expected = 0;
+    for (size_t i = 0; i < tables->runs.count; i++)
+        tables->runs.items[i].start = vt_offset_of(image, tables->runs.items[i].start);
+    for (size_t i = 0; i < tables->extras.count; i++) {
+        tables->extras.items[i].origin = vt_offset_of(image, tables->extras.items[i].origin);
+        tables->extras.items[i].slot.expected = 0;
+    }
+    for (size_t i = 0; i < tables->roots.count; i++)
+        tables->roots.items[i].objects = vt_word_for(image, tables->roots.items[i].objects);
+    VT_TRY(vt_check_tables(tables));
+    return vt_write_tables(tables, medium);
+}
+
+static vtfix_status write_image(struct vt_image *image, struct request *request)
+{
+    struct vt_medium *medium = &request->medium;
+    const size_t bytes = vt_data_offset(&image->tables.header) + image->tables.header.data_bytes;
+    if (medium->path) {
+        VT_TRY(vt_medium_create(medium));
+    } else {
+        *request->bytes = bytes;
+        if (!medium->memory)
+            return VTFIX_OK;
+        if (medium->bytes < bytes)
+            return VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
+                           bytes, (size_t)medium->bytes);
+        VT_TRY(vt_check_host_memory(image->mirror->registry, medium->memory, bytes));
+    }
+    VT_TRY(vt_write_data(image, medium));
+    return write_tables(image, medium);
+}
+
+/* Objects that the host no longer reaches are saved only if the device's objects need some. */
+static vtfix_status save_entered(const vtfix_mirror *mirror, struct vt_workers *workers,
+                                 struct request *request)
+{
+    for (const vtfix_mirror *each = mirror; each; each = each->options.base)
+        VT_TRY(VT_CALL(vt_registry_device(mirror->registry), wait, each->options.stream));
+    const struct vt_image empty = {.mirror = mirror, .workers = workers, .saves = true};
+    struct vt_image image = empty;
+    bool skipped = false;
+    vtfix_status status = make_tables(&image, request, false, &skipped);
+    if (status == VTFIX_ERROR_POINTER && skipped) {
+        vt_image_free(&image);
+        image = empty;
+        status = make_tables(&image, request, true, &skipped);
+    }
+    if (!status)
+        status = write_image(&image, request);
+    vt_image_free(&image);
+    return status;
+}
+
+static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
+{
+    struct vt_scope scope;
+    struct vt_workers workers;
+    if (!mirror)
+        return VT_FAIL_NULL("the mirror");
+    if (request->root_count && !request->roots)
+        return VT_FAIL_NULL("the array of roots");
+    VT_TRY(vt_enter(mirror->registry, &scope));
+    vt_workers_init(&workers, vt_registry_pool(mirror->registry)->threads);
+    const vtfix_status status = save_entered(mirror, &workers, request);
+    vt_workers_dismiss(&workers);
+    return vt_leave(mirror->registry, &scope, status);
+}
+
+vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
+                               size_t root_count, void *image, size_t capacity, size_t *bytes)
+{
+    if (!bytes)
+        return VT_FAIL_NULL("the place for the size");
+    *bytes = 0;
+    return save(mirror,
+                &(struct request){roots, root_count, {.memory = image, .bytes = capacity}, bytes});
+}
+
+vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                    size_t root_count, const char *path)
+{
+    struct request request = {roots, root_count, {.path = path, .file = -1}, NULL};
+    if (!path)
+        return VT_FAIL_NULL("the path");
+    const vtfix_status status = save(mirror, &request);
+    return vt_medium_close(&request.medium, status);
+}

@@ -1,0 +1,10 @@
+lib_sources += \
+	lib/type/download_guard.c \
+	lib/type/download_guard.h \
+	lib/type/measure.c \
+	lib/type/slot.c \
+	lib/type/slot.h \
+	lib/type/type.c \
+	lib/type/type.h \
+	lib/type/visit.c \
+	lib/type/visit.h

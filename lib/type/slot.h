@@ -1,0 +1,35 @@
+/* A user's slot, checked and put in the form that the library works with. */
+#ifndef VT_SLOT_H
+#define VT_SLOT_H
+
+#include "kernels/job.h"
+#include "lib/base/error.h"
+
+enum {
+    VT_MAX_NESTING = 32
+};
+
+/* The slots are as far apart as the program that declared them had them. */
+static inline const vtfix_slot *vt_declared_slot(const vtfix_type *type, size_t index)
+{
+    return (const vtfix_slot *)((const char *)type->slots + index * type->slots->struct_size);
+}
+
+/* The name without "struct" or "union". */
+const char *vt_type_name(const vtfix_type *type);
+
+/* Checks a type's own members, but not its slots. */
+vtfix_status vt_check_type(const vtfix_type *type);
+
+/* Converts `repeat` in a row of a slot of the type `owner`, in an object of `object_size`. */
+vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size_t repeat,
+                          const char *owner, size_t object_size);
+
+/* The same slot, in an object that is embedded at `offset`. */
+struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset);
+
+/* Append the name of what lies at `offset`, such as ".parts[2].base.ops". */
+void vt_name_in_type(char *text, size_t size, const vtfix_type *type, size_t offset);
+void vt_name_in_slot(char *text, size_t size, const vtfix_slot *slot, size_t offset);
+
+#endif

@@ -1,0 +1,354 @@
+#include "lib/type/type.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef VT_VECTOR(struct vt_slot) slot_vector;
+
+static vtfix_status find_or_compile(struct vt_types *types, const vtfix_type *type, bool list,
+                                    unsigned depth, struct vt_type **compiled);
+
+static int order(uintptr_t a, uintptr_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return order(((const struct vt_type *)a)->key, ((const struct vt_type *)b)->key);
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const struct vt_slot *a = left;
+    const struct vt_slot *b = right;
+    return a->offset != b->offset ? order(a->offset, b->offset) : order(a->size, b->size);
+}
+
+static int compare_tables(const void *left, const void *right)
+{
+    const vtfix_entry *a = *(const vtfix_entry *const *)left;
+    const vtfix_entry *b = *(const vtfix_entry *const *)right;
+    return a->type != b->type ? order((uintptr_t)a->type, (uintptr_t)b->type)
+                              : order((uintptr_t)a, (uintptr_t)b);
+}
+
+void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_t offset)
+{
+    vt_append(text, size, "%s", compiled->name);
+    if (!compiled->list)
+        vt_name_in_type(text, size, compiled->declared, offset);
+}
+
+const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes)
+{
+    const struct vt_slot *slots = vt_slots(compiled);
+    size_t low = 0;
+    for (size_t high = compiled->slot_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (slots[middle].offset + slots[middle].size <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < compiled->slot_count && slots[low].offset < offset + bytes; low++)
+        if (slots[low].size)
+            return &slots[low];
+    return NULL;
+}
+
+static vtfix_status add_slot(const struct vt_type *compiled, slot_vector *slots,
+                             struct vt_slot made)
+{
+    if (slots->count == VT_MAX_SLOTS)
+        return VT_FAIL(VTFIX_ERROR_SIZE,
+                       "%s: with its embedded objects it passes the limit of %d slots",
+                       compiled->name, VT_MAX_SLOTS);
+    return VT_PUSH(slots, made);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
+static vtfix_status flatten_slot(struct vt_types *types, const struct vt_type *compiled,
+                                 const vtfix_slot *slot, size_t size, unsigned depth,
+                                 slot_vector *slots, uint32_t *flags)
+{
+    struct vt_slot made;
+    VT_TRY(vt_slot_init(&made, slot, 1, compiled->name, size));
+    if (slot->kind == VTFIX_SLOT_DISPATCH) {
+        /* Each has tables of its own. */
+        for (made.size = VT_WORD; made.offset < slot->offset + slot->size; made.offset += VT_WORD)
+            VT_TRY(add_slot(compiled, slots, made));
+        return VTFIX_OK;
+    }
+    if (slot->kind != VTFIX_SLOT_EMBEDDED)
+        return add_slot(compiled, slots, made);
+
+    struct vt_type *inner = NULL;
+    VT_TRY(find_or_compile(types, slot->type, false, depth + 1, &inner));
+    *flags |= inner->flags;
+    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size)
+        for (size_t i = 0; i < inner->slot_count; i++)
+            VT_TRY(
+                add_slot(compiled, slots, vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at)));
+    return VTFIX_OK;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static vtfix_status refuse_overlap(const struct vt_type *compiled, size_t first, size_t second)
+{
+    char names[VT_MESSAGE_SIZE] = "";
+    const vtfix_type *type = compiled->declared;
+    for (size_t i = 0; i < type->slot_count; i++) {
+        const vtfix_slot *slot = vt_declared_slot(type, i);
+        if (slot->name && (first - slot->offset < slot->size || second - slot->offset < slot->size))
+            vt_append(names, sizeof names, "%s%s.%s", *names ? " and " : "", compiled->name,
+                      slot->name);
+    }
+    return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                   "%s: slots overlap at offset %zu (%s); describe a union's members in a callback",
+                   compiled->name, second, names);
+}
+
+/* An end pointer is a slot too, although nothing stands for it. */
+static vtfix_status check_overlap(const struct vt_type *compiled)
+{
+    slot_vector spans = {0};
+    VT_TRY(VT_RESERVE(&spans, 2 * compiled->slot_count));
+    for (size_t i = 0; i < compiled->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(compiled)[i];
+        if (slot->size)
+            spans.items[spans.count++] = *slot;
+        if (slot->length_kind == VTFIX_LENGTH_END)
+            spans.items[spans.count++] = (struct vt_slot){.offset = slot->length, .size = VT_WORD};
+    }
+    qsort(spans.items, spans.count, sizeof *spans.items, compare_offsets);
+    vtfix_status status = VTFIX_OK;
+    for (size_t i = 1; i < spans.count && !status; i++) {
+        const struct vt_slot *before = &spans.items[i - 1];
+        if (before->offset + before->size > spans.items[i].offset)
+            status = refuse_overlap(compiled, before->offset, spans.items[i].offset);
+    }
+    VT_RELEASE(&spans);
+    return status;
+}
+
+static size_t first_table(const struct vt_types *types, const vtfix_type *type)
+{
+    size_t low = 0;
+    for (size_t high = types->tables.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if ((uintptr_t)types->tables.items[middle]->type < (uintptr_t)type)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A dispatch pointer that has tables for this very type accepts no other type's. */
+static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *compiled,
+                                 uint32_t id)
+{
+    for (size_t i = first_table(types, compiled->declared);
+         i < types->tables.count && types->tables.items[i]->type == compiled->declared; i++) {
+        const vtfix_entry *table = types->tables.items[i];
+        const struct vt_slot key = {.offset = vt_table_offset(table, compiled), .size = VT_WORD};
+        struct vt_slot *slot =
+            bsearch(&key, vt_slots(compiled), compiled->slot_count, sizeof key, compare_offsets);
+        if (!compiled->declared->size)
+            return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                           "table %s stands for %s, which is abstract; name a type with a size",
+                           table->name, compiled->name);
+        if (!slot || slot->kind != VTFIX_SLOT_DISPATCH)
+            return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                           "table %s stands for %s, which has no dispatch pointer to hold it; "
+                           "declare one with VTFIX_DISPATCH",
+                           table->name, compiled->name);
+        const vtfix_entry *entries = types->module->entries;
+        if (slot->expected != id)
+            slot->only_entry = (uint32_t)(table - entries);
+        else if (slot->only_entry != VT_NO_ENTRY && entries[slot->only_entry].twin != table->twin)
+            slot->only_entry = VT_NO_ENTRY;
+        slot->expected = id;
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status set_flags(struct vt_type *compiled)
+{
+    const vtfix_type *type = compiled->declared;
+    if (!compiled->list && (type->flags & VTFIX_TYPE_NO_DOWNLOAD))
+        compiled->flags |= VT_TYPE_NO_DOWNLOAD;
+    if (!compiled->list && (type->flags & VTFIX_TYPE_GUARDED))
+        compiled->flags |= VT_TYPE_GUARDED;
+    for (size_t i = 0; i < compiled->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(compiled)[i];
+        if (slot->describe || slot->kind == VTFIX_SLOT_POINTER)
+            compiled->flags |= VT_TYPE_POINTERS;
+        if (slot->describe || slot->compute)
+            compiled->flags |= VT_TYPE_CALLBACKS;
+        if (slot->kind == VTFIX_SLOT_HOST_FIELD)
+            compiled->flags |= VT_TYPE_HOST_FIELDS;
+        if (slot->untranslated)
+            compiled->flags |= VT_TYPE_UNTRANSLATED;
+        if (slot->flags & VTFIX_POINTER_UNIQUE)
+            compiled->flags |=
+                slot->length_kind == VTFIX_LENGTH_ONE ? VT_TYPE_OWNS_OBJECTS : VT_TYPE_OWNS_ARRAYS;
+        if (slot->kind <= VTFIX_SLOT_POINTER && compiled->alignment < VT_WORD)
+            return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                           "%s holds addresses but is aligned to %zu bytes; a packed struct cannot "
+                           "be fixed",
+                           compiled->name, type->alignment);
+    }
+    return VTFIX_OK;
+}
+
+static struct vt_simple_form simple_form(const struct vt_type *compiled)
+{
+    const struct vt_slot *slots = vt_slots(compiled);
+    struct vt_simple_form form = {.exists = compiled->slot_count && compiled->size <= UINT16_MAX &&
+                                            slots->kind == VTFIX_SLOT_DISPATCH && !slots->offset};
+    for (const struct vt_slot *slot = slots + 1; form.exists && slot < slots + compiled->slot_count;
+         slot++) {
+        if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags && !slot->untranslated)
+            continue;
+        form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->inset &&
+                      slot->target && !slot->target->size && !slot->target->slots->offset &&
+                      form.pointer_count + slot->size / VT_WORD <= VT_SIMPLE_POINTERS;
+        for (size_t at = 0; form.exists && at < slot->size; at += VT_WORD)
+            form.offsets[form.pointer_count++] = (uint16_t)(slot->offset + at);
+    }
+    return form;
+}
+
+static vtfix_status enroll(struct vt_types *types, struct vt_type *compiled, uint32_t id)
+{
+    struct vt_type ***page = &types->pages[id / VT_TYPE_PAGE];
+    if (!*page)
+        *page = malloc(VT_TYPE_PAGE * sizeof(struct vt_type *));
+    if (!*page || !tsearch(compiled, &types->tree, compare_keys))
+        return VT_FAIL_MEMORY();
+    (*page)[id % VT_TYPE_PAGE] = compiled;
+    types->flags |= compiled->flags;
+    types->count = id;
+    return VTFIX_OK;
+}
+
+static vtfix_status finish(struct vt_types *types, struct vt_type *compiled)
+{
+    struct vt_slot *slots = (struct vt_slot *)vt_slots(compiled);
+    compiled->id = (uint32_t)types->count + 1;
+    if (compiled->id >> VT_TYPE_ID_BITS)
+        return VT_FAIL(VTFIX_ERROR_SIZE, "a registry holds fewer than 2^%d types", VT_TYPE_ID_BITS);
+    compiled->first_dispatch = SIZE_MAX;
+    for (size_t i = compiled->slot_count; i-- > 0;)
+        if (slots[i].kind == VTFIX_SLOT_DISPATCH)
+            compiled->first_dispatch = slots[i].offset;
+    qsort(slots, compiled->slot_count, sizeof *slots, compare_offsets);
+    VT_TRY(check_overlap(compiled));
+    if (!compiled->list)
+        VT_TRY(claim_tables(types, compiled, compiled->id));
+    VT_TRY(set_flags(compiled));
+    compiled->simple = simple_form(compiled);
+    return enroll(types, compiled, compiled->id);
+}
+
+static void free_type(void *item)
+{
+    struct vt_type *compiled = item;
+    free(compiled->name);
+    free(compiled);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
+/* `head` owns its name until `compiled` is made of it. */
+static vtfix_status compile(struct vt_types *types, struct vt_type *head, unsigned depth,
+                            struct vt_type **compiled)
+{
+    const vtfix_type *type = head->declared;
+    const vtfix_slot pointer = {
+        .struct_size = sizeof pointer, .kind = VTFIX_SLOT_POINTER, .size = VT_WORD, .type = type};
+    slot_vector slots = {0};
+    vtfix_status status = VTFIX_OK;
+    for (size_t i = 0; i < (head->list ? 1 : type->slot_count) && !status; i++)
+        status = flatten_slot(types, head, head->list ? &pointer : vt_declared_slot(type, i),
+                              head->size ? head->size : VT_MAX_BYTES, depth, &slots, &head->flags);
+    head->slot_count = slots.count;
+    *compiled = status ? NULL : malloc(vt_type_bytes(head));
+    if (*compiled) {
+        **compiled = *head;
+        for (size_t i = 0; i < slots.count; i++)
+            ((struct vt_slot *)vt_slots(*compiled))[i] = slots.items[i];
+        status = finish(types, *compiled);
+    }
+    VT_RELEASE(&slots);
+    return status || *compiled ? status : VT_FAIL_MEMORY();
+}
+
+static vtfix_status find_or_compile(struct vt_types *types, const vtfix_type *type, bool list,
+                                    unsigned depth, struct vt_type **compiled)
+{
+    const struct vt_type key = {.key = (uintptr_t)type + list};
+    struct vt_type *const *found = tfind(&key, &types->tree, compare_keys);
+    if (found) {
+        *compiled = *found;
+        return VTFIX_OK;
+    }
+    VT_TRY(vt_check_type(type));
+    if (depth > VT_MAX_NESTING)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                       "%s embeds itself, or is embedded more than %d deep", vt_type_name(type),
+                       VT_MAX_NESTING);
+    const size_t name_size = strlen(vt_type_name(type)) + sizeof " *";
+    struct vt_type head = {.size = list ? VT_WORD : type->size,
+                           .alignment = list ? VT_WORD : type->alignment,
+                           .key = key.key,
+                           .declared = type,
+                           .name = malloc(name_size),
+                           .list = list};
+    if (!head.name)
+        return VT_FAIL_MEMORY();
+    snprintf(head.name, name_size, "%s%s", vt_type_name(type), list ? " *" : "");
+    const vtfix_status status = compile(types, &head, depth, compiled);
+    if (status) {
+        free(head.name);
+        free(*compiled);
+    }
+    return status;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+vtfix_status vt_find_type(struct vt_types *types, const vtfix_type *type, bool list,
+                          struct vt_type **compiled)
+{
+    pthread_mutex_lock(&types->lock);
+    const vtfix_status status = find_or_compile(types, type, list, 0, compiled);
+    pthread_mutex_unlock(&types->lock);
+    if (!status)
+        atomic_store_explicit(vt_recent_type(types, (*compiled)->key), *compiled,
+                              memory_order_release);
+    return status;
+}
+
+vtfix_status vt_types_init(struct vt_types *types, const vtfix_module *module)
+{
+    types->module = module;
+    pthread_mutex_init(&types->lock, NULL);
+    if (!module)
+        return VTFIX_OK;
+    VT_TRY(VT_RESERVE(&types->tables, module->entry_count));
+    for (size_t i = 0; i < module->entry_count; i++)
+        if (module->entries[i].type)
+            types->tables.items[types->tables.count++] = &module->entries[i];
+    qsort(types->tables.items, types->tables.count, sizeof(const vtfix_entry *), compare_tables);
+    return VTFIX_OK;
+}
+
+void vt_types_free(struct vt_types *types)
+{
+    tdestroy(types->tree, free_type);
+    for (size_t i = 0; i < sizeof types->pages / sizeof *types->pages; i++)
+        free(types->pages[i]);
+    VT_RELEASE(&types->tables);
+}

@@ -1,0 +1,85 @@
+/* Types, compiled on first sight. */
+#ifndef VT_TYPE_H
+#define VT_TYPE_H
+
+#include <pthread.h>
+#include <vtfix/objects.h>
+
+#include "kernels/translate.h"
+#include "lib/base/vector.h"
+#include "lib/type/slot.h"
+
+enum {
+    VT_MAX_SLOTS = 1 << 20,
+    VT_TYPE_ID_BITS = 20,
+    VT_TYPE_PAGE = 1 << 10,
+    VT_RECENT_BITS = 10,
+    VT_PLAIN_DATA = 0 /* the id of bytes that have no type */
+};
+
+struct vt_types {
+    const vtfix_module *module;
+    VT_VECTOR(const vtfix_entry *) tables; /* those that stand for a type, sorted by type */
+    /* Over all the types that a table stands for. */
+    size_t module_alignment;
+    uint32_t module_flags;
+    pthread_mutex_t lock;
+    _Atomic uint32_t flags; /* over all the types that have been compiled */
+    void *tree;
+    /* These can be read without the lock. */
+    atomic_size_t count;
+    struct vt_type **pages[(1 << VT_TYPE_ID_BITS) / VT_TYPE_PAGE];
+    struct vt_type *_Atomic recent[1 << VT_RECENT_BITS];
+};
+
+/* `types` starts out zeroed. `module` may be NULL. */
+vtfix_status vt_types_init(struct vt_types *types, const vtfix_module *module);
+void vt_types_free(struct vt_types *types);
+
+vtfix_status vt_find_type(struct vt_types *types, const vtfix_type *type, bool list,
+                          struct vt_type **compiled);
+
+static inline struct vt_type *_Atomic *vt_recent_type(struct vt_types *types, uintptr_t key)
+{
+    return &types->recent[vt_home(key, VT_RECENT_BITS)];
+}
+
+/* The compiled form of `type` or, with `list`, of a pointer to it. */
+static inline vtfix_status vt_type_of(struct vt_types *types, const vtfix_type *type, bool list,
+                                      struct vt_type **compiled)
+{
+    const uintptr_t key = (uintptr_t)type + list;
+    *compiled = atomic_load_explicit(vt_recent_type(types, key), memory_order_acquire);
+    return *compiled && (*compiled)->key == key ? VTFIX_OK
+                                                : vt_find_type(types, type, list, compiled);
+}
+
+/* Checks all that can be known of a run without its pointers, and gives its stride and bytes.
+ * The stride is 0 where objects lie apart: in a list, and for one object of an abstract type. */
+vtfix_status vt_measure_run(struct vt_types *types, vtfix_run run, struct vt_type **type,
+                            size_t *stride, size_t *extent);
+
+/* Ids run from 1 to types->count. */
+static inline struct vt_type *vt_type_by_id(const struct vt_types *types, size_t id)
+{
+    return types->pages[id / VT_TYPE_PAGE][id % VT_TYPE_PAGE];
+}
+
+static inline size_t vt_type_bytes(const struct vt_type *type)
+{
+    return sizeof *type + type->slot_count * sizeof(struct vt_slot);
+}
+
+static inline size_t vt_table_offset(const vtfix_entry *table, const struct vt_type *compiled)
+{
+    return table->dispatch_offset == VTFIX_FIRST_DISPATCH ? compiled->first_dispatch
+                                                          : table->dispatch_offset;
+}
+
+/* The first slot that has any of these bytes, or NULL. */
+const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes);
+
+/* Appends "type.slot" for what lies at `offset`. */
+void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_t offset);
+
+#endif

@@ -1,0 +1,22 @@
+## Tests of the members that cross.
+
+cxx_cu += t/members/members.cu
+program_tests += t/members/members
+t_members_members_SOURCES = t/members/members.cu t/members/members.hpp t/members/declared.hpp \
+	t/members/layouts.hpp t/members/standard.hpp t/members/untranslated.hpp
+t_members_members_LDADD = $(cxx_libs)
+t_members_members_cu_flags = -std=c++20
+## -O is the host's alone, and would double the time. The builds without nvcc optimize this code.
+t_members_members_cu_nvcc = --expt-relaxed-constexpr -O0
+
+program_tests += t/members/compatible
+t_members_compatible_SOURCES = t/members/compatible.cpp
+t_members_compatible_LDADD = $(cxx_libs)
+
+program_tests += t/members/spline
+t_members_spline_SOURCES = t/members/spline.cu
+t_members_spline_LDADD = $(cxx_libs)
+
+script_tests += t/members/compilers.sh
+compiler_tests += t/members/compilers.sh
+EXTRA_DIST += t/members/identity.cpp t/members/identity.hpp t/members/identity-library.cpp

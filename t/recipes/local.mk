@@ -1,0 +1,26 @@
+## The programs behind docs/recipes.md.
+
+script_tests += t/recipes/quoted.sh
+
+program_tests += t/recipes/tables
+t_recipes_tables_SOURCES = t/recipes/tables-main.c t/recipes/tables.cu t/recipes/tables.h
+t_recipes_tables_LDADD = $(sample_libs)
+
+check_LTLIBRARIES += t/recipes/libprebuilt.la
+t_recipes_libprebuilt_la_SOURCES = t/recipes/prebuilt.c t/recipes/prebuilt.h
+t_recipes_libprebuilt_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+
+program_tests += t/recipes/stand_ins
+t_recipes_stand_ins_SOURCES = t/recipes/stand_ins.cu
+t_recipes_stand_ins_LDADD = t/recipes/libprebuilt.la $(sample_libs)
+
+if HAVE_NVRTC
+program_tests += t/recipes/nvrtc
+t_recipes_nvrtc_SOURCES = t/recipes/nvrtc.c t/recipes/every_macro.h t/recipes/filters.h \
+	t/support/driver_calls.h
+t_recipes_nvrtc_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) -DSOURCE_DIR='"$(top_srcdir)"'
+t_recipes_nvrtc_LDFLAGS = $(AM_LDFLAGS) -Wl,-rpath,$(cuda_libdir)
+t_recipes_nvrtc_LDADD = $(sample_libs) -lnvrtc
+endif
+## For clang-tidy.
+t_recipes_nvrtc_cu_flags = -DSOURCE_DIR='"."'

@@ -1,0 +1,76 @@
+#!/bin/sh
+# What vtfix-scan says of C++ classes, and what compilers make of its header.
+# shellcheck disable=SC2086 # compilers are lists of words
+. t/env.sh
+. "$top_srcdir/t/scan/common.sh"
+
+finds_doubts() {
+    for_scan doubts.o "$@" -std=c++17 "$sources/doubts.cpp" &&
+        reports_as_marked "$sources/doubts.cpp" doubts.o &&
+        grep 'note: reached through Mesh::deep' said
+}
+
+compile_names() {
+    "$@" -std=c++17 -Wall -Wextra -I"$top_srcdir/include" -include names.h names.cpp
+}
+
+finds_names() {
+    cp "$sources/names.cpp" . &&
+        for_scan names.o "$@" -std=c++17 -ffile-prefix-map="$PWD"=/elsewhere names.cpp &&
+        scan -o names.h names.o 2>said && [ ! -s said ] &&
+        compile_names "$@" -Werror -o names -L"$top_builddir/lib/.libs" -Wl,--no-as-needed -lvtfix \
+            -pthread -ldl &&
+        LD_LIBRARY_PATH=$top_builddir/lib/.libs ./names
+}
+
+notices_changes() {
+    touch -d '1 hour ago' names.h
+    ! compile_names $CXX -fsyntax-only -DCHANGED 2>said || return
+    cat said
+    for member in Retyped::handle Refilled::points Undeclared::points; do
+        grep -q "is_settled.*&$member" said || return
+    done
+    grep -q 'second_vtfix_entry<Squeezed' said && grep -q 'second_vtfix_entry<Rebased' said &&
+        grep -q "type or declaration has changed since it was scanned" said &&
+        grep -q 'current file is older than' said &&
+        grep -q 'this class has changed since it was scanned' said &&
+        grep -qF 'VTFIX_CLASSES(names, ...) has changed since' said &&
+        grep -qF 'VTFIX_CLASSES(third, ...) was not scanned' said
+}
+
+# A chain, with the marks' headers alone: the test is of the scan, and not of the compiler.
+scans_many() {
+    {
+        echo '#include <vtfix/detail/scan.hpp>'
+        echo 'struct Base { virtual int value(); }; struct Part0 { Base *next; };'
+        seq 1000 | awk '{ printf "struct Part%d { Part%d &inner; };\n", $1, $1 - 1 }'
+        seq 1000 | awk '{ printf "struct Class%d : Base { Part%d part; };\n", $1, $1 }'
+        echo "VTFIX_SCAN_AND_DEFINE_(many, Base, $(seq -s, -f 'Class%g' 1000));"
+    } >many.cpp
+    for_scan many.o $CXX -std=c++17 many.cpp && scan -o many.h many.o &&
+        [ "$(grep -c 'template struct' many.h)" = 2002 ]
+}
+
+needs_full_classes() {
+    cat >brief.cpp <<'END'
+#include <vtfix/detail/scan.hpp>
+struct Base { virtual ~Base(); Base *next; };
+struct Derived : Base {};
+VTFIX_SCAN_AND_DEFINE_(brief, Derived);
+END
+    $CXX -std=c++17 -I"$top_srcdir/include" -DVTFIX_SCANNING -g -c brief.cpp &&
+        fails_with '-femit-class-debug-always (g++, nvcc) or -fstandalone-debug (clang)' brief.o
+}
+
+tap_check 'each doubt is reported: c++, DWARF 4' finds_doubts $CXX -gdwarf-4
+if [ -n "$CLANGXX" ]; then
+    tap_check 'each doubt is reported: clang, DWARF 5' finds_doubts $CLANGXX -gdwarf-5
+    tap_check 'classes that are hard to name: clang, DWARF 4' finds_names $CLANGXX -gdwarf-4
+else
+    tap_skip clang 'no clang'
+fi
+tap_check 'classes that are hard to name: c++, DWARF 5' finds_names $CXX -gdwarf-5
+tap_check 'a stale header is noticed' notices_changes
+tap_check 'two thousand classes' scans_many
+tap_check 'a class that is only named' needs_full_classes
+tap_done

@@ -1,0 +1,122 @@
+// Classes for classes.sh. A comment `says` what vtfix-scan must report of its line.
+#include <functional>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <variant>
+#include <vtfix.hpp>
+
+struct Vec {
+    float x, y, z;
+};
+
+struct Shape {
+    virtual ~Shape() = default;
+    virtual float area() const = 0;
+};
+
+struct Opaque;
+
+union Value {
+    long number;
+    Shape *shape;
+};
+
+struct Deep {
+    int *counts; // says: Deep::counts points to data of unknown length
+};
+
+struct Alternative {
+    void *context; // says: VTFIX_MEMBERS(Alternative, as(context, TYPE));
+};
+
+struct Target {
+    char *name; // says: VTFIX_MEMBERS(Target, string(name));
+};
+
+struct NeverReached {
+    void *anything;
+};
+
+template <class T, int size> struct Table {
+    T *cells; // says: VTFIX_MEMBERS((Table<float, 3>), array(cells, COUNT));
+    int count;
+};
+
+struct Base {
+    float *hidden; // says: Base::hidden points to data of unknown length
+    float *declared_below;
+    int count;
+};
+
+class Mesh : public Shape, Base
+{
+public:
+    float area() const override { return 0; }
+
+private:
+    float *hidden;
+    Vec *vertices;                   // says: Mesh::vertices points to Vec: to one, or to an array?
+    float **rows;                    // says: VTFIX_MEMBERS(Mesh, ..., rows(rows, ROWS, COLUMNS));
+    std::vector<Vec *> corners;      // says: Mesh::corners holds pointers to Vec
+    std::vector<const char *> tags;  // says: make them spans, vectors or strings
+    std::unique_ptr<Vec[]> normals;  // says: VTFIX_MEMBERS(Mesh, ..., array(normals, COUNT));
+    std::shared_ptr<void> extra;     // says: Mesh::extra points to void
+    std::map<int, int> by_id;        // says: VTFIX_MEMBERS(Mesh, ..., host_only(by_id));
+    std::function<void()> notify;    // says: function, which cannot cross
+    std::weak_ptr<Shape> owner;      // says: weak_ptr, which cannot cross
+    float (Shape::*measure)() const; // says: points to a method
+    Opaque *handle;                  // says: leads to Opaque, whose definition
+    Value value;                     // says: when(TAG, VALUE, value.MEMBER)
+    int kind;
+    union {
+        Shape *child;
+        Shape *forgotten; // says: VTFIX_MEMBERS(Mesh, ..., when(TAG, VALUE, forgotten));
+        int leaf;
+    };
+    union {
+        Shape *left;
+        Shape *right; // says: when(TAG, VALUE, side.right)
+    } side;
+    std::vector<std::tuple<int, std::optional<std::shared_ptr<Deep>>>> deep;
+    std::variant<int, Alternative> choice;
+    void *typed;
+    NeverReached *log;
+    Table<float, 2> small;
+    Table<float, 3> large;
+    Vec *begin, *end;
+
+public:
+    const Deep &first() const { return **std::get<1>(deep[0]); }
+};
+
+struct Unlisted : Shape { // says: warning: class Unlisted is not listed
+    float area() const override { return 1; }
+};
+
+struct Abstract : Shape {
+    virtual int sides() const = 0;
+};
+
+struct Quad : Abstract { // says: add it to VTFIX_CLASSES(meshes, ...)
+    float area() const override { return 2; }
+    int sides() const override { return 4; }
+};
+
+struct Square : Quad {
+    float area() const override { return 3; }
+};
+
+struct Unrelated {
+    virtual ~Unrelated() = default;
+};
+
+std::unique_ptr<Shape> make_quad()
+{
+    return std::make_unique<Quad>();
+}
+
+VTFIX_TEMPLATE_MEMBERS((class T), (Table<T, 2>), array(cells, count));
+VTFIX_MEMBERS(Mesh, host_only(hidden), array(declared_below, count), when(kind, 1, child),
+              when(kind, 2, side.left), as(typed, Target), host_only(log), array(begin, end));
+VTFIX_CLASSES(meshes, Mesh, Square);

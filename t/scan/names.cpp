@@ -1,0 +1,217 @@
+// Classes that are hard to name, for classes.sh. The program ends with 0 if a mirror translates
+// each of their pointers.
+#include <cstdio>
+#include <vtfix.hpp>
+
+struct Leaf {
+    virtual ~Leaf() = default;
+};
+
+// A function hides this one.
+struct probe {
+    Leaf *leaf;
+};
+int probe();
+
+typedef struct {
+    Leaf *leaf;
+} Unnamed;
+
+namespace
+{
+enum class Side {
+    left,
+    right
+};
+
+struct Hidden {
+    Leaf *leaf;
+};
+} // namespace
+
+namespace outer::inner
+{
+template <class T, Side side = Side::right, std::size_t limit = SIZE_MAX> struct Box {
+    T held;
+};
+
+struct Shared {
+    Leaf *leaf;
+};
+
+struct Left : virtual Shared {
+};
+
+class Right : public virtual Shared
+{
+    Leaf *leaf;
+
+public:
+    Leaf *&own() { return leaf; }
+};
+
+template <int number> struct Twice : Unnamed {
+};
+
+class All : public Left, private Right, public Twice<1>, public Twice<2>
+{
+    struct Secret {
+        Leaf *leaf;
+    };
+
+    static Leaf *unrelated;
+    struct ::probe hidden_by_function;
+    Box<Hidden> hidden;
+    Box<Box<Secret, Side::left>> secret;
+    struct {
+        Leaf *leaf;
+    } unnamed[2];
+    struct {
+        Leaf *anonymous;
+    };
+    union {
+        struct {
+            float x, y;
+        };
+        float both[2];
+    };
+#ifdef CHANGED
+    Leaf *added;
+#endif
+
+public:
+    unsigned flag : 3;
+
+    std::vector<Leaf **> pointers()
+    {
+        return {&static_cast<Left *>(this)->leaf,
+                &own(),
+                &static_cast<Twice<1> *>(this)->leaf,
+                &static_cast<Twice<2> *>(this)->leaf,
+                &hidden_by_function.leaf,
+                &hidden.held.leaf,
+                &secret.held.held.leaf,
+                &unnamed[0].leaf,
+                &unnamed[1].leaf,
+                &anonymous};
+    }
+};
+
+#ifdef CHANGED
+struct Later {
+};
+VTFIX_CLASSES(names, Leaf, All, Later);
+#else
+VTFIX_CLASSES(names, Leaf, All);
+#endif
+} // namespace outer::inner
+
+struct Point {
+    float x, y;
+};
+
+// Each changes, and keeps its size.
+#ifdef CHANGED
+struct Retyped {
+    Point *handle;
+};
+struct Squeezed {
+    float spare[2];
+    Leaf *added;
+};
+struct Refilled {
+    std::vector<Point *> points;
+};
+struct Rebased : Unnamed {
+};
+#else
+struct Retyped {
+    long handle;
+};
+struct Squeezed {
+    float spare[4];
+};
+struct Refilled {
+    std::vector<Point> points;
+};
+struct Rebased : Point {
+};
+#endif
+
+struct Undeclared {
+    Point *points;
+    int count;
+};
+#ifndef CHANGED
+VTFIX_MEMBERS(Undeclared, array(points, count));
+#endif
+
+// Of one size and with no slot, so only their digests tell them apart in an image.
+struct Saved {
+    float weight;
+    int count;
+};
+
+struct Rebuilt {
+    float weight;
+    int count;
+};
+
+struct Swapped {
+    int count;
+    float weight;
+};
+
+struct Rounded {
+    int weight;
+    int count;
+};
+
+VTFIX_CLASSES(versions, Leaf, Saved, Rebuilt, Swapped, Rounded);
+
+template <class T> unsigned digest_of(const vtfix::registry &types)
+{
+    const T object = {};
+    return vtfix::root(types, &object).run.type->flags / VTFIX_TYPE_DIGEST_;
+}
+
+struct Second {
+    Hidden hidden;
+    Squeezed squeezed;
+    Refilled refilled;
+    Undeclared undeclared;
+};
+
+VTFIX_CLASSES(second, Leaf, Second, Retyped, Rebased);
+
+#ifdef CHANGED
+VTFIX_CLASSES(third, Leaf);
+#endif
+
+int main()
+{
+    using outer::inner::All;
+    Leaf leaf;
+    All all = {};
+    for (Leaf **pointer : all.pointers())
+        *pointer = &leaf;
+
+    const vtfix::registry types(outer::inner::names, VTFIX_BACKEND_CPU);
+    const vtfix::mirror<All> copy(types, &all);
+    int missed = 0;
+    for (Leaf **pointer : copy.get()->pointers())
+        missed += !*pointer || *pointer == &leaf;
+
+    Second holder = {};
+    holder.hidden.leaf = &leaf;
+    const vtfix::registry others(second, VTFIX_BACKEND_CPU);
+    missed += vtfix::mirror<Second>(others, &holder).get()->hidden.leaf == &leaf;
+    std::printf("%d pointers were missed\n", missed);
+
+    const vtfix::registry each(versions, VTFIX_BACKEND_CPU);
+    const unsigned stored = 0x543e87; // as docs/image-format.md works it out
+    const unsigned saved = digest_of<Saved>(each);
+    std::printf("the digest is %#x\n", saved);
+    return missed || saved != stored || saved != digest_of<Rebuilt>(each) ||
+           saved == digest_of<Swapped>(each) || saved == digest_of<Rounded>(each);
+}

@@ -1,0 +1,31 @@
+/* What a type holds, and which of the libraries' classes can cross. */
+#ifndef SCAN_CONTENTS_H
+#define SCAN_CONTENTS_H
+
+#include "index.h"
+
+/* A vptr counts. */
+bool holds_address(const struct index *index, Dwarf_Die type);
+
+bool has_vptr(const struct index *index, struct scope *class);
+
+/* Whether the file has more of the class than its name. */
+bool is_defined(struct scope *class);
+
+/* For a class that the source must have defined. Ends the program, with the flag to add. */
+void require_defined(struct scope *class);
+
+/* The classes of std, cuda::std and vtfix get no entry. This says where they lead. */
+enum library_kind {
+    NOT_LIBRARY,
+    LIBRARY_OTHER,     /* it crosses only if it holds no address */
+    LIBRARY_CLOSED,    /* to no class of the user's */
+    LIBRARY_ELEMENTS,  /* to objects that are exactly of its first argument */
+    LIBRARY_POINTER,   /* to one of its first argument, or of a subclass */
+    LIBRARY_ARGUMENTS, /* to each argument */
+    LIBRARY_PARTS      /* to its members and bases: g++ leaves a tuple's arguments out */
+};
+
+enum library_kind library_kind_of(struct scope *class);
+
+#endif

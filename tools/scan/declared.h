@@ -1,0 +1,24 @@
+/* What the user has said in VTFIX_MEMBERS and VTFIX_TEMPLATE_MEMBERS. */
+#ifndef SCAN_DECLARED_H
+#define SCAN_DECLARED_H
+
+#include "index.h"
+
+enum following {
+    FOLLOW_NOT,
+    FOLLOW_ONE,  /* as its type says, where a pointer means one object */
+    FOLLOW_ARRAY /* the same, but the outermost pointer leads to an array */
+};
+
+struct declared {
+    struct scope *owner; /* the class or base that has the member */
+    const char *path;    /* "name", or "name.inner" */
+    enum following following;
+    bool is_tagged;       /* it stands in a when() */
+    struct scope *target; /* the class that an as() names, or NULL */
+};
+
+/* Fills in each class's `declared`. */
+void read_declarations(const struct index *index);
+
+#endif

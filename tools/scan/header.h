@@ -1,0 +1,24 @@
+/* The generated header. <vtfix/detail/scan.hpp> gives meaning to what it defines. */
+#ifndef SCAN_HEADER_H
+#define SCAN_HEADER_H
+
+#include "reach.h"
+
+#include <stdio.h>
+
+struct header {
+    FILE *modules;
+    char *text;
+    size_t size;
+    unsigned entry_count;
+    LIST(const char) module_names;
+    LIST(const char) sources;
+};
+
+void header_open(struct header *header);
+void header_add(struct header *header, const struct index *index, module_list modules);
+
+/* Writes the whole file, or leaves it as it was. NULL writes nothing. */
+void header_close(struct header *header, const char *path);
+
+#endif

@@ -1,0 +1,48 @@
+/* The classes of one object file, and the marks that <vtfix/detail/scan.h> left in it. */
+#ifndef SCAN_INDEX_H
+#define SCAN_INDEX_H
+
+#include "object.h"
+#include "pool.h"
+
+/* A class, a namespace or a function. DWARF has no way from an entry to its parent. */
+struct scope {
+    Dwarf_Die die;
+    struct scope *parent;       /* NULL at global scope */
+    LIST(struct alias) aliases; /* its typedefs */
+
+    /* What the other files have found out about a class. */
+    const char *spelling;
+    bool has_own_name;
+    bool is_described;                   /* it is part of a struct of VTFIX_TYPE */
+    signed char holds_address, has_vptr; /* 0 until known, then 1 or -1 */
+    bool has_declaration;
+    LIST(struct declared) declared;
+    struct class_entry *entry;
+};
+
+struct alias {
+    const char *name;
+    struct scope *parent;
+};
+
+struct mark {
+    const char *kind; /* "classes", "members", "template" or "type" */
+    unsigned long order;
+    Dwarf_Die variable;
+    Dwarf_Die type;
+    const char *text;
+};
+
+struct index {
+    const struct object *object;
+    LIST(struct scope) classes; /* in the order of the file */
+    LIST(struct mark) marks;    /* in the order of the source */
+    LIST(Dwarf_Die) slot_arrays;
+};
+
+struct index *index_build(const struct object *object);
+
+struct scope *index_class(const struct index *index, Dwarf_Die type);
+
+#endif

@@ -1,0 +1,265 @@
+/* A queue holds the classes of which the module has exact objects: first the listed ones, then what
+ * their members hold or point to. A pointer to a class with a vptr adds nothing, since its target
+ * is of a listed class.
+ *
+ * A subclass may declare a member of its base. So a base is judged again for each class in the
+ * queue, against the declarations of that class's whole hierarchy. */
+#include "reach.h"
+#include "contents.h"
+#include "declared.h"
+#include "message.h"
+#include "spelling.h"
+#include "walk.h"
+
+#include <string.h>
+
+enum {
+    MAX_UNNAMED_ELEMENTS = 64
+};
+
+/* ---- Members ---- */
+
+static void follow_declared(struct walk *walk, const struct declared *declared, Dwarf_Die type,
+                            const struct trail *trail)
+{
+    const struct approach approach = {trail, true, declared->following == FOLLOW_ARRAY, false, 0};
+    if (declared->target)
+        follow_target(walk, declared->target->die, approach);
+    else if (declared->following != FOLLOW_NOT)
+        follow(walk, type, approach);
+}
+
+/* In rising order of what they say. */
+enum coverage {
+    UNDECLARED,
+    PARTLY_DECLARED,
+    DECLARED,
+    TAGGED
+};
+
+static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type,
+                                        const struct trail *trail)
+{
+    enum coverage coverage = UNDECLARED;
+    const size_t length = strlen(trail->path);
+    for (size_t i = 0; i < walk->hierarchy.count; i++) {
+        const struct scope *class = walk->hierarchy.items[i];
+        for (size_t j = 0; j < class->declared.count; j++) {
+            const struct declared *declared = class->declared.items[j];
+            if (declared->owner != trail->owner ||
+                strncmp(declared->path, trail->path, length) != 0)
+                continue;
+            if (declared->path[length] == '\0') {
+                coverage =
+                    declared->is_tagged && holds_address(walk->index, type) ? TAGGED : DECLARED;
+                follow_declared(walk, declared, type, trail);
+            } else if (declared->path[length] == '.' && coverage == UNDECLARED) {
+                coverage = PARTLY_DECLARED;
+            }
+        }
+    }
+    return coverage;
+}
+
+/* The owner itself, or a struct or union in it that has no entry. */
+struct part {
+    Dwarf_Die die;
+    const char *prefix; /* of its members' paths */
+    Dwarf_Word offset;
+    bool in_union; /* or beside a declared path; nothing is derived there */
+    unsigned depth;
+};
+
+static void judge_members(struct walk *walk, const struct trail *outer, struct part part);
+
+static void list_member(const struct trail *trail, bool is_by_offset, struct part part)
+{
+    struct class_entry *entry = trail->owner->entry;
+    for (size_t i = 0; i < entry->members.count; i++)
+        if (strcmp(entry->members.items[i]->path, trail->path) == 0)
+            return;
+    struct member *member = pool_allocate(sizeof *member);
+    *member = (struct member){trail->path, is_by_offset, part.offset, die_size(&part.die)};
+    LIST_ADD(&entry->members, member);
+}
+
+static bool has_only_members(Dwarf_Die *class)
+{
+    FOR_EACH_CHILD (child, class)
+        if (die_is_base(&child) ||
+            (dwarf_tag(&child) == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_artificial)))
+            return false;
+    return !dwarf_diename(class) && dwarf_tag(class) != DW_TAG_union_type;
+}
+
+static bool is_flat(Dwarf_Die *array)
+{
+    Dwarf_Die element = die_required_type(array);
+    Dwarf_Die range = {0};
+    return die_is_class(&element) && die_next_child(array, &range) &&
+           !die_next_child(array, &range);
+}
+
+/* nvcc cannot take an unnamed struct for a template's argument. So its members count as those of
+ * its holder, for each element of an array. */
+static void judge_unnamed(struct walk *walk, const struct trail *trail, struct part part)
+{
+    Dwarf_Die type = part.die;
+    part.die = die_element(type);
+    const bool is_array = dwarf_tag(&type) == DW_TAG_array_type;
+    const Dwarf_Word stride = die_size(&part.die);
+    const Dwarf_Word count = stride > 0 ? die_size(&type) / stride : 0;
+    if (!has_only_members(&part.die) || (is_array && !is_flat(&type)) || count == 0 ||
+        count > MAX_UNNAMED_ELEMENTS) {
+        follow(walk, type, (struct approach){.trail = trail});
+        return;
+    }
+    for (size_t i = 0; i < count; i++, part.offset += stride) {
+        part.prefix = is_array ? pool_format("%s[%zu].", trail->path, i) : part.prefix;
+        judge_members(walk, trail, part);
+    }
+}
+
+static void judge_member(struct walk *walk, const struct trail *trail, struct part part)
+{
+    Dwarf_Die element = die_element(part.die);
+    const int tag = dwarf_tag(&part.die);
+    const bool is_by_offset = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type ||
+                              strchr(trail->path, '.');
+    struct scope *class = die_is_class(&element) ? index_class(walk->index, element) : NULL;
+    const bool is_unnamed = class && library_kind_of(class) == NOT_LIBRARY && !is_spellable(class);
+    const enum coverage coverage = apply_declarations(walk, part.die, trail);
+    if (coverage == DECLARED && !is_by_offset && !is_unnamed)
+        list_member(trail, false, part);
+    if (coverage >= DECLARED)
+        return;
+
+    const bool has_address = holds_address(walk->index, part.die);
+    if (coverage == PARTLY_DECLARED) {
+        part.in_union = true;
+        judge_members(walk, trail, part);
+    } else if (has_address && part.in_union) {
+        doubt(DOUBT_ARM, trail, NULL);
+    } else if (tag == DW_TAG_array_type && die_size(&part.die) == 0) {
+        doubt(DOUBT_FLEXIBLE, trail, NULL);
+    } else if (has_address && is_unnamed) {
+        judge_unnamed(walk, trail, part);
+    } else if (has_address || (!is_unnamed && !is_by_offset)) {
+        list_member(trail, is_by_offset, part);
+        follow(walk, part.die, (struct approach){.trail = trail});
+    }
+}
+
+static void judge_members(struct walk *walk, const struct trail *outer, struct part part)
+{
+    part.in_union |= dwarf_tag(&part.die) == DW_TAG_union_type;
+    FOR_EACH_CHILD (member, &part.die) {
+        const char *name = dwarf_diename(&member);
+        if (!die_is_member(&member) || dwarf_hasattr(&member, DW_AT_bit_size) ||
+            (name && dwarf_hasattr(&member, DW_AT_artificial)))
+            continue;
+        struct part inner = {die_required_type(&member), part.prefix,
+                             part.offset + die_offset(&member), part.in_union,
+                             die_deeper(part.depth)};
+        if (!name) {
+            judge_members(walk, outer, inner);
+            continue;
+        }
+        struct trail *trail = pool_allocate(sizeof *trail);
+        *trail = (struct trail){outer->owner, pool_format("%s%s", part.prefix, name), member,
+                                outer->from};
+        inner.prefix = pool_format("%s.", trail->path);
+        judge_member(walk, trail, inner);
+    }
+}
+
+/* ---- Classes ---- */
+
+static void gather_hierarchy(struct walk *walk, struct scope *class,
+                             const struct class_entry *whole, unsigned depth)
+{
+    struct class_entry *entry = entry_of(walk, class);
+    if (entry->gathered_for == whole)
+        return;
+    entry->gathered_for = whole;
+    LIST_ADD(&walk->hierarchy, class);
+    for (size_t i = 0; i < entry->bases.count; i++)
+        if (library_kind_of(entry->bases.items[i]) == NOT_LIBRARY)
+            gather_hierarchy(walk, entry->bases.items[i], whole, die_deeper(depth));
+}
+
+static void judge_bases(struct walk *walk, struct scope *class, const struct trail *from)
+{
+    for (size_t i = 0; i < class->entry->bases.count; i++) {
+        struct scope *base = class->entry->bases.items[i];
+        const enum library_kind kind = library_kind_of(base);
+        struct trail *trail = pool_allocate(sizeof *trail);
+        *trail = (struct trail){class, spelling_of(base), class->die, from};
+        if (!is_spellable(base))
+            report(ERROR, die_place(&class->die), "a base of %s has no name at global scope",
+                   spelling_of(class));
+        else if (kind == LIBRARY_OTHER && holds_address(walk->index, base->die))
+            report(ERROR, die_place(&class->die),
+                   "%s derives from %s, which cannot cross; make that a host_only member",
+                   spelling_of(class), spelling_of(base));
+        else if (kind != NOT_LIBRARY)
+            follow(walk, base->die, (struct approach){.trail = trail, .is_held = true});
+    }
+}
+
+static void judge_class(struct walk *walk, const struct queued *queued)
+{
+    walk->hierarchy.count = 0;
+    gather_hierarchy(walk, queued->class, queued->class->entry, 0);
+    for (size_t i = 0; i < walk->hierarchy.count; i++) {
+        struct scope *class = walk->hierarchy.items[i];
+        class->entry->gathered_for = NULL;
+        require_defined(class);
+        judge_bases(walk, class, queued->from);
+        judge_members(walk, &(struct trail){.owner = class, .from = queued->from},
+                      (struct part){.die = class->die, .prefix = ""});
+    }
+}
+
+/* ---- Modules ---- */
+
+/* The mark's type is a function that takes a pointer to each listed class. */
+static struct module *reach_module(const struct index *index, struct mark *mark)
+{
+    struct module *module = pool_allocate(sizeof *module);
+    *module = (struct module){.name = mark->text, .mark = mark};
+    struct walk walk = {.index = index, .module = module};
+    FOR_EACH_CHILD (parameter, &mark->type) {
+        Dwarf_Die pointer = die_required_type(&parameter);
+        Dwarf_Die type;
+        if (!die_type(&pointer, &type) || !die_is_class(&type))
+            continue;
+        struct scope *class = index_class(index, type);
+        LIST_ADD(&module->listed, class);
+        if (library_kind_of(class) != NOT_LIBRARY)
+            continue;
+        if (is_spellable(class))
+            enqueue(&walk, class, NULL);
+        else
+            report(ERROR, die_place(&class->die),
+                   "class %s has no name at global scope; give it one with `using`",
+                   spelling_of(class));
+    }
+    for (size_t i = 0; i < walk.queue.count; i++)
+        judge_class(&walk, walk.queue.items[i]);
+    return module;
+}
+
+module_list reach_modules(const struct index *index)
+{
+    module_list modules = {0};
+    for (size_t i = 0; i < index->marks.count; i++) {
+        if (strcmp(index->marks.items[i]->kind, "classes") != 0)
+            continue;
+        if (modules.count == 0)
+            read_declarations(index);
+        struct module *module = reach_module(index, index->marks.items[i]);
+        LIST_ADD(&modules, module);
+    }
+    return modules;
+}

@@ -1,0 +1,40 @@
+/* All that the classes of a VTFIX_CLASSES reach, and the members of each. */
+#ifndef SCAN_REACH_H
+#define SCAN_REACH_H
+
+#include "index.h"
+
+struct member {
+    const char *path;
+    bool is_by_offset; /* C++ has no pointer to it */
+    Dwarf_Word offset;
+    Dwarf_Word size; /* 0 if unknown */
+};
+
+/* What the header says of one class. */
+struct class_entry {
+    struct scope *class;
+    LIST(struct scope) bases;
+    LIST(struct member) members;
+
+    /* The walk's own. */
+    const struct module *queued_by;
+    const struct class_entry *gathered_for;
+    LIST(const char) doubted;
+};
+
+struct module {
+    const char *name;
+    struct mark *mark;
+    LIST(struct class_entry) entries; /* less those of an earlier module in the file */
+    LIST(struct scope) listed;
+    LIST(struct scope) held;     /* not listed, although there are objects of exactly these */
+    LIST(struct scope) pointees; /* with a vptr, and pointed to */
+};
+
+typedef LIST(struct module) module_list;
+
+/* Reports each member that needs a declaration. */
+module_list reach_modules(const struct index *index);
+
+#endif
