@@ -67,6 +67,12 @@ static vtfix_status take_slabs(const vtfix_mirror *mirror, struct vt_arena_layou
     return VTFIX_OK;
 }
 
+static vtfix_status clear_gap(vtfix_mirror *mirror, uint64_t begin, uint64_t end)
+{
+    return begin < end ? vt_clear_room(&mirror->heap, begin, end - begin, mirror->options.stream)
+                       : VTFIX_OK;
+}
+
 /* The new ones share a segment. A window's first byte is unused, which keeps them apart. */
 static vtfix_status place_windows(vtfix_mirror *mirror, struct vt_arena_layout *layout)
 {
@@ -87,13 +93,16 @@ static vtfix_status place_windows(vtfix_mirror *mirror, struct vt_arena_layout *
     if (bytes)
         VT_TRY(vt_add_segment(&mirror->heap, bytes, alignment, &device));
     layout->segment = device;
+    uint64_t gap = device;
     for (size_t i = 0; i < layout->windows.count; i++) {
-        if (!first[i].device) {
-            first[i].device = device + first[i].offset;
-            first[i].offset += offset;
-        }
+        if (first[i].device)
+            continue;
+        first[i].device = device + first[i].offset;
+        first[i].offset += offset;
+        VT_TRY(clear_gap(mirror, gap, first[i].device));
+        gap = first[i].device + first[i].copied;
     }
-    return VTFIX_OK;
+    return clear_gap(mirror, gap, device + bytes);
 }
 
 /* Regions span blocks of any type that follow one another, since each slows the kernel's search. */

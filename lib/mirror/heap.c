@@ -98,6 +98,8 @@ static void free_segment(const struct vt_heap *heap, const struct vt_segment *se
 {
     const vtfix_mirror_options *options = heap->options;
     struct vt_device *device = vt_registry_device(heap->registry);
+    if (heap->is_clearing)
+        (void)VT_CALL(device, wait, heap->clearing_stream);
     if (options->deallocate)
         options->deallocate(options->context, segment->allocation, segment->bytes);
     else if (options->stream)
@@ -144,6 +146,19 @@ vtfix_status vt_add_segment(struct vt_heap *heap, size_t bytes, size_t alignment
     heap->bytes += bytes;
     VT_SORT(&heap->segments);
     return VTFIX_OK;
+}
+
+vtfix_status vt_clear_room(struct vt_heap *heap, uint64_t device, size_t bytes, vtfix_stream stream)
+{
+    heap->is_clearing = true;
+    heap->clearing_stream = stream;
+    return VT_CALL(vt_registry_device(heap->registry), clear, (void *)device, bytes, stream);
+}
+
+vtfix_status vt_clear_segment(struct vt_heap *heap, uint64_t device, size_t bytes)
+{
+    return vt_clear_room(heap, device, bytes,
+                         vt_registry_pool(heap->registry)->streams[VTFIX_DEVICE]);
 }
 
 void vt_remove_segment(struct vt_heap *heap, uint64_t device)
@@ -292,7 +307,7 @@ static vtfix_status grow(struct vt_heap *heap, size_t least, size_t expected)
             return status;
     heap->grew = true;
     add_inner_room(heap, vt_segment_at(heap, device), (struct room){device, device + bytes});
-    return VTFIX_OK;
+    return vt_clear_segment(heap, device, bytes);
 }
 
 static vtfix_status make_bins(struct vt_heap *heap)

@@ -29,6 +29,8 @@ struct vt_heap {
     /* By the call in hand. */
     vt_blocks taken;
     vt_blocks released;
+    bool is_clearing; /* so a segment is not freed before `clearing_stream` is done */
+    vtfix_stream clearing_stream;
     bool grew;
     bool shrank; /* it has freed a segment, since its user last cleared this */
 };
@@ -44,6 +46,12 @@ void vt_heap_keep_gaps(struct vt_heap *heap);
 
 /* A segment whose room the caller hands out. */
 vtfix_status vt_add_segment(struct vt_heap *heap, size_t bytes, size_t alignment, uint64_t *device);
+
+/* Downloads read across gaps, which compute-sanitizer reports unless they have been written. These
+ * start to zero room: in the stream that will fill it, or in that of a graph's uploads. */
+vtfix_status vt_clear_room(struct vt_heap *heap, uint64_t device, size_t bytes,
+                           vtfix_stream stream);
+vtfix_status vt_clear_segment(struct vt_heap *heap, uint64_t device, size_t bytes);
 
 /* Takes back the segment that starts at `device`. */
 void vt_remove_segment(struct vt_heap *heap, uint64_t device);

@@ -187,8 +187,10 @@ static vtfix_status lay_out(struct layout *layout)
                 place_group(layout, part, type);
     }
     VT_TRY(VT_RESERVE(&mirror->stretches, mirror->stretches.count));
-    if (layout->bytes)
+    if (layout->bytes) {
         VT_TRY(vt_add_segment(&mirror->heap, layout->bytes, layout->alignment, &layout->device));
+        VT_TRY(vt_clear_segment(&mirror->heap, layout->device, layout->bytes));
+    }
     return vt_workers_run(&operation->workers, layout->parts, place_part, layout);
 }
 

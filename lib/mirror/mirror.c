@@ -177,6 +177,8 @@ vtfix_status vt_operate(const vtfix_mirror *mirror, vt_operation_task task, cons
     vt_workers_dismiss(&operation.workers);
     if (status)
         vt_undo(&operation.edits);
+    else if (mirror->heap.is_clearing) /* the call has waited for what it sent after that */
+        operation.mirror->heap.is_clearing = false;
     if (operation.edits.count) {
         vt_index_tidy(&operation.mirror->index);
         vt_set_tidy(&operation.mirror->moved);

@@ -218,10 +218,44 @@ static void outlives_its_registry(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
 }
 
+static size_t count_nonzero(const struct watch *watch)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < watch->bytes; i++)
+        count += watch->image[i] != 0;
+    return count;
+}
+
+/* Else compute-sanitizer would report the downloads that read across them. */
+static void gaps_are_zeroed(vtfix_registry *registry)
+{
+    int32_t weights[1] = {0};
+    struct mesh mesh = {{&mesh_ops}, NULL, "", weights, weights + 1};
+    struct watch watch;
+    watch_one(&watch, registry, &mesh, &mesh_type);
+    memset(COPY_OF(&watch, &mesh), 0, sizeof mesh);
+    tap_ok(watch.bytes > sizeof mesh + sizeof "" + sizeof weights && !count_nonzero(&watch),
+           "between a graph's objects");
+    watch_free(&watch);
+
+    vtfix_arena *arena = NULL;
+    void *memory = NULL;
+    MUST(vtfix_arena_new(&arena, registry));
+    MUST(vtfix_arena_alloc(arena, &memory, vtfix_array(NULL, 1)));
+    MUST(vtfix_arena_alloc(arena, &memory, vtfix_array(NULL, 3 << 20)));
+    watch_prepare(&watch, registry);
+    MUST(vtfix_mirror_new_arena(&watch.mirror, registry, arena, &watch.options));
+    watch_fetch(&watch);
+    tap_ok(watch.bytes > (3 << 20) + 1 && !count_nonzero(&watch), "and between an arena's slabs");
+    watch_free(&watch);
+    vtfix_arena_free(arena);
+}
+
 int main(void)
 {
     const test_case cases[] = {TEST_CASE(contents_by_type), TEST_CASE(outlives_its_registry),
-                               TEST_CASE(threads_give_the_same_image), TEST_CASE(long_list)};
+                               TEST_CASE(threads_give_the_same_image), TEST_CASE(long_list),
+                               TEST_CASE(gaps_are_zeroed)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }
