@@ -61,9 +61,9 @@ struct vt_slot {
     uint8_t flags;       /* VTFIX_POINTER_... */
     uint8_t length_kind; /* vtfix_length_kind */
     uint8_t length_width;
+    bool untranslated; /* an unknown address stays, since the host has checked that it may */
 
     /* For the host alone. */
-    bool untranslated; /* plain, but it must hold no host address */
     const vtfix_type *target;
     int64_t (*compute)(const void *object);
     void (*describe)(const void *object, vtfix_description *description);
@@ -71,14 +71,15 @@ struct vt_slot {
 };
 
 enum {
-    VT_TYPE_POINTERS = 1,  /* data pointers or callbacks */
+    VT_TYPE_POINTERS = 1,  /* data pointers or callbacks that only a mirror serves */
     VT_TYPE_CALLBACKS = 2, /* callbacks or computed lengths */
     VT_TYPE_HOST_FIELDS = 4,
     VT_TYPE_NO_DOWNLOAD = 8,
     VT_TYPE_GUARDED = 16,
     VT_TYPE_OWNS_OBJECTS = 32, /* by VTFIX_POINTER_UNIQUE slots */
     VT_TYPE_OWNS_ARRAYS = 64,
-    VT_TYPE_UNTRANSLATED = 128
+    VT_TYPE_UNTRANSLATED = 128,
+    VT_TYPE_NEEDS_WALK = 256 /* callbacks that an arena cannot do without */
 };
 
 enum {

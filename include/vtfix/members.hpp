@@ -67,7 +67,7 @@
     VTFIX_BEGIN_MEMBERS_ \
     template <> struct vtfix_members_<VTFIX_BARE_(Class)> { \
         friend auto vtfix_fields_(vtfix_members_ *); \
-        VTFIX_NAMES_(__VA_ARGS__) \
+        VTFIX_NAMES_(VTFIX_HELPER_, __VA_ARGS__) \
     }; \
     template <class Derived_, std::uint64_t mask_, std::uint64_t bits_> \
     std::enable_if_t<VTFIX_IS_ASKED_(Class) && std::is_base_of<VTFIX_BARE_(Class), Derived_>::value, \
@@ -80,13 +80,14 @@
         } \
     }; \
     template struct vtfix_expose_<VTFIX_BARE_(Class) VTFIX_EACH_(VTFIX_FIELD_OF_, __VA_ARGS__)>; \
+    VTFIX_EACH_(VTFIX_READER_, __VA_ARGS__) \
     VTFIX_END_MEMBERS_
 
 #define VTFIX_TEMPLATE_MEMBERS_(parameters, Class, ...) \
     VTFIX_MARK_(template, #parameters "," #__VA_ARGS__, (char *)0) \
     VTFIX_BEGIN_MEMBERS_ \
     template <VTFIX_BARE_(parameters)> struct vtfix_members_<VTFIX_BARE_(Class)> { \
-        VTFIX_NAMES_(__VA_ARGS__) \
+        VTFIX_NAMES_(VTFIX_OPEN_HELPER_, __VA_ARGS__) \
         template <class> static void vtfix_find_(...); \
         VTFIX_EACH_(VTFIX_FINDER_, __VA_ARGS__) \
         using fields_ = \
@@ -114,9 +115,9 @@
     VTFIX_FOR_NVCC_(_Pragma("nv_diagnostic pop")) _Pragma("GCC diagnostic pop") static_assert(true)
 
 #define VTFIX_IS_ASKED_(Class) ((vtfix::detail::hash(#Class) & mask_) == bits_)
-#define VTFIX_NAMES_(...) \
+#define VTFIX_NAMES_(Helper, ...) \
     static constexpr const char *names_[] = {"" VTFIX_EACH_(VTFIX_NAME_, __VA_ARGS__)}; \
-    VTFIX_EACH_(VTFIX_HELPER_, __VA_ARGS__)
+    VTFIX_EACH_(Helper, __VA_ARGS__)
 
 // A member expands to (kind, name, what its other arguments are, those arguments). One that is no
 // call of a kind is left as it is. when() adds its condition at the end.
@@ -140,15 +141,27 @@
 #define VTFIX_APPLY_TO_(f, ...) f(__VA_ARGS__)
 #define VTFIX_NAME_(Class, member, index) , VTFIX_APPLY_(VTFIX_NAME_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_HELPER_(Class, member, index) VTFIX_APPLY_(VTFIX_HELPER_PART_, Class, index, VTFIX_PARTS_(member))
+#define VTFIX_OPEN_HELPER_(Class, member, index) VTFIX_APPLY_(VTFIX_OPEN_HELPER_PART_, Class, index, VTFIX_PARTS_(member))
+#define VTFIX_READER_(Class, member, index) VTFIX_APPLY_(VTFIX_READER_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_FIELD_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_FINDER_(Class, member, index) VTFIX_APPLY_(VTFIX_FINDER_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_OPEN_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_OPEN_FIELD_PART_, Class, index, VTFIX_PARTS_(member))
 
 #define VTFIX_NAME_PART_(Class, index, how, name, ...) #name
-#define VTFIX_HELPER_PART_(Class, index, how, name, Others, others, Condition, ...) \
+#define VTFIX_HELPER_PART_(Class, index, how, name, Others, others, ...) \
     struct vtfix_member_##index##_ { \
-        Condition##HELP_(Class, name) \
+        template <class> struct vtfix_reader_; \
         Others##HELP_(name, others) \
+    };
+#define VTFIX_OPEN_HELPER_PART_(Class, index, how, name, Others, others, Condition, ...) \
+    struct vtfix_member_##index##_ { \
+        template <class> struct vtfix_reader_ { Condition##READ_(name) }; \
+        Others##HELP_(name, others) \
+    };
+#define VTFIX_READER_PART_(Class, index, how, name, Others, others, Condition, ...) \
+    template <class> struct vtfix_members_<VTFIX_BARE_(Class)>::vtfix_member_##index##_::vtfix_reader_ \
+        : vtfix::detail::scope_of<VTFIX_BARE_(Class), index, vtfix::detail::has_arguments(#name)>::type { \
+        Condition##READ_(name) \
     };
 #define VTFIX_FIELD_PART_(...) VTFIX_FIELD_BY_(VTFIX_EXPOSED_, __VA_ARGS__)
 #define VTFIX_OPEN_FIELD_PART_(...) VTFIX_FIELD_BY_(VTFIX_FOUND_, __VA_ARGS__)
@@ -170,20 +183,17 @@
     decltype(VTFIX_NAMING_(Class, name)::take<(VTFIX_NAMING_(Class, name)::sign<0> &VTFIX_BARE_(Class)::name)>(0))
 #define VTFIX_NAMING_(Class, name) vtfix::detail::naming<std::is_reference_v<decltype(VTFIX_BARE_(Class)::name)>>
 
-// nvcc takes no offsetof a reference, so the helper finds one through an object. Its base brings
-// into scope the template in a name such as Base<int>::member.
-#define VTFIX_ALWAYS_HELP_(Class, name) \
-    template <class> struct vtfix_reader_ : vtfix::detail::scope_of<VTFIX_BARE_(Class), vtfix::detail::has_arguments(#name)> { \
-        template <class Self_> VTFIX_FN __attribute__((no_sanitize("undefined"))) \
-        static auto vtfix_address_(const Self_ &self) -> decltype((void)self.name, std::size_t()) \
-        { \
-            return reinterpret_cast<std::size_t>(__builtin_addressof(self.name)); \
-        } \
-    };
+// nvcc takes no offsetof a reference, so the reader finds one through an object.
+#define VTFIX_ALWAYS_READ_(name) \
+    template <class Self_> VTFIX_FN __attribute__((no_sanitize("undefined"))) \
+    static auto vtfix_address_(const Self_ &self) -> decltype((void)self.name, std::size_t()) \
+    { \
+        return reinterpret_cast<std::size_t>(__builtin_addressof(self.name)); \
+    }
 #define VTFIX_ALWAYS_FIELD_(Find, Class, index, name, tag, value) \
     vtfix::detail::field<vtfix::detail::named<VTFIX_BARE_(Class), decltype(VTFIX_BARE_(Class)::name), \
         VTFIX_HELPER_OF_(Class, index)::template vtfix_reader_<void>, Find(Class, index, name)>
-#define VTFIX_WHEN_HELP_(Class, name)
+#define VTFIX_WHEN_READ_(name)
 #define VTFIX_WHEN_FIELD_(Find, Class, index, name, tag, value) \
     vtfix::detail::field<vtfix::detail::tagged<&VTFIX_BARE_(Class)::tag, std::int64_t(value), \
         vtfix::detail::member_at<VTFIX_BARE_(Class), decltype(VTFIX_BARE_(Class)::name), \

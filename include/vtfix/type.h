@@ -37,7 +37,10 @@ enum {
     /* Download refuses a change to it or to its end pointer. A plain slot may have this flag too,
      * and then a mirror's download refuses a change to its bytes. */
     VTFIX_POINTER_FIXED = 32,
-    /* For the C++ layer: a plain slot of one pointer, which is refused if it is the host's. */
+    /* For the C++ layer: an address that is the device's already is copied as it is, by any call.
+     * A host address is refused unless the slot and the call translate it. A plain slot with this
+     * flag is one pointer. An embedded slot or a callback passes it to its pointers and functions.
+     */
     VTFIX_POINTER_UNTRANSLATED_ = 64
 };
 

@@ -28,14 +28,20 @@ vtfix_status vt_check_fence(const struct vt_graph *graph, uint64_t host, uint64_
 }
 
 /* The driver hands out address space in granules, so one question answers for each. */
+static uint32_t *granule_of(struct vt_readable *readable, uint64_t host, uint32_t *granule)
+{
+    *granule = (uint32_t)(host >> GRANULE_BITS) + 1;
+    return &readable->granules[*granule % (sizeof *readable / sizeof *granule)];
+}
+
 vtfix_status vt_check_readable(const struct vt_graph *graph, struct vt_readable *readable,
                                uint64_t host)
 {
     if (host < FIRST_PAGE || host >> VT_ADDRESS_BITS)
         return VT_FAIL(VTFIX_ERROR_POINTER, "%p is no address; was the field ever set?",
                        (void *)host);
-    const uint32_t granule = (uint32_t)(host >> GRANULE_BITS) + 1;
-    uint32_t *known = &readable->granules[granule % (sizeof *readable / sizeof granule)];
+    uint32_t granule = 0;
+    uint32_t *known = granule_of(readable, host, &granule);
     if (*known != granule)
         VT_TRY(graph->resolver.check_host(graph->resolver.registry, host, 0));
     *known = granule;
@@ -62,6 +68,19 @@ static vtfix_status check_place(const struct vt_graph *graph, const struct vt_ta
     return vt_check_fence(graph, target->host, varies ? 1 : target->bytes);
 }
 
+/* What has been followed once is followed again. Most other pointers need no driver call either. */
+static vtfix_status is_left_alone(const struct vt_graph *graph, struct vt_readable *readable,
+                                  struct vt_visitor *visitor, const struct vt_slot *slot,
+                                  uint64_t pointer, bool *is_left)
+{
+    uint32_t granule = 0;
+    const uint32_t *known = granule_of(readable, pointer, &granule);
+    bool follows = graph->known && vt_set_find(&graph->known->blocks, pointer);
+    if (!follows && !graph->fenced && *known == granule)
+        VT_TRY(vt_needs_translation(visitor, slot, pointer, &follows));
+    return follows ? VTFIX_OK : graph->resolver.is_usable(visitor, slot, pointer, is_left);
+}
+
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
                       struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                       struct vt_target *target)
@@ -77,6 +96,11 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     *target = (struct vt_target){pointer - slot->inset, bytes, type, type && one};
     if (graph->clip && bytes)
         VT_TRY(graph->clip(graph, slot, target));
+    bool is_left = false;
+    if (slot->untranslated && target->bytes)
+        VT_TRY(is_left_alone(graph, readable, visitor, slot, pointer, &is_left));
+    if (is_left)
+        target->bytes = 0;
     if (!target->bytes) {
         target->host = bytes ? 0 : pointer;
         return VTFIX_OK;

@@ -49,7 +49,7 @@ vtfix_status vt_check_readable(const struct vt_graph *graph, struct vt_readable 
                                uint64_t host);
 
 /* The target of a followed pointer that is not NULL, as far as its own object says. One that
- * is clipped away has no address, and an empty array keeps its own. */
+ * is clipped away or is the device's already has no address, and an empty array keeps its own. */
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
                       struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                       struct vt_target *target);
@@ -91,14 +91,14 @@ static inline vtfix_status vt_check_code(struct vt_visitor *visitor, const struc
     return vt_visit_code(visitor, slot, value, &value);
 }
 
-static inline vtfix_status vt_check_plain(struct vt_visitor *visitor, const struct vt_slot *slot)
+/* Pointer slots are judged where they are followed. */
+static inline vtfix_status vt_check_unfollowed(struct vt_visitor *visitor,
+                                               const struct vt_slot *slot)
 {
     const struct vt_resolver *resolver = visitor->resolver;
-    if (!slot->untranslated || !resolver->check_device)
-        return VTFIX_OK;
-    visitor->offset = slot->offset;
-    return resolver->check_device(resolver->registry, vt_load(visitor->object + slot->offset),
-                                  &visitor->usable);
+    return slot->untranslated && slot->kind != VTFIX_SLOT_POINTER && resolver->check_untranslated
+               ? resolver->check_untranslated(visitor, slot)
+               : VTFIX_OK;
 }
 
 typedef vtfix_status (*vt_target_task)(void *context, const struct vt_target *target);

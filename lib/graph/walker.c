@@ -178,7 +178,7 @@ static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot
     const struct vt_graph *graph = walk->graph;
     const struct vt_marks *marks = &walk->survey->marks;
     struct vt_type *type = NULL;
-    if (slot->length_kind != VTFIX_LENGTH_ONE || !slot->target || graph->clip)
+    if (slot->length_kind != VTFIX_LENGTH_ONE || !slot->target || graph->clip || slot->untranslated)
         return follow_any(walker, slot, pointer);
     VT_TRY(
         vt_type_of(graph->resolver.types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
@@ -217,8 +217,9 @@ static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt
     const size_t end = slot->offset + slot->size;
     if (slot->flags)
         walker->met |= met_in(slot);
+    VT_TRY(vt_check_unfollowed(visitor, slot));
     if (slot->kind > VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
-        return vt_check_plain(visitor, slot);
+        return VTFIX_OK;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
         if (slot->kind == VTFIX_SLOT_POINTER)

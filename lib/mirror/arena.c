@@ -77,7 +77,7 @@ static vtfix_status measure(vtfix_arena *arena, vtfix_run run, struct vt_type **
             VTFIX_ERROR_ARGUMENT,
             "%s is abstract or has a stride, and an arena keeps arrays of one known type",
             (*type)->name);
-    if ((*type)->flags & VT_TYPE_CALLBACKS)
+    if ((*type)->flags & VT_TYPE_NEEDS_WALK)
         return VT_FAIL(VTFIX_ERROR_DECLARATION,
                        "%s needs a callback, which the kernel cannot run, so it cannot live in an "
                        "arena; use vtfix_mirror_new",

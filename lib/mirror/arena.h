@@ -103,6 +103,7 @@ struct vt_arena_mirror {
     vtfix_arena *source;
     struct vt_reader reader;
     vt_windows windows; /* by host address */
+    vt_regions regions;
     size_t objects;
     struct vt_job job;
     void *tables; /* the regions and tiles that the job's tiling leads to */

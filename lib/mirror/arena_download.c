@@ -16,7 +16,7 @@ static bool can_merge(const struct vt_type *type)
     for (size_t i = 0; i < type->slot_count; i++)
         if (vt_slots(type)[i].kind == VTFIX_SLOT_PLAIN && vt_slots(type)[i].flags)
             return false;
-    return !(type->flags & (VT_TYPE_HOST_FIELDS | VT_TYPE_NO_DOWNLOAD)) &&
+    return !(type->flags & (VT_TYPE_HOST_FIELDS | VT_TYPE_NO_DOWNLOAD | VT_TYPE_CALLBACKS)) &&
            (type->slot_count ? type->size <= LARGEST_OBJECT : !(type->flags & VT_TYPE_GUARDED));
 }
 

@@ -65,11 +65,14 @@ static vtfix_status learn_blocks(vtfix_registry *registry, const vt_blocks *bloc
     return VTFIX_OK;
 }
 
-static vtfix_status check_untranslated(vtfix_registry *registry, const vt_blocks *blocks)
+static vtfix_status check_untranslated(vtfix_registry *registry, const vt_blocks *blocks,
+                                       const vt_regions *regions)
 {
     const bool has_any = vt_registry_types(registry)->flags & VT_TYPE_UNTRANSLATED;
     for (size_t i = 0; has_any && i < blocks->count; i++) {
-        const struct vt_job job = job_for(registry, &blocks->items[i]);
+        struct vt_job job = job_for(registry, &blocks->items[i]);
+        job.regions = regions->items;
+        job.region_count = regions->count;
         if (job.type && (job.type->flags & VT_TYPE_UNTRANSLATED))
             VT_TRY(vt_check_untranslated_objects(registry, &job));
     }
@@ -99,7 +102,8 @@ vtfix_status vt_send_arena(struct vt_operation *operation, const void *unused)
     const vtfix_mirror *mirror = operation->mirror;
     struct vt_tally tally = {0};
     (void)unused;
-    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded));
+    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded,
+                              &mirror->arena->regions));
     VT_TRY(vt_run_arena_job(mirror, &mirror->arena->job, &tally));
     if (tally.count[VT_FAULTY] && vt_registry_module(mirror->registry)->identify) {
         VT_TRY(learn_blocks(mirror->registry, &mirror->index.blocks.loaded, SIZE_MAX));
@@ -119,7 +123,8 @@ static vtfix_status enqueue(const vtfix_mirror *mirror, vtfix_report *report, vt
         return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                        "only an arena's mirror can be updated in a stream, since others need the "
                        "host; use vtfix_mirror_update");
-    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded));
+    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded,
+                              &mirror->arena->regions));
     VT_TRY(copy_windows(mirror, NULL, stream));
     return vt_launch_reported(report, &mirror->arena->job, NULL, mirror->arena->objects, stream);
 }
@@ -205,7 +210,7 @@ static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layo
                        "this one and may point there; free that first");
     VT_TRY(vt_arena_keep_pinned(own->source, mirror->registry));
     VT_TRY(vt_lay_out_arena(mirror, layout));
-    VT_TRY(check_untranslated(mirror->registry, &layout->blocks));
+    VT_TRY(check_untranslated(mirror->registry, &layout->blocks, &layout->regions));
     VT_TRY(own->job.count ? check_originals(operation, layout)
                           : learn_blocks(mirror->registry, &layout->blocks, 1));
     VT_TRY(vt_tile_arena(mirror, layout, VTFIX_DEVICE));
@@ -230,10 +235,13 @@ static void adopt(vtfix_mirror *mirror, struct vt_arena_layout *layout, struct v
     struct vt_arena_mirror *own = mirror->arena;
     const struct vt_index old_index = mirror->index;
     const vt_windows old_windows = own->windows;
+    const vt_regions old_regions = own->regions;
     mirror->index = *index;
     *index = old_index;
     own->windows = layout->windows;
     layout->windows = old_windows;
+    own->regions = layout->regions;
+    layout->regions = old_regions;
     own->objects = layout->objects;
     own->job.count = VT_MAX(layout->tiles.count, 1);
     own->job.extent = mirror->stretches.count = 0;
@@ -253,12 +261,12 @@ static void adopt(vtfix_mirror *mirror, struct vt_arena_layout *layout, struct v
 static vtfix_status send_tables(const vtfix_mirror *mirror, const struct vt_arena_layout *layout)
 {
     const struct vt_arena_mirror *own = mirror->arena;
-    const size_t region_bytes = layout->regions.count * sizeof(struct vt_region);
+    const size_t region_bytes = own->regions.count * sizeof(struct vt_region);
     char *tiles = (char *)((uintptr_t)own->tables + region_bytes);
     const struct vt_tiling tiling = {(const struct vt_tile *)tiles, layout->tiles.count,
-                                     own->tables, layout->regions.count, own->job.extent};
+                                     own->tables, own->regions.count, own->job.extent};
     const struct vt_move moves[] = {
-        {own->tables, (const char *)layout->regions.items, region_bytes},
+        {own->tables, (const char *)own->regions.items, region_bytes},
         {tiles, (const char *)layout->tiles.items, layout->tiles.count * sizeof(struct vt_tile)},
         {(char *)own->job.tiling, (const char *)&tiling, sizeof tiling}};
     for (const struct vt_move *move = moves; move != moves + 3; move++)
@@ -340,6 +348,7 @@ void vt_arena_mirror_free(vtfix_mirror *mirror, bool entered)
     }
     VT_RELEASE(&own->reader.fences);
     VT_RELEASE(&own->windows);
+    VT_RELEASE(&own->regions);
     free(own);
     vtfix_arena_free(arena);
 }

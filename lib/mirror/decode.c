@@ -126,6 +126,11 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
     }
     VT_TRY(device_length(decoder, slot, device, &bytes));
     *host = pointer_to_host(operation, device, original, bytes, &other);
+    if (slot->untranslated &&
+        (device == original || (!*host && !vt_segment_at(&operation->mirror->heap, device)))) {
+        *host = device;
+        return VTFIX_OK;
+    }
     if (borrowed && other)
         return vt_fail_ambiguous(device);
     /* An empty array leads to nothing, and what its pointer lay in may be gone. */

@@ -4,6 +4,7 @@
 #include "lib/mirror/addresses.h"
 #include "lib/mirror/batches.h"
 #include "lib/mirror/links.h"
+#include "lib/registry/untranslated.h"
 
 enum {
     LOOK_AHEAD = 16
@@ -70,6 +71,13 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
                   : vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, pointer, &other);
     if (borrowed && other)
         return vt_fail_ambiguous(pointer);
+    bool is_left = false;
+    if (!*device && slot->untranslated)
+        VT_TRY(vt_is_usable(&encoder->visitor, slot, pointer, &is_left));
+    if (is_left) {
+        *device = pointer;
+        return VTFIX_OK;
+    }
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "borrowed pointer %p leaves the mirror: it lands in nothing that is copied; "
@@ -93,7 +101,7 @@ static inline vtfix_status encode_slot(struct vt_visitor *visitor, const struct 
         return VTFIX_OK;
     const bool can_wait = slot->length_kind == VTFIX_LENGTH_ONE &&
                           !(slot->flags & VTFIX_POINTER_BORROWED) && !encoder->links &&
-                          !encoder->careful;
+                          !encoder->careful && !slot->untranslated;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
         uint64_t result = 0;

@@ -14,49 +14,120 @@ static bool is_readable(uint64_t address)
     return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1;
 }
 
-vtfix_status vt_check_untranslated(vtfix_registry *registry, uint64_t pointer,
-                                   struct vt_region *usable)
+static vtfix_status find_kind(struct vt_visitor *visitor, uint64_t pointer, vtfix_memory *kind)
 {
+    vtfix_registry *registry = visitor->resolver->registry;
     struct vt_allocation allocation = {0};
     struct vt_scope scope;
-    if (!pointer || pointer - usable->host <= usable->bytes)
+    *kind = visitor->reachable_kind;
+    if (pointer - visitor->reachable_begin < visitor->reachable_bytes)
         return VTFIX_OK;
     VT_TRY(VT_CALL(registry->device, enter, true, &scope));
-    vtfix_status status = VT_CALL(registry->device, locate, (const void *)pointer, &allocation);
+    VT_TRY(vt_leave(registry, &scope,
+                    VT_CALL(registry->device, locate, (const void *)pointer, &allocation)));
+    *kind = allocation.kind;
+    if (allocation.kind != VT_MEMORY_ORDINARY) {
+        visitor->reachable_begin = allocation.start;
+        visitor->reachable_bytes = allocation.bytes;
+        visitor->reachable_kind = allocation.kind;
+    }
+    return VTFIX_OK;
+}
+
+vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
+                          bool *usable)
+{
+    const bool is_followed =
+        slot->kind == VTFIX_SLOT_POINTER && !(slot->flags & VTFIX_POINTER_BORROWED);
+    vtfix_memory kind = VT_MEMORY_ORDINARY;
+    uint64_t bytes = 1;
+    bool needs_translation = false;
+    if (is_followed)
+        VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
+    *usable = !bytes;
+    if (*usable)
+        return VTFIX_OK;
+    VT_TRY(find_kind(visitor, pointer, &kind));
     /* It may be the end of an array. */
-    if (!status && allocation.kind == VT_MEMORY_ORDINARY)
-        status = VT_CALL(registry->device, locate, (const void *)(pointer - 1), &allocation);
-    VT_TRY(vt_leave(registry, &scope, status));
-    if (allocation.kind != VT_MEMORY_ORDINARY)
-        *usable = (struct vt_region){.host = allocation.start, .bytes = allocation.bytes};
-    else if (is_readable(pointer))
+    if (kind == VT_MEMORY_ORDINARY && !is_followed)
+        VT_TRY(find_kind(visitor, pointer - 1, &kind));
+    if (is_followed && vt_is_readable_now(visitor->resolver->registry->device, kind))
+        VT_TRY(vt_needs_translation(visitor, slot, pointer, &needs_translation));
+    *usable = kind != VT_MEMORY_ORDINARY && !needs_translation;
+    return VTFIX_OK;
+}
+
+/* Only a walk, which has no regions, translates what a callback names. */
+static bool is_translated(const struct vt_visitor *visitor, const struct vt_slot *slot,
+                          uint64_t value)
+{
+    const struct vt_job *job = &visitor->job;
+    uint64_t result = value;
+    if (visitor->yielded && !visitor->resolver->check_untranslated)
+        return false;
+    if (slot->kind == VTFIX_SLOT_FUNCTION)
+        (void)vt_translate_code(job, slot, value, &result);
+    else if (slot->kind == VTFIX_SLOT_POINTER && job->regions)
+        (void)vt_translate_data(job, slot, visitor->object, value, &result);
+    return result != value;
+}
+
+static vtfix_status refuse(const struct vt_visitor *visitor, const struct vt_slot *slot,
+                           uint64_t value)
+{
+    if (slot->kind == VTFIX_SLOT_PLAIN)
         return VT_FAIL(VTFIX_ERROR_DECLARATION,
-                       "it holds the host address %p, and its class has no declaration; write "
-                       "VTFIX_MEMBERS(Class, name) for that pointer, or plain(name) if the device "
-                       "never follows it",
-                       (void *)pointer);
+                       "it holds the host address %p, which no declaration describes; write "
+                       "VTFIX_MEMBERS(Class, name) for that pointer, in a struct of its own if it "
+                       "lies in a standard type, or plain(name) if the device never follows it",
+                       (void *)value);
+    if (visitor->yielded && !visitor->resolver->check_untranslated)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                       "it holds the host address %p in an optional, a variant or a union, which "
+                       "only a mirror of a graph translates; use vtfix_mirror_new",
+                       (void *)value);
+    if (slot->kind == VTFIX_SLOT_FUNCTION)
+        return vt_visit_fail(visitor, VT_UNKNOWN_FUNCTION, value);
+    return vt_visit_fail(visitor, visitor->job.regions ? VT_LEAVES_ARENA : VT_NEEDS_MIRROR, value);
+}
+
+vtfix_status vt_check_untranslated(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    if (visitor->yielded && slot->kind == VTFIX_SLOT_HOST_FIELD)
+        return vt_visit_fail(visitor, VT_NEEDS_MIRROR, 0);
+    for (size_t at = 0; slot->untranslated && at < slot->size; at += VT_WORD) {
+        const uint64_t value = vt_load(visitor->object + slot->offset + at);
+        bool usable = !value || is_translated(visitor, slot, value);
+        visitor->offset = slot->offset + at;
+        if (!usable)
+            VT_TRY(vt_is_usable(visitor, slot, value, &usable));
+        if (!usable && is_readable(value))
+            return refuse(visitor, slot, value);
+    }
     return VTFIX_OK;
 }
 
 vtfix_status vt_check_untranslated_objects(vtfix_registry *registry, const struct vt_job *job)
 {
-    struct vt_region usable = {0};
+    struct vt_resolver resolver = vt_registry_resolver(registry);
+    struct vt_visitor visitor = vt_visitor_new(&resolver, vt_check_untranslated, NULL);
+    visitor.job = *job;
     for (uint64_t i = 0; i < job->count; i++) {
         struct vt_object object = vt_object_at(job, i);
         struct vt_fault fault;
-        if (!vt_locate(job, &object, &fault))
+        /* The kernel reports these. */
+        if (!vt_locate(job, &object, &fault) ||
+            ((object.type->flags & VT_TYPE_POINTERS) && !job->regions))
             continue;
-        const struct vt_slot *slot = vt_slots(object.type);
-        for (const struct vt_slot *end = slot + object.type->slot_count; slot != end; slot++) {
-            const uint64_t pointer = slot->untranslated ? vt_load(object.source + slot->offset) : 0;
-            const vtfix_status status = vt_check_untranslated(registry, pointer, &usable);
-            if (!status)
-                continue;
-            char name[VT_MESSAGE_SIZE] = "";
-            vt_name_slot(name, sizeof name, object.type, slot->offset);
-            return VT_FAIL(status, "%s of the object at %p: %s", name, (const void *)object.source,
-                           vtfix_last_error());
-        }
+        const struct vt_item item = {object.type, (uint64_t)object.source, object.type->size,
+                                     false};
+        const vtfix_status status = vt_visit(&visitor, &item, object.source);
+        if (!status)
+            continue;
+        char name[VT_MESSAGE_SIZE] = "";
+        vt_name_slot(name, sizeof name, object.type, visitor.offset);
+        return VT_FAIL(status, "%s of the object at %p: %s", name, (const void *)object.source,
+                       vtfix_last_error());
     }
     return VTFIX_OK;
 }

@@ -1,15 +1,18 @@
-/* Pointers that the C++ layer knows of, but that no declaration describes. They are copied as they
- * are, which is right only if they are the device's already. */
+/* Slots that may hold an address of the device's, which is then copied as it is. The kernel cannot
+ * tell such an address from a host address that it does not know, so the host looks first. */
 #ifndef VT_UNTRANSLATED_H
 #define VT_UNTRANSLATED_H
 
 #include "lib/registry/registry.h"
 
-/* Refuses ordinary host memory. `usable` starts out zeroed, and remembers the last good answer. */
-vtfix_status vt_check_untranslated(vtfix_registry *registry, uint64_t pointer,
-                                   struct vt_region *usable);
+/* For vt_resolver.is_usable. */
+vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
+                          bool *usable);
 
-/* The same for each such pointer of the objects that a host job reads. */
+/* Refuses each host address in such a slot that the visitor's job does not translate. */
+vtfix_status vt_check_untranslated(struct vt_visitor *visitor, const struct vt_slot *slot);
+
+/* The same for all the objects that a host job reads. */
 vtfix_status vt_check_untranslated_objects(vtfix_registry *registry, const struct vt_job *job);
 
 #endif

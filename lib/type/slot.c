@@ -103,9 +103,9 @@ static vtfix_status convert_pointer(struct vt_slot *compiled, const vtfix_slot *
 {
     const bool one = slot->length.kind == VTFIX_LENGTH_ONE;
     const bool list = slot->flags & VTFIX_POINTER_LIST;
-    if (slot->flags & ~(unsigned)KNOWN_POINTER_FLAGS)
+    if (slot->flags & ~(unsigned)(KNOWN_POINTER_FLAGS | VTFIX_POINTER_UNTRANSLATED_))
         return REFUSE_SLOT("unknown flags %#x", slot->flags);
-    compiled->flags = (uint8_t)slot->flags;
+    compiled->flags = slot->flags & KNOWN_POINTER_FLAGS;
     if (slot->flags & VTFIX_POINTER_BORROWED) {
         compiled->element_size = slot->flags & VTFIX_POINTER_INSIDE ? 1 : 0;
         return one ? VTFIX_OK : REFUSE_SLOT("%s", "a borrowed pointer has no length");
@@ -152,6 +152,7 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
                            sizeof *slot));
     *compiled = (struct vt_slot){
         .offset = slot->offset, .kind = (uint8_t)slot->kind, .only_entry = VT_NO_ENTRY};
+    vt_allow_untranslated(compiled, slot->flags & VTFIX_POINTER_UNTRANSLATED_);
     if (slot->kind == VTFIX_SLOT_CALLBACK) {
         compiled->offset = 0;
         compiled->describe = slot->describe;
@@ -191,6 +192,13 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
     default:
         return REFUSE_SLOT("unknown kind of slot %d", (int)slot->kind);
     }
+}
+
+void vt_allow_untranslated(struct vt_slot *compiled, bool is_allowed)
+{
+    const uint8_t kind = compiled->kind;
+    compiled->untranslated |= is_allowed && kind != VTFIX_SLOT_DISPATCH &&
+                              kind != VTFIX_SLOT_HOST_FIELD && kind != VTFIX_SLOT_PLAIN;
 }
 
 struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset)

@@ -25,6 +25,9 @@ vtfix_status vt_check_type(const vtfix_type *type);
 vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size_t repeat,
                           const char *owner, size_t object_size);
 
+/* Lets a slot that translates data or function pointers leave the device's own as they are. */
+void vt_allow_untranslated(struct vt_slot *compiled, bool is_allowed);
+
 /* The same slot, in an object that is embedded at `offset`. */
 struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset);
 

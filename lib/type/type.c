@@ -86,11 +86,14 @@ static vtfix_status flatten_slot(struct vt_types *types, const struct vt_type *c
 
     struct vt_type *inner = NULL;
     VT_TRY(find_or_compile(types, slot->type, false, depth + 1, &inner));
-    *flags |= inner->flags;
-    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size)
-        for (size_t i = 0; i < inner->slot_count; i++)
-            VT_TRY(
-                add_slot(compiled, slots, vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at)));
+    *flags |= inner->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED);
+    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size) {
+        for (size_t i = 0; i < inner->slot_count; i++) {
+            struct vt_slot part = vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at);
+            vt_allow_untranslated(&part, made.untranslated);
+            VT_TRY(add_slot(compiled, slots, part));
+        }
+    }
     return VTFIX_OK;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -184,10 +187,10 @@ static vtfix_status set_flags(struct vt_type *compiled)
         compiled->flags |= VT_TYPE_GUARDED;
     for (size_t i = 0; i < compiled->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(compiled)[i];
-        if (slot->describe || slot->kind == VTFIX_SLOT_POINTER)
+        if ((slot->describe || slot->kind == VTFIX_SLOT_POINTER) && !slot->untranslated)
             compiled->flags |= VT_TYPE_POINTERS;
         if (slot->describe || slot->compute)
-            compiled->flags |= VT_TYPE_CALLBACKS;
+            compiled->flags |= VT_TYPE_CALLBACKS | (slot->untranslated ? 0 : VT_TYPE_NEEDS_WALK);
         if (slot->kind == VTFIX_SLOT_HOST_FIELD)
             compiled->flags |= VT_TYPE_HOST_FIELDS;
         if (slot->untranslated)
@@ -213,8 +216,9 @@ static struct vt_simple_form simple_form(const struct vt_type *compiled)
          slot++) {
         if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags && !slot->untranslated)
             continue;
-        form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->inset &&
-                      slot->target && !slot->target->size && !slot->target->slots->offset &&
+        form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->untranslated &&
+                      !slot->inset && slot->target && !slot->target->size &&
+                      !slot->target->slots->offset &&
                       form.pointer_count + slot->size / VT_WORD <= VT_SIMPLE_POINTERS;
         for (size_t at = 0; form.exists && at < slot->size; at += VT_WORD)
             form.offsets[form.pointer_count++] = (uint16_t)(slot->offset + at);

@@ -9,6 +9,7 @@ struct vtfix_description {
     struct vt_visitor *visitor;
     size_t base;
     unsigned depth;
+    bool untranslated;
     vtfix_status status;
     /* A union's members are named close together, so a few slots find what a set of all would. */
     size_t named;
@@ -42,17 +43,18 @@ bool vt_passes_measured_limit(struct vt_resolver *resolver, uint64_t bytes)
 
 /* The type's own slots go first, so that a callback meets a dispatch pointer that is checked. */
 static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type *type, size_t base,
-                                unsigned depth)
+                                unsigned depth, bool untranslated)
 {
     const struct vt_slot *const end = vt_slots(type) + type->slot_count;
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
         if (slot->describe)
             continue;
-        if (!base) {
+        if (!base && !untranslated) {
             VT_TRY(visitor->on_slot(visitor, slot));
             continue;
         }
-        const struct vt_slot shifted = vt_slot_shifted(slot, base);
+        struct vt_slot shifted = vt_slot_shifted(slot, base);
+        vt_allow_untranslated(&shifted, untranslated);
         VT_TRY(visitor->on_slot(visitor, &shifted));
     }
     if (!(type->flags & VT_TYPE_CALLBACKS))
@@ -60,8 +62,10 @@ static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
         if (!slot->describe)
             continue;
-        vtfix_description description = {
-            .visitor = visitor, .base = base + slot->base, .depth = depth};
+        vtfix_description description = {.visitor = visitor,
+                                         .base = base + slot->base,
+                                         .depth = depth,
+                                         .untranslated = untranslated || slot->untranslated};
         visitor->offset = VT_NO_OFFSET;
         struct vt_visitor *outer = calling;
         calling = visitor;
@@ -76,7 +80,7 @@ vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor)
 {
     visitor->size = VT_MIN(visitor->item.type->size, visitor->item.bytes);
     visitor->offset = VT_NO_OFFSET;
-    return visit_slots(visitor, visitor->item.type, 0, 0);
+    return visit_slots(visitor, visitor->item.type, 0, 0, false);
 }
 
 static vtfix_status resize(const vtfix_description *description, size_t bytes)
@@ -126,7 +130,8 @@ static vtfix_status yield_embedded(const vtfix_description *description, const s
             visitor->resolver->registry,
             &(const struct vt_fault){0, 0, inner->id, VT_UNSAFE_DOWNLOAD});
     for (size_t at = 0; inner->slot_count && at < slot->size; at += slot->element_size)
-        VT_TRY(visit_slots(visitor, inner, slot->offset + at, description->depth + 1));
+        VT_TRY(visit_slots(visitor, inner, slot->offset + at, description->depth + 1,
+                           slot->untranslated));
     return VTFIX_OK;
 }
 
@@ -174,6 +179,7 @@ static vtfix_status yield(vtfix_description *description, const vtfix_slot *slot
     if (slot->kind <= VTFIX_SLOT_POINTER && type->alignment < VT_WORD)
         return vt_visit_fail(visitor, VT_MISALIGNED, visitor->item.host);
     compiled = vt_slot_shifted(&compiled, description->base);
+    vt_allow_untranslated(&compiled, description->untranslated);
     /* An object that is embedded may share a header with the one that describes it. */
     if (slot->kind != VTFIX_SLOT_EMBEDDED)
         VT_TRY(claim(description, &compiled, slot->name));
@@ -257,6 +263,22 @@ vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *s
         reason = vt_target_bytes(slot, visitor->object, pointer, bytes);
     }
     return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
+}
+
+vtfix_status vt_needs_translation(const struct vt_visitor *visitor, const struct vt_slot *slot,
+                                  uint64_t pointer, bool *needs)
+{
+    struct vt_type *type = NULL;
+    if (slot->target)
+        VT_TRY(vt_type_of(visitor->resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST,
+                          &type));
+    *needs = type && (type->flags & VT_TYPE_POINTERS);
+    if (type && type->first_dispatch != SIZE_MAX) {
+        const uint64_t table = vt_load((const char *)pointer - slot->inset + type->first_dispatch);
+        const struct vt_cell *cell = vt_find(visitor->job.map, table);
+        *needs = !cell || cell->to[VTFIX_DEVICE] != table;
+    }
+    return VTFIX_OK;
 }
 
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string)

@@ -9,6 +9,8 @@
 /* For the loops that run for each object of a graph, where calls would double the work. */
 #define VT_FLATTEN __attribute__((flatten))
 
+struct vt_visitor;
+
 /* What the work on a graph needs of its registry and its mirror. */
 struct vt_resolver {
     vtfix_registry *registry;
@@ -18,9 +20,11 @@ struct vt_resolver {
     vtfix_status (*explain)(const vtfix_registry *registry, const struct vt_fault *fault);
     /* Refuses device memory. `bytes` is a root's, and otherwise 0. */
     vtfix_status (*check_host)(vtfix_registry *registry, uint64_t address, size_t bytes);
-    /* Set while objects are sent. It refuses an untranslated pointer that is the host's. */
-    vtfix_status (*check_device)(vtfix_registry *registry, uint64_t pointer,
-                                 struct vt_region *usable);
+    /* Whether the device can use an untranslated slot's pointer as it is. */
+    vtfix_status (*is_usable)(struct vt_visitor *visitor, const struct vt_slot *slot,
+                              uint64_t pointer, bool *usable);
+    /* Set while objects are sent. It refuses a host address that the slot does not translate. */
+    vtfix_status (*check_untranslated)(struct vt_visitor *visitor, const struct vt_slot *slot);
     /* Asking the driver is slow, so while `measure` is set the limit is only a low first guess. */
     size_t (*measure)(const struct vt_resolver *resolver);
     atomic_size_t byte_limit;
@@ -35,7 +39,6 @@ static inline bool vt_passes_limit(struct vt_resolver *resolver, uint64_t bytes)
     return bytes > resolver->byte_limit && vt_passes_measured_limit(resolver, bytes);
 }
 
-struct vt_visitor;
 typedef vtfix_status (*vt_slot_task)(struct vt_visitor *visitor, const struct vt_slot *slot);
 
 /* One object. */
@@ -55,7 +58,10 @@ struct vt_visitor {
     /* The last long string, so that its suffixes are not each read to the end. */
     uint64_t text_begin;
     uint64_t text_end;
-    struct vt_region usable; /* for check_device */
+    /* The last memory of CUDA's that an untranslated slot led to. */
+    uint64_t reachable_begin;
+    uint64_t reachable_bytes;
+    vtfix_memory reachable_kind;
 
     struct vt_item item;
     const char *object; /* the bytes that are read: the item's own, or a copy */
@@ -125,6 +131,10 @@ static inline vtfix_status vt_visit_code(const struct vt_visitor *visitor,
  * as one byte. */
 vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *slot,
                              uint64_t pointer, uint64_t *bytes);
+
+/* Whether a slot's target, which the host can read, is of no use to the device as it lies. */
+vtfix_status vt_needs_translation(const struct vt_visitor *visitor, const struct vt_slot *slot,
+                                  uint64_t pointer, bool *needs);
 
 /* The bytes of a host string, with its end, or more than the limit. */
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string);

@@ -40,7 +40,7 @@ struct changing_view {
 };
 struct hidden_addresses : base {
     std::vector<view> direct;
-    changing_view changing;
+    std::vector<changing_view> changing;
     std::vector<nested_view> nested;
     std::unique_ptr<reference_view> referring;
 };

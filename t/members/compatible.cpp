@@ -1,7 +1,14 @@
 // Declarations that 1.0 took, and ran right. This file also compiles with its headers.
 #include "t/support/support.h"
 
+#include <algorithm>
+#include <atomic>
+#include <functional>
 #include <iterator>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <variant>
 #include <vtfix.hpp>
 
 struct leaf {
@@ -38,8 +45,19 @@ struct qualified : left, virtual right, holder<leaf>, holder<int> {
     amount count() const { return amount::one; }
 };
 
+struct sealed final : holder<leaf> {
+    using holder::holder;
+};
+
+struct secretive : private holder<leaf> {
+    explicit secretive(leaf *object) : holder(object) {}
+    leaf *object() const { return held(); }
+};
+
 } // namespace space
 
+VTFIX_MEMBERS(space::sealed, holder<leaf>::held_);
+VTFIX_MEMBERS(space::secretive, holder<leaf>::held_);
 VTFIX_MEMBERS(space::qualified, left::same, right::same, holder<leaf>::held_,
               array(holder<int>::held_, count));
 
@@ -97,6 +115,49 @@ struct views {
 };
 VTFIX_MEMBERS(views, one, more);
 
+struct opaque;
+
+struct owner {
+    std::vector<int> numbers;
+};
+
+// Each of these was copied as bytes.
+struct standard_views {
+    std::pair<int *, int> counted;
+    std::pair<leaf *, float> weighted;
+    std::tuple<void *, opaque *, owner *, int &> several;
+    std::optional<leaf *> maybe;
+    std::variant<int, const int *> either;
+    std::reference_wrapper<leaf> wrapped;
+    std::reference_wrapper<device_view> wrapped_view;
+    std::string_view text;
+};
+VTFIX_MEMBERS(standard_views, counted, weighted, several, maybe, either, wrapped, wrapped_view,
+              text);
+
+struct paired_view {
+    bool is_ready;
+    std::pair<int *, bool> counted;
+    std::optional<int *> maybe;
+};
+
+struct referring_view {
+    bool is_ready;
+    int &first;
+};
+
+struct atomic_view {
+    bool is_ready;
+    std::atomic<int *> newest;
+};
+
+struct inner_views {
+    paired_view paired;
+    referring_view referring;
+    atomic_view atomic;
+};
+VTFIX_MEMBERS(inner_views, paired, referring, atomic);
+
 VTFIX_CLASSES(compatible, leaf, space::qualified);
 
 static void qualified_names(const vtfix::registry &types)
@@ -114,6 +175,14 @@ static void qualified_names(const vtfix::registry &types)
                copy.device_address(&second) && of_leaf.held() == copy.device_address(&third) &&
                of_int.held() == copy.device_address(&number),
            "members may be named with their bases");
+
+    const space::sealed sealed(&first);
+    const space::secretive secretive(&first);
+    const vtfix::mirror<space::sealed> of_sealed(types, &sealed);
+    const vtfix::mirror<space::secretive> of_secretive(types, &secretive);
+    tap_ok(of_sealed.get()->held() == of_sealed.device_address(&first) &&
+               of_secretive.get()->object() == of_secretive.device_address(&first),
+           "also in a final class, and with a private base");
 }
 
 static void no_addresses(const vtfix::registry &types)
@@ -142,12 +211,91 @@ static void device_addresses(const vtfix::registry &types)
            "a struct with no declaration may hold a device address");
 }
 
+static standard_views views_of(char *memory)
+{
+    auto *const number = reinterpret_cast<int *>(memory);
+    auto *const object = reinterpret_cast<leaf *>(memory);
+    return {
+        {number, 1},
+        {object, 2},
+        {memory, reinterpret_cast<opaque *>(memory), reinterpret_cast<owner *>(memory), *number},
+        object,
+        number,
+        *object,
+        *reinterpret_cast<device_view *>(memory),
+        {memory, 3}};
+}
+
+static bool leads_to(const standard_views &views, const void *memory)
+{
+    const auto &[untyped, unknown, owning, number] = views.several;
+    const std::initializer_list<const void *> all = {views.counted.first,
+                                                     views.weighted.first,
+                                                     untyped,
+                                                     unknown,
+                                                     owning,
+                                                     &number,
+                                                     views.maybe.value_or(nullptr),
+                                                     std::get<1>(views.either),
+                                                     &views.wrapped.get(),
+                                                     &views.wrapped_view.get(),
+                                                     views.text.data()};
+    return std::all_of(all.begin(), all.end(), [=](const void *each) { return each == memory; });
+}
+
+static void addresses_in_standard_types(const vtfix::registry &types)
+{
+    const vtfix::buffer<char> memory(types, 128);
+    char *const first = memory.get(), *const second = first + 64;
+    standard_views object = views_of(first);
+    vtfix::mirror<standard_views> copy(types, &object);
+    copy.update();
+    tap_ok(leads_to(*copy.get(), first), "standard types may hold device addresses in a mirror");
+    new (copy.get()) standard_views(views_of(second));
+    copy.download();
+    tap_ok(leads_to(object, second), "and the device may change them");
+
+    const standard_views original = views_of(first);
+    const vtfix::buffer<standard_views> uploaded(types);
+    types.upload(uploaded.get(), &original);
+    types.download(&object, uploaded.get());
+    tap_ok(leads_to(*uploaded.get(), first) && leads_to(object, first), "in an upload and back");
+
+    vtfix::arena arena(types);
+    auto *const made = arena.make<standard_views>(original);
+    vtfix::mirror<standard_views> of_arena(types, arena, made);
+    of_arena.download();
+    tap_ok(leads_to(*of_arena.get(), first) && leads_to(*made, first), "and in an arena");
+}
+
+static void addresses_in_structs(const vtfix::registry &types)
+{
+    const vtfix::buffer<int> number(types);
+    const vtfix::buffer<inner_views> uploaded(types);
+    int *const device = number.get();
+    inner_views object = {{true, {device, true}, device}, {true, *device}, {true, {device}}};
+    // Padding may hold what looks like a host address.
+    const void *const stale = &object;
+    for (void *place : std::initializer_list<void *>{&object.paired, &object.paired.counted.second,
+                                                     &object.referring, &object.atomic})
+        std::memcpy(static_cast<char *>(place) + 1, reinterpret_cast<const char *>(&stale) + 1,
+                    sizeof stale - 1);
+    const vtfix::mirror<inner_views> copy(types, &object);
+    types.upload(uploaded.get(), &object);
+    for (const inner_views *sent : {copy.get(), uploaded.get()})
+        tap_ok(sent->paired.counted.first == device && sent->paired.maybe == device &&
+                   &sent->referring.first == device && sent->atomic.newest == device,
+               "a struct with no declaration may hold one in a pair, a reference or an atomic");
+}
+
 int main()
 try {
     const vtfix::registry types(compatible, VTFIX_BACKEND_CPU);
     qualified_names(types);
     no_addresses(types);
     device_addresses(types);
+    addresses_in_standard_types(types);
+    addresses_in_structs(types);
     return tap_done();
 } catch (const std::exception &failure) {
     tap_ok(false, "%s", failure.what());

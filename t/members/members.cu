@@ -11,13 +11,25 @@ VTFIX_CLASSES(with_longer_part, points_to_longer);
 
 int main()
 {
-    test_on_both(members,
-                 {TEST_CASE(standard_containers), TEST_CASE(standard_pointers),
-                  TEST_CASE(standard_composites), TEST_CASE(cuda_kin), TEST_CASE(final_class),
-                  TEST_CASE(references), TEST_CASE(function_pointers), TEST_CASE(lengths),
-                  TEST_CASE(rows_of_a_matrix), TEST_CASE(tags), TEST_CASE(functors),
-                  TEST_CASE(growth), TEST_CASE(templates), TEST_CASE(layouts),
-                  TEST_CASE(device_addresses_stay), TEST_CASE(host_addresses_in_mirrors),
-                  TEST_CASE(host_addresses_elsewhere)});
+    test_on_both(members, {TEST_CASE(standard_containers),
+                           TEST_CASE(standard_pointers),
+                           TEST_CASE(standard_composites),
+                           TEST_CASE(cuda_kin),
+                           TEST_CASE(final_class),
+                           TEST_CASE(references),
+                           TEST_CASE(function_pointers),
+                           TEST_CASE(lengths),
+                           TEST_CASE(rows_of_a_matrix),
+                           TEST_CASE(tags),
+                           TEST_CASE(functors),
+                           TEST_CASE(growth),
+                           TEST_CASE(templates),
+                           TEST_CASE(layouts),
+                           TEST_CASE(device_addresses_stay),
+                           TEST_CASE(host_addresses_in_mirrors),
+                           TEST_CASE(host_addresses_elsewhere),
+                           TEST_CASE(host_addresses_beside_others),
+                           TEST_CASE(either_side_in_mirrors),
+                           TEST_CASE(either_side_elsewhere)});
     return tap_done();
 }

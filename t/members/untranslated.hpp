@@ -5,6 +5,9 @@
 #include "members.hpp"
 
 #include <atomic>
+#include <optional>
+#include <string_view>
+#include <variant>
 
 struct samples {
     bool is_ready;
@@ -55,6 +58,51 @@ struct awkwardly_sampled {
     awkward_samples awkward;
 };
 VTFIX_MEMBERS(awkwardly_sampled, awkward);
+
+struct referring_samples {
+    bool is_ready;
+    int &first;
+};
+
+struct atomic_samples {
+    bool is_ready;
+    std::atomic<int *> newest;
+};
+
+struct viewed_samples {
+    std::string_view text;
+    std::optional<shape *> maybe;
+    std::variant<long, int *> either;
+};
+
+struct indirectly_sampled {
+    referring_samples referring;
+    atomic_samples atomic;
+    viewed_samples viewed;
+};
+VTFIX_MEMBERS(indirectly_sampled, referring, atomic, viewed);
+
+inline int not_listed(int number)
+{
+    return number;
+}
+
+// Each of these may lead to either side's memory.
+struct either_side {
+    std::pair<shape *, int> weighted;
+    std::optional<shape *> maybe;
+    std::string_view text;
+    std::pair<int *, int> counted;
+    std::pair<int (*)(int), int> called;
+
+    VTFIX_FN int value() const
+    {
+        return weighted.first->value() + (maybe ? (*maybe)->value() : 0) +
+               (text.empty() ? 0 : text[0]);
+    }
+    VTFIX_FN int change(int) { return ++weighted.first->size; }
+};
+VTFIX_MEMBERS(either_side, weighted, maybe, text, counted, called);
 
 template <class Call> void test_hosts_refused(Call call, const char *place, const char *name)
 {
@@ -150,6 +198,107 @@ inline void host_addresses_elsewhere(const vtfix::registry &types)
     test_hosts_refused([&] { types.upload(device.get(), objects, 2); }, place, "and an upload");
     test_hosts_refused([&] { types.upload_async(device.get(), objects, 2, verdict, nullptr); },
                        place, "and one in a stream");
+}
+
+inline void host_addresses_beside_others(const vtfix::registry &types)
+{
+    int number = 5;
+    square one(3);
+    const vtfix::buffer<int> device(types);
+    indirectly_sampled bound = {{true, number}, {}, {{}, nullptr, {}}};
+    indirectly_sampled object = {{true, *device.get()}, {}, bound.viewed};
+    const auto make = [&] { return vtfix::mirror<indirectly_sampled>(types, &object); };
+    test_hosts_refused([&] { vtfix::mirror<indirectly_sampled>(types, &bound); },
+                       "indirectly_sampled.referring", "a struct's reference is checked");
+    object.atomic.newest = &number;
+    test_hosts_refused(make, "indirectly_sampled.atomic", "and its atomic");
+    object.atomic.newest = nullptr;
+    object.viewed.text = "text";
+    test_hosts_refused(make, "indirectly_sampled.viewed", "and its view");
+    object.viewed = {{}, &one, {}};
+    test_hosts_refused(make, "indirectly_sampled.viewed", "and its optional");
+    object.viewed = {{}, nullptr, &number};
+    test_hosts_refused(make, "indirectly_sampled.viewed", "and its variant");
+    object.viewed.either = device.get();
+    tap_ok(make().get(), "where the device's addresses pass");
+}
+
+inline void either_side_in_mirrors(const vtfix::registry &types)
+{
+    square first(2), second(3);
+    const vtfix::buffer<square> uploaded(types);
+    const vtfix::buffer<char> letter(types, 1, VTFIX_MEMORY_PINNED);
+    types.upload(uploaded.get(), &first);
+    *letter.get() = 10;
+    either_side object = {{uploaded.get(), 0}, &second, {letter.get(), 1}, {}, {}};
+    vtfix::mirror<either_side> copy(types, &object);
+    *letter.get() = 20;
+    test_equal(value_of(types, copy), 4 + 9 + 20, "what the device can use is not copied");
+
+    std::swap(object.weighted.first, *object.maybe);
+    copy.update(&object);
+    change(types, copy, 1);
+    copy.download();
+    tap_ok(second.size == 4 && object.weighted.first == &second && object.maybe == uploaded.get(),
+           "a pointer may change sides");
+    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_POINTER, "either_side",
+                "an image refuses the device's address");
+
+    const vtfix::buffer<square> pinned(types, 1, VTFIX_MEMORY_PINNED);
+    object.weighted.first = new (pinned.get()) square(5);
+    test_throws([&] { copy.update(); }, VTFIX_ERROR_POINTER, "weighted.first|sync",
+                "a host object in pinned memory is no use to the device");
+    copy.sync();
+    test_equal(value_of(types, copy), 25 + 4 + 20, "so it is copied");
+    types.fix(pinned.get());
+    const vtfix::mirror<either_side> again(types, &object);
+    tap_ok(!again.device_address(pinned.get()) && value_of(types, again) == 25 + 4 + 20,
+           "unless it has been fixed");
+
+    object.counted.first = &second.size;
+    test_hosts_refused([&] { copy.sync(); }, "either_side.counted.first",
+                       "a host address with no length is refused");
+    object.counted.first = nullptr;
+    object.called.first = not_listed;
+    test_throws([&] { copy.sync(); }, VTFIX_ERROR_OBJECT, "called.first|vtfix::functions",
+                "and so is a host function that is not listed");
+}
+
+inline void either_side_elsewhere(const vtfix::registry &types)
+{
+    square one(2);
+    const vtfix::buffer<square> device(types);
+    const vtfix::buffer<either_side> uploaded(types);
+    types.upload(device.get(), &one);
+    either_side object = {{device.get(), 0}, device.get(), "", {}, {}};
+    const auto upload = [&] { types.upload(uploaded.get(), &object); };
+    upload();
+    test_equal(run_on_device(types, step<either_side>{uploaded.get(), 0}), 8,
+               "an upload takes the device's addresses");
+    object.maybe = &one;
+    test_throws(upload, VTFIX_ERROR_DECLARATION, "either_side.maybe|host address|vtfix_mirror_new",
+                "but not the host's, in an optional");
+    object = {{&one, 0}, {}, {}, {}, {}};
+    test_throws(upload, VTFIX_ERROR_ARGUMENT, "weighted.first|vtfix_mirror_new", "or in a pair");
+
+    vtfix::arena arena(types);
+    square *const inside = arena.make<square>(3);
+    auto *const made = arena.make<either_side>(either_side{{inside, 0}, device.get(), {}, {}, {}});
+    vtfix::mirror<either_side> copy(types, arena, made,
+                                    vtfix::mirror_options().bind(&one, device.get()));
+    change(types, copy, 1);
+    copy.download();
+    tap_ok(value_of(types, copy) == 16 + 4 && inside->size == 4 && made->maybe == device.get(),
+           "an arena translates its own addresses, and leaves the device's");
+    made->weighted.first = &one;
+    copy.update();
+    test_equal(value_of(types, copy), 8, "it translates bound ones too");
+    made->weighted.first = arena.make<square>(5);
+    test_throws([&] { copy.update(); }, VTFIX_ERROR_POINTER, "weighted.first|leaves the arena",
+                "and refuses others");
+    made->maybe = inside;
+    test_throws([&] { copy.sync(); }, VTFIX_ERROR_DECLARATION, "either_side.maybe|vtfix_mirror_new",
+                "and its own in an optional");
 }
 
 #endif

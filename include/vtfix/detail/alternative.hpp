@@ -121,9 +121,9 @@ private:
 // The bytes that alternatives share are plain to the audit and to the download guard.
 VTFIX_LAZY_ void cover_alternatives(record &described, alternatives &all)
 {
-    std::vector<bool> shared(described.type.size + 1);
+    std::vector<char> shared(described.type.size + 1);
     for (const alternative &each : all)
-        std::fill_n(shared.begin() + static_cast<std::ptrdiff_t>(each.offset), each.size, true);
+        std::fill_n(shared.begin() + static_cast<std::ptrdiff_t>(each.offset), each.size, char{1});
     for (std::size_t begin = 0, at = 0; at < shared.size(); at++) {
         if (shared[at])
             continue;
@@ -139,6 +139,7 @@ template <class T> void add_alternatives(record &described, alternatives all)
         return;
     cover_alternatives(described, all);
     vtfix_slot slot = make_slot("", VTFIX_SLOT_CALLBACK, 0, 0);
+    slot.flags = is_composite<T> && is_plain<T> ? VTFIX_POINTER_UNTRANSLATED_ : 0;
     slot.describe = callbacks<T>::take(described, std::move(all));
     described.slots.push_back(slot);
 }

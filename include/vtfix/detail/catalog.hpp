@@ -177,9 +177,10 @@ private:
     }
 
     // The scan passes over the standard's plain classes, such as std::complex.
-    template <bool is_plain> static void refuse_unscanned(catalog &types, record &missing)
+    template <bool is_trivial> static void refuse_unscanned(catalog &types, record &missing)
     {
-        if (!is_plain || (missing.name.find("std::") != 0 && missing.name.find("cuda::std::") != 0))
+        if (!is_trivial ||
+            (missing.name.find("std::") != 0 && missing.name.find("cuda::std::") != 0))
             throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
                                                      " was not scanned; add it to VTFIX_CLASSES(" +
                                                      types.module_name_ + ", ...)");

@@ -236,18 +236,17 @@ template <class T> struct scanned {
 
 template <class T> constexpr bool check_undeclared()
 {
-    constexpr bool is_plain = std::is_trivially_destructible_v<T> && is_free_of_vptrs<T>;
     static_assert(!is_container<T>,
                   "vtfix: of the standard's containers only vector, string and array cross; use "
                   "one of those, or declare the member host_only(name)");
-    static_assert(is_container<T> || is_plain || !instance<T>::is_standard,
+    static_assert(is_container<T> || is_plain<T> || !instance<T>::is_standard,
                   "vtfix: this standard type cannot cross; declare the member host_only(name), or "
                   "use link(name) on a raw pointer for a weak_ptr, and a virtual method or a "
                   "function pointer for a std::function");
-    static_assert(is_container<T> || is_plain || instance<T>::is_standard,
+    static_assert(is_container<T> || is_plain<T> || instance<T>::is_standard,
                   "vtfix: this class owns something or has a polymorphic member; name its "
                   "members in VTFIX_MEMBERS, or declare it host_only(name) in its holder");
-    return is_plain;
+    return is_plain<T>;
 }
 
 // Deduction finds at most one instance of a template among a class and its bases. Only g++ can
@@ -272,8 +271,7 @@ template <class T, class... Declared> void add_class(draft making, list<Declared
 {
     static_assert(!misses_any(list<Declared...>(), typename all_bases<T>::type()),
                   VTFIX_BASE_IS_MISSED_);
-    if constexpr (sizeof...(Declared) == 0 && !needs_probe<T> && !is_scanned<T> &&
-                  !std::is_union_v<T>)
+    if constexpr (needs_declaration<T>())
         check_undeclared<T>();
     (declaration<T, Declared>::add_all(making, fields_of<Declared>()), ...);
     if constexpr (is_scanned<T>)

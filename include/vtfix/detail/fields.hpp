@@ -22,6 +22,9 @@ namespace vtfix::detail
 
 template <class...> inline constexpr bool never = false;
 
+// Type, but not compiled before the template that has this parameter is used.
+template <class Type, class Parameter> using lazy = std::enable_if_t<!never<Parameter>, Type>;
+
 template <class... Types> struct list {
 };
 
@@ -114,14 +117,6 @@ template <class Owner, class Type, class Helper> struct reference_member {
 template <class Class, class Type, class Helper, class Member>
 using named =
     std::conditional_t<std::is_reference_v<Type>, reference_member<Class, Type, Helper>, Member>;
-
-constexpr bool has_arguments(const char *name)
-{
-    return *name == '<' || (*name && has_arguments(name + 1));
-}
-
-template <class Class, bool is_needed>
-using scope_of = std::conditional_t<is_needed && !std::is_final_v<Class>, Class, list<>>;
 
 // A private member can be named only where no substitution is, and `&Class::name` is an error for a
 // reference. So `take<(sign<0> &Class::name)>(0)` has two parses. Here `take` is a template and
@@ -315,6 +310,32 @@ template <class Class> typename vtfix_members_<Class>::fields_ find_fields(long)
 template <class Class> list<> find_fields(...); // the declaration did not compile
 
 template <class Class> using fields_of = decltype(find_fields<Class>(0));
+
+constexpr bool has_arguments(const char *name)
+{
+    return *name == '<' || (*name && has_arguments(name + 1));
+}
+
+// The class in which the field `index` lies, counted from the last.
+template <std::size_t index, class Where, kind how, class Others, class... Rest>
+auto owner_of_field(list<field<Where, how, Others>, Rest...>)
+{
+    if constexpr (sizeof...(Rest) < index)
+        return static_cast<typename Where::owner *>(nullptr);
+    else
+        return owner_of_field<index>(list<Rest...>());
+}
+
+// A base that brings into scope the template in a member's name, such as Base<int>::member.
+template <class Class, std::size_t index, bool is_needed> struct scope_of {
+    using type = list<>;
+};
+template <class Class, std::size_t index> struct scope_of<Class, index, true> {
+    using Owner = std::remove_pointer_t<decltype(owner_of_field<index>(fields_of<Class>()))>;
+    using type =
+        std::conditional_t<!std::is_final_v<Class> && std::is_convertible_v<Class *, Owner *>,
+                           Class, Owner>;
+};
 
 template <class... Classes> joined<fields_of<Classes>...> fields_of_all(list<Classes...>);
 template <class T> using declared_fields = decltype(fields_of_all(declared_classes<T>()));

@@ -180,10 +180,10 @@ template <class In, class Where, class Rows, class Columns> struct row {
     static constexpr bool check()
     {
         if constexpr (is_count_list<Columns>) {
-            constexpr bool is_plain = is_member<Where> && std::is_pointer_v<typename Where::type>;
-            static_assert(is_plain, "vtfix: rows of different lengths take a raw pointer, outside "
-                                    "when(); or use a std::vector of vectors");
-            return is_plain && In::template check_counts<Rows>();
+            constexpr bool is_raw = is_member<Where> && std::is_pointer_v<typename Where::type>;
+            static_assert(is_raw, "vtfix: rows of different lengths take a raw pointer, outside "
+                                  "when(); or use a std::vector of vectors");
+            return is_raw && In::template check_counts<Rows>();
         } else {
             return In::template check_counts<Columns>();
         }

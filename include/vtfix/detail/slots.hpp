@@ -198,7 +198,7 @@ template <class View> void add_view(const place &at)
 }
 
 // Adds nothing for plain data.
-template <class Member> void add_by_type([[maybe_unused]] const place &at)
+template <class Member> void add_strictly([[maybe_unused]] const place &at)
 {
     using Element = element_of<Member>;
     using Target = typename pointer_like<Element>::target;
@@ -233,6 +233,56 @@ template <class Member> void add_by_type([[maybe_unused]] const place &at)
     } else if constexpr (is_host_only<Element>) {
         at.part(0, data_size<Member>()).cover(VTFIX_SLOT_HOST_FIELD);
     }
+}
+
+template <class T, class = void> inline constexpr bool is_complete = false;
+template <class T> inline constexpr bool is_complete<T, std::void_t<decltype(sizeof(T))>> = true;
+
+// Whether T is an address whose target cannot be described.
+template <class T> constexpr bool cannot_follow()
+{
+    using Target = typename pointer_like<T>::target;
+    if constexpr (!is_bare_address<T> || std::is_function_v<Target>)
+        return std::is_member_function_pointer_v<T>;
+    else if constexpr (pointer_like<T>::needs_length || !is_complete<Target>)
+        return true;
+    else if constexpr (is_users_class<Target>)
+        return is_untranslated<Target>() || (needs_declaration<Target>() && !is_plain<Target>);
+    else
+        return false;
+}
+
+// For what 1.0 copied as bytes, where an address that is the device's already must still cross.
+template <class Member> void add_leniently(const place &at)
+{
+    if constexpr (cannot_follow<element_of<Member>>()) {
+        for (std::size_t start = 0; start < at.size; start += sizeof(void *))
+            add_untranslated(at.slots, at.name, at.offset + start);
+    } else {
+        const std::size_t first = at.slots.size();
+        add_strictly<Member>(at);
+        for (std::size_t i = first; i < at.slots.size(); i++)
+            at.slots[i].flags =
+                (at.slots[i].flags & ~unsigned{VTFIX_POINTER_FIXED}) | VTFIX_POINTER_UNTRANSLATED_;
+    }
+}
+
+template <class Member> void add_by_type(const place &at)
+{
+    if constexpr (shape_of<Member> == shape::string_view ||
+                  shape_of<Member> == shape::reference_wrapper)
+        add_leniently<Member>(at);
+    else
+        add_strictly<Member>(at);
+}
+
+// A part of a pair, a tuple, an optional or a variant.
+template <class Holder, class Part> void add_part(const place &at)
+{
+    if constexpr (is_plain<Holder>)
+        add_leniently<Part>(at);
+    else
+        add_by_type<Part>(at);
 }
 
 template <class Member> void add_borrowed(const place &at, unsigned flags)

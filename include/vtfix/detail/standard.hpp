@@ -129,7 +129,8 @@ template <class Tuple, std::size_t index, class Declared> void add_element(const
     if (offset >= sizeof(Tuple))
         fake.refuse();
     const char *const name = part_name(shape_of<Tuple> == shape::pair ? index : index + 2);
-    add_by_type<stored<Declared>>({at.types, at.slots, name, offset, size_of<stored<Declared>>});
+    add_part<Tuple, stored<Declared>>(
+        {at.types, at.slots, name, offset, size_of<stored<Declared>>});
 }
 
 template <class Tuple, class... Elements, std::size_t... index>
@@ -149,7 +150,7 @@ void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t 
     const place inner = {at.types, at.slots, name, offset, size_of<Value>};
     const alternative &added =
         add_alternative<Value>(all, inner, make_slot(name, VTFIX_SLOT_PLAIN, tag, 1), value,
-                               add_by_type<std::remove_cv_t<Value>>);
+                               add_part<Holder, std::remove_cv_t<Value>>);
     const auto is_work = [](const vtfix_slot &slot) {
         return slot.kind != VTFIX_SLOT_PLAIN || slot.flags != 0;
     };

@@ -44,6 +44,10 @@ template <class T>
 inline constexpr bool is_free_of_vptrs =
     std::is_standard_layout_v<T> || std::is_trivially_copy_constructible_v<T>;
 
+// It owns nothing and has no vptr.
+template <class T>
+inline constexpr bool is_plain = std::is_trivially_destructible_v<T> &&is_free_of_vptrs<T>;
+
 // Whether a final class has a virtual base, only its probe can tell.
 template <class T>
 inline constexpr bool needs_probe = has_vptr<T> || (std::is_final_v<T> && !is_free_of_vptrs<T> &&
@@ -162,6 +166,13 @@ template <class T> constexpr bool judge_class()
 }
 
 template <class T> inline constexpr bool is_users_class = judge_class<T>();
+
+// Whether nothing describes such a class, which must then be plain.
+template <class T> constexpr bool needs_declaration()
+{
+    return std::is_same_v<declared_classes<T>, list<>> && !needs_probe<T> && !is_scanned<T> &&
+           !std::is_union_v<T>;
+}
 
 // Keeps the optimizer from knowing where a pointer leads, or what lies there.
 template <class T> VTFIX_FN T *hide(T *&pointer) noexcept
