@@ -14,7 +14,7 @@ namespace vtfix
 class arena
 {
 public:
-    explicit arena(const registry &types) : state_(std::make_shared<state>(types))
+    VTFIX_LAZY_ explicit arena(const registry &types) : state_(std::make_shared<state>(types))
     {
         check(vtfix_arena_new(&state_->handle, types.handle()));
     }
@@ -62,7 +62,7 @@ private:
     };
 
     struct state {
-        explicit state(const registry &pinning)
+        VTFIX_LAZY_ explicit state(const registry &pinning)
             : types(*pinning.classes_), is_cuda(pinning.backend() == VTFIX_BACKEND_CUDA)
         {
         }
@@ -76,7 +76,7 @@ private:
             vtfix_arena_free(handle);
         }
 
-        void remember(const built &more)
+        VTFIX_LAZY_ void remember(const built &more)
         {
             const std::lock_guard<std::mutex> lock(mutex);
             if (!objects.empty() && objects.back().type == more.type &&
@@ -86,8 +86,8 @@ private:
                 insert(objects.end(), more);
         }
 
-        void forget(const vtfix_type *type, std::uintptr_t first, std::size_t size,
-                    std::size_t count)
+        VTFIX_LAZY_ void forget(const vtfix_type *type, std::uintptr_t first, std::size_t size,
+                                std::size_t count)
         {
             const std::lock_guard<std::mutex> lock(mutex);
             auto found = places.upper_bound(first);
@@ -106,7 +106,7 @@ private:
             }
         }
 
-        void insert(std::list<built>::iterator before, const built &more)
+        VTFIX_LAZY_ void insert(std::list<built>::iterator before, const built &more)
         {
             std::list<built> added = {more};
             places.emplace(more.first, added.begin());

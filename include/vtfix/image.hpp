@@ -57,7 +57,11 @@ private:
         handle_.reset(made);
     }
 
-    std::unique_ptr<vtfix_mirror, void (*)(vtfix_mirror *)> handle_{nullptr, vtfix_mirror_free};
+    struct releaser {
+        void operator()(vtfix_mirror *mirror) const noexcept { vtfix_mirror_free(mirror); }
+    };
+
+    std::unique_ptr<vtfix_mirror, releaser> handle_;
     vtfix_root root_{};
     const void *context_;
 };

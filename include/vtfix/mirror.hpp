@@ -50,7 +50,7 @@ struct selection {
     {
     }
 
-    selection(std::initializer_list<selected> listed) { add(listed); }
+    VTFIX_LAZY_ selection(std::initializer_list<selected> listed) { add(listed); }
 
     template <class Many, std::enable_if_t<!std::is_convertible_v<const Many &, selected>, int> = 0,
               if_convertible<decltype(*std::declval<const Many &>().begin()), selected> = 0>
@@ -105,6 +105,8 @@ template <class T> vtfix_root root(const registry &types, const T *objects, exte
 template <class T> class mirror
 {
     using options = vtfix_mirror_options;
+    using owner_type = detail::lazy<detail::shared_owner, T>;
+    using state_type = detail::mirror_state<owner_type>;
 
 public:
     mirror(const registry &types, const T *objects, extent which = {},
@@ -134,7 +136,7 @@ public:
     // All that `roots` reach. get() is the copy of `object`, which is among that, or null.
     mirror(const registry &types, const std::vector<vtfix_root> &roots, const T *object,
            const options &chosen = detail::default_mirror_options)
-        : state_(std::make_shared<detail::mirror_state>(types, chosen))
+        : state_(std::make_shared<state_type>(types, chosen))
     {
         state_->open([&](const options *all) {
             return vtfix_mirror_new_roots(&state_->handle, types.handle(), roots.data(),
@@ -146,7 +148,7 @@ public:
     // All that `source` holds now. get() is the copy of `object`, which lies there.
     mirror(const registry &types, const arena &source, const T *object,
            const options &chosen = detail::default_mirror_options)
-        : state_(std::make_shared<detail::mirror_state>(types, chosen))
+        : state_(std::make_shared<state_type>(types, chosen))
     {
         state_->source = source;
         state_->open([&](const options *all) {
@@ -274,7 +276,7 @@ private:
     static constexpr const char *unreached =
         "no root reaches the object that get() is to give; make it a root";
 
-    detail::mirror_state &state() const
+    state_type &state() const
     {
         if (!state_)
             throw error(VTFIX_ERROR_ARGUMENT, "this mirror has been moved from");
@@ -299,7 +301,7 @@ private:
     }
 
     void reroot(const std::vector<vtfix_root> &roots, const T *object,
-                detail::shared_owners::owner_set owner)
+                typename detail::shared_owners<owner_type>::owner_set owner)
     {
         // To the C call, no roots mean the old ones.
         if (roots.empty())
@@ -320,7 +322,7 @@ private:
             throw error(VTFIX_ERROR_POINTER, if_missing);
     }
 
-    std::shared_ptr<detail::mirror_state> state_;
+    std::shared_ptr<state_type> state_;
     const T *object_ = nullptr;
     T *root_ = nullptr;
 };

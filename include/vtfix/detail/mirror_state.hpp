@@ -11,10 +11,11 @@ namespace vtfix::detail
 
 // The context of a mirror's callbacks. A C mirror on top of that one can put off its last
 // `deallocate` for any time, so this holds itself while it has memory out.
-class mirror_callbacks : public std::enable_shared_from_this<mirror_callbacks>
+template <class Owner>
+class mirror_callbacks : public std::enable_shared_from_this<mirror_callbacks<Owner>>
 {
 public:
-    mirror_callbacks(const vtfix_mirror_options &chosen, shared_owners &owners)
+    mirror_callbacks(const vtfix_mirror_options &chosen, shared_owners<Owner> &owners)
         : user_(chosen), owners_(&owners)
     {
         if (chosen.share || chosen.donor)
@@ -79,24 +80,24 @@ private:
                              const void *slot) noexcept
     {
         if (slot)
-            return shared_owners::owns(slot) ? slot : nullptr;
+            return shared_owners<Owner>::owns(slot) ? slot : nullptr;
         return guarded<const void *>(context, nullptr, [=](mirror_callbacks &self) {
             return self.owners_->lend(object, bytes);
         });
     }
 
     vtfix_mirror_options user_;
-    shared_owners *owners_;
+    shared_owners<Owner> *owners_;
     std::size_t allocations_ = 0;
     std::shared_ptr<mirror_callbacks> held_;
 };
 
-class mirror_state : public std::enable_shared_from_this<mirror_state>
+template <class Owner> class mirror_state : public std::enable_shared_from_this<mirror_state<Owner>>
 {
 public:
     mirror_state(registry opened, const vtfix_mirror_options &chosen)
         : types(std::move(opened)), base(state_of(chosen.base)),
-          callbacks_(std::make_shared<mirror_callbacks>(chosen, owners))
+          callbacks_(std::make_shared<mirror_callbacks<Owner>>(chosen, owners))
     {
     }
 
@@ -118,7 +119,7 @@ public:
         const vtfix_mirror_options options = callbacks_->options();
         running_call(context()).check(make(&options));
         const std::lock_guard<std::mutex> lock(states_mutex_);
-        states().emplace(handle, weak_from_this());
+        states().emplace(handle, this->weak_from_this());
     }
 
     const void *context() const noexcept { return callbacks_.get(); }
@@ -126,8 +127,8 @@ public:
     const registry types;
     // The originals that are kept alive here may point into the base's, which so go last.
     const std::shared_ptr<const mirror_state> base;
-    std::optional<arena> source;
-    shared_owners owners;
+    std::optional<lazy<arena, Owner>> source;
+    shared_owners<Owner> owners;
     vtfix_mirror *handle = nullptr;
 
 private:
@@ -148,7 +149,7 @@ private:
         return found == states().end() ? nullptr : found->second.lock();
     }
 
-    std::shared_ptr<mirror_callbacks> callbacks_;
+    std::shared_ptr<mirror_callbacks<Owner>> callbacks_;
 };
 
 } // namespace vtfix::detail

@@ -17,10 +17,11 @@
 namespace vtfix::detail
 {
 
-class shared_owners
+// Owner is shared_owner. As a parameter, it spares a file that makes no mirror from compiling this.
+template <class Owner> class shared_owners
 {
 public:
-    using owner_set = std::set<shared_owner, std::owner_less<shared_owner>>;
+    using owner_set = std::set<Owner, std::owner_less<Owner>>;
 
     static bool owns(const void *slot) noexcept { return slot_at(slot).owner->use_count() != 0; }
 
@@ -28,8 +29,8 @@ public:
     template <class Smart> owner_set root_from([[maybe_unused]] const Smart &object)
     {
         owner_set root;
-        if constexpr (std::is_convertible_v<const Smart &, shared_owner>) {
-            const shared_owner owner = object;
+        if constexpr (std::is_convertible_v<const Smart &, Owner>) {
+            const Owner owner = object;
             remember(object.get(), owner);
             root.insert(owner);
         }
@@ -48,7 +49,7 @@ public:
         const auto start = reinterpret_cast<std::uintptr_t>(object);
         const std::lock_guard<std::mutex> lock(lending_);
         for (auto at = known_.lower_bound({start, {}}); lies_in(at, start, bytes); ++at)
-            if (shared_owner owner = at->owner.lock(); owner.use_count() != 0)
+            if (Owner owner = at->owner.lock(); owner.use_count() != 0)
                 return &lent_.emplace_back(shared_slot{object, std::move(owner)});
         return nullptr;
     }
@@ -59,7 +60,7 @@ public:
     void reassign(const vtfix_share *changes, std::size_t count)
     {
         // A donor may be among the changed slots, so take all the new owners before giving any.
-        std::vector<shared_owner> given(count);
+        std::vector<Owner> given(count);
         owner_set displaced;
         for (std::size_t i = 0; i < count; i++) {
             const shared_slot &changed = slot_at(changes[i].slot);
@@ -104,12 +105,12 @@ private:
     // A vtfix::shared_ptr to anything.
     struct shared_slot {
         const void *pointer;
-        host_only<shared_owner> owner;
+        host_only<Owner> owner;
     };
 
     struct known {
         std::uintptr_t pointer;
-        shared_owner::weak_type owner;
+        typename Owner::weak_type owner;
 
         bool operator<(const known &other) const noexcept
         {
@@ -118,7 +119,7 @@ private:
         }
     };
 
-    void remember(const volatile void *pointer, const shared_owner &owner)
+    void remember(const volatile void *pointer, const Owner &owner)
     {
         // The dead go each time that the set has doubled, which costs a constant for each.
         if (known_.size() > 2 * known_alive_) {
@@ -140,7 +141,8 @@ private:
         return *static_cast<shared_slot *>(const_cast<void *>(slot));
     }
 
-    bool lies_in(std::set<known>::iterator at, std::uintptr_t start, std::size_t bytes) const
+    bool lies_in(typename std::set<known>::iterator at, std::uintptr_t start,
+                 std::size_t bytes) const
     {
         return at != known_.end() && at->pointer - start < bytes;
     }
