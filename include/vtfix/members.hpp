@@ -160,7 +160,7 @@
     };
 #define VTFIX_READER_PART_(Class, index, how, name, Others, others, Condition, ...) \
     template <class> struct vtfix_members_<VTFIX_BARE_(Class)>::vtfix_member_##index##_::vtfix_reader_ \
-        : vtfix::detail::scope_of<VTFIX_BARE_(Class), index, vtfix::detail::has_arguments(#name)>::type { \
+        : vtfix::detail::scope_of<VTFIX_BARE_(Class), index, vtfix::detail::is_qualified(#name)>::type { \
         Condition##READ_(name) \
     };
 #define VTFIX_FIELD_PART_(...) VTFIX_FIELD_BY_(VTFIX_EXPOSED_, __VA_ARGS__)

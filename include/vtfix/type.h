@@ -73,7 +73,9 @@ typedef struct vtfix_slot {
     /* What is embedded or pointed to. NULL in a pointer slot means plain data. */
     const vtfix_type *type;
     size_t element_size; /* of plain data that is pointed to */
-    size_t inset;        /* how far into its one target object the pointer points */
+    /* How far into its one target object the pointer points. In a callback of the C++ layer's,
+     * where the tag lies. */
+    size_t inset;
     /* A host-only field with VTFIX_LENGTH_END repeats that end pointer on the device. */
     vtfix_length length;
     /* Runs on the host, possibly several times and on several threads; it must change nothing.

@@ -68,17 +68,24 @@ static vtfix_status check_place(const struct vt_graph *graph, const struct vt_ta
     return vt_check_fence(graph, target->host, varies ? 1 : target->bytes);
 }
 
-/* What has been followed once is followed again. Most other pointers need no driver call either. */
-static vtfix_status is_left_alone(const struct vt_graph *graph, struct vt_readable *readable,
-                                  struct vt_visitor *visitor, const struct vt_slot *slot,
-                                  uint64_t pointer, bool *is_left)
+static bool has_host_table(const struct vt_job *job, const struct vt_target *target)
+{
+    if (!target->type || target->type->first_dispatch == SIZE_MAX || target->host % VT_WORD)
+        return false;
+    const uint64_t table = vt_load((const char *)target->host + target->type->first_dispatch);
+    const struct vt_cell *cell = vt_find(job->map, table);
+    return cell && cell->to[VTFIX_DEVICE] != table;
+}
+
+/* Two cases spare the driver call: what has been followed before, and a host object near others. */
+static bool is_surely_hosts(const struct vt_graph *graph, struct vt_readable *readable,
+                            const struct vt_target *target)
 {
     uint32_t granule = 0;
-    const uint32_t *known = granule_of(readable, pointer, &granule);
-    bool follows = graph->known && vt_set_find(&graph->known->blocks, pointer);
-    if (!follows && !graph->fenced && *known == granule)
-        VT_TRY(vt_needs_translation(visitor, slot, pointer, &follows));
-    return follows ? VTFIX_OK : graph->resolver.is_usable(visitor, slot, pointer, is_left);
+    const uint32_t *known = granule_of(readable, target->host, &granule);
+    return (graph->known && vt_set_find(&graph->known->blocks, target->host)) ||
+           (!graph->fenced && !(target->host >> VT_ADDRESS_BITS) && *known == granule &&
+            has_host_table(&graph->resolver.job, target));
 }
 
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
@@ -97,8 +104,8 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     if (graph->clip && bytes)
         VT_TRY(graph->clip(graph, slot, target));
     bool is_left = false;
-    if (slot->untranslated && target->bytes)
-        VT_TRY(is_left_alone(graph, readable, visitor, slot, pointer, &is_left));
+    if (slot->untranslated && target->bytes && !is_surely_hosts(graph, readable, target))
+        VT_TRY(resolver->is_usable(visitor, slot, pointer, &is_left));
     if (is_left)
         target->bytes = 0;
     if (!target->bytes) {

@@ -117,8 +117,8 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
     if (!device) {
         /* The stale pointer of an empty array became NULL on the way there. It may lie in something
          * that has been mirrored since, but then its owner would not have let go of it. */
-        if (original && !borrowed && device_length(decoder, slot, 0, &bytes) == VTFIX_OK &&
-            !bytes &&
+        if (original && !borrowed && !slot->untranslated &&
+            device_length(decoder, slot, 0, &bytes) == VTFIX_OK && !bytes &&
             ((slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED)) ||
              !vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, original, &other)))
             *host = original;

@@ -34,26 +34,58 @@ static vtfix_status find_kind(struct vt_visitor *visitor, uint64_t pointer, vtfi
     return VTFIX_OK;
 }
 
+/* Whether `value` is an address that only the host can use. The end of an array of CUDA's is not.
+ */
+static vtfix_status is_hosts(struct vt_visitor *visitor, uint64_t value, vtfix_memory *kind,
+                             bool *answer)
+{
+    vtfix_memory before = VT_MEMORY_ORDINARY;
+    VT_TRY(find_kind(visitor, value, kind));
+    if (*kind == VT_MEMORY_ORDINARY)
+        VT_TRY(find_kind(visitor, value - 1, &before));
+    *answer = *kind == VT_MEMORY_ORDINARY && before == VT_MEMORY_ORDINARY && is_readable(value);
+    return VTFIX_OK;
+}
+
+/* For an object in pinned or managed memory. What it points to is not read. */
+static vtfix_status holds_hosts(struct vt_visitor *visitor, const struct vt_type *type,
+                                uint64_t object, bool *answer)
+{
+    const struct vt_slot *const end = vt_slots(type) + type->slot_count;
+    *answer = type->flags & VT_TYPE_NEEDS_WALK;
+    for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
+        for (size_t at = 0; slot->kind <= VTFIX_SLOT_POINTER && at < slot->size && !*answer;
+             at += VT_WORD) {
+            const uint64_t value = vt_load((const char *)object + slot->offset + at);
+            const struct vt_cell *cell = value ? vt_find(visitor->job.map, value) : NULL;
+            vtfix_memory kind = VT_MEMORY_ORDINARY;
+            if (value && (!cell || cell->to[VTFIX_DEVICE] != value))
+                VT_TRY(is_hosts(visitor, value, &kind, answer));
+        }
+    }
+    return VTFIX_OK;
+}
+
 vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                           bool *usable)
 {
-    const bool is_followed =
-        slot->kind == VTFIX_SLOT_POINTER && !(slot->flags & VTFIX_POINTER_BORROWED);
+    const struct vt_resolver *resolver = visitor->resolver;
     vtfix_memory kind = VT_MEMORY_ORDINARY;
+    struct vt_type *type = NULL;
     uint64_t bytes = 1;
     bool needs_translation = false;
-    if (is_followed)
+    if (slot->kind == VTFIX_SLOT_POINTER && !(slot->flags & VTFIX_POINTER_BORROWED))
         VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
-    *usable = !bytes;
-    if (*usable)
-        return VTFIX_OK;
-    VT_TRY(find_kind(visitor, pointer, &kind));
-    /* It may be the end of an array. */
-    if (kind == VT_MEMORY_ORDINARY && !is_followed)
-        VT_TRY(find_kind(visitor, pointer - 1, &kind));
-    if (is_followed && vt_is_readable_now(visitor->resolver->registry->device, kind))
-        VT_TRY(vt_needs_translation(visitor, slot, pointer, &needs_translation));
-    *usable = kind != VT_MEMORY_ORDINARY && !needs_translation;
+    if (bytes)
+        VT_TRY(is_hosts(visitor, pointer, &kind, &needs_translation));
+    if (slot->target && vt_is_readable_now(resolver->registry->device, kind))
+        VT_TRY(vt_type_of(resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
+    const uint64_t object = pointer - slot->inset;
+    if (type && object % VT_WORD == 0 &&
+        object + VT_MAX(type->size, (uint64_t)VT_WORD) - visitor->reachable_begin <=
+            visitor->reachable_bytes)
+        VT_TRY(holds_hosts(visitor, type, object, &needs_translation));
+    *usable = !needs_translation;
     return VTFIX_OK;
 }
 
@@ -66,8 +98,8 @@ static bool is_translated(const struct vt_visitor *visitor, const struct vt_slot
     if (visitor->yielded && !visitor->resolver->check_untranslated)
         return false;
     if (slot->kind == VTFIX_SLOT_FUNCTION)
-        (void)vt_translate_code(job, slot, value, &result);
-    else if (slot->kind == VTFIX_SLOT_POINTER && job->regions)
+        return vt_find(job->map, value);
+    if (slot->kind == VTFIX_SLOT_POINTER && job->regions)
         (void)vt_translate_data(job, slot, visitor->object, value, &result);
     return result != value;
 }
@@ -101,7 +133,7 @@ vtfix_status vt_check_untranslated(struct vt_visitor *visitor, const struct vt_s
         visitor->offset = slot->offset + at;
         if (!usable)
             VT_TRY(vt_is_usable(visitor, slot, value, &usable));
-        if (!usable && is_readable(value))
+        if (!usable)
             return refuse(visitor, slot, value);
     }
     return VTFIX_OK;

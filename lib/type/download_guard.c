@@ -15,11 +15,14 @@ static bool are_different_addresses(uint64_t a, uint64_t b)
     return vt_may_be_different_addresses(a, b) && (is_mapped(a) || is_mapped(b));
 }
 
-static bool is_end_pointer(const struct vt_type *type, uint64_t offset)
+/* An end pointer; or the tag of an optional or a variant, which with its padding can look like an
+ * address. */
+static bool is_known(const struct vt_type *type, uint64_t offset)
 {
     const struct vt_slot *slot = vt_slots(type);
     for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++)
-        if (slot->length_kind == VTFIX_LENGTH_END && slot->length == offset)
+        if ((slot->length_kind == VTFIX_LENGTH_END && slot->length == offset) ||
+            (slot->describe && slot->inset && slot->base + slot->inset == offset))
             return true;
     return false;
 }
@@ -36,7 +39,7 @@ bool vt_guard_refuses(const struct vt_type *type, const char *device, const char
             slot++;
         if ((slot == end || slot->offset >= offset + VT_WORD) &&
             are_different_addresses(vt_load(device + offset), vt_load(live + offset)) &&
-            !is_end_pointer(type, offset)) {
+            !is_known(type, offset)) {
             *fault =
                 (struct vt_fault){vt_load(device + offset), offset, type->id, VT_STALE_POINTER};
             return true;

@@ -155,6 +155,7 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
     vt_allow_untranslated(compiled, slot->flags & VTFIX_POINTER_UNTRANSLATED_);
     if (slot->kind == VTFIX_SLOT_CALLBACK) {
         compiled->offset = 0;
+        compiled->inset = slot->inset;
         compiled->describe = slot->describe;
         return slot->describe ? VTFIX_OK : REFUSE_SLOT("%s", "the callback is NULL");
     }

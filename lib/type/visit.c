@@ -265,22 +265,6 @@ vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *s
     return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
 }
 
-vtfix_status vt_needs_translation(const struct vt_visitor *visitor, const struct vt_slot *slot,
-                                  uint64_t pointer, bool *needs)
-{
-    struct vt_type *type = NULL;
-    if (slot->target)
-        VT_TRY(vt_type_of(visitor->resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST,
-                          &type));
-    *needs = type && (type->flags & VT_TYPE_POINTERS);
-    if (type && type->first_dispatch != SIZE_MAX) {
-        const uint64_t table = vt_load((const char *)pointer - slot->inset + type->first_dispatch);
-        const struct vt_cell *cell = vt_find(visitor->job.map, table);
-        *needs = !cell || cell->to[VTFIX_DEVICE] != table;
-    }
-    return VTFIX_OK;
-}
-
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string)
 {
     if (string >= visitor->text_begin && string < visitor->text_end)

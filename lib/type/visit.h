@@ -20,7 +20,7 @@ struct vt_resolver {
     vtfix_status (*explain)(const vtfix_registry *registry, const struct vt_fault *fault);
     /* Refuses device memory. `bytes` is a root's, and otherwise 0. */
     vtfix_status (*check_host)(vtfix_registry *registry, uint64_t address, size_t bytes);
-    /* Whether the device can use an untranslated slot's pointer as it is. */
+    /* Whether an untranslated slot's pointer is to be copied as it is. */
     vtfix_status (*is_usable)(struct vt_visitor *visitor, const struct vt_slot *slot,
                               uint64_t pointer, bool *usable);
     /* Set while objects are sent. It refuses a host address that the slot does not translate. */
@@ -131,10 +131,6 @@ static inline vtfix_status vt_visit_code(const struct vt_visitor *visitor,
  * as one byte. */
 vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *slot,
                              uint64_t pointer, uint64_t *bytes);
-
-/* Whether a slot's target, which the host can read, is of no use to the device as it lies. */
-vtfix_status vt_needs_translation(const struct vt_visitor *visitor, const struct vt_slot *slot,
-                                  uint64_t pointer, bool *needs);
 
 /* The bytes of a host string, with its end, or more than the limit. */
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string);

@@ -2,6 +2,7 @@
 #include "t/support/support.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <functional>
 #include <iterator>
@@ -57,7 +58,7 @@ struct secretive : private holder<leaf> {
 } // namespace space
 
 VTFIX_MEMBERS(space::sealed, holder<leaf>::held_);
-VTFIX_MEMBERS(space::secretive, holder<leaf>::held_);
+VTFIX_MEMBERS(space::secretive, holder::held_);
 VTFIX_MEMBERS(space::qualified, left::same, right::same, holder<leaf>::held_,
               array(holder<int>::held_, count));
 
@@ -135,6 +136,23 @@ struct standard_views {
 VTFIX_MEMBERS(standard_views, counted, weighted, several, maybe, either, wrapped, wrapped_view,
               text);
 
+struct link {
+    link *next;
+};
+VTFIX_MEMBERS(link, next);
+
+// Not all that a pointer holds is an object that could be copied.
+struct loose_pointers {
+    std::pair<numbered *, numbered *> range;
+    std::pair<numbered *, numbered *> marks;
+    std::pair<link *, leaf *> shared;
+    std::string_view text;
+    std::tuple<std::array<float *, 3> *, std::vector<bool> *, std::vector<device_view> *,
+               vtfix::vector<float *> *>
+        unused;
+};
+VTFIX_MEMBERS(loose_pointers, range, marks, shared, text, unused);
+
 struct paired_view {
     bool is_ready;
     std::pair<int *, bool> counted;
@@ -158,7 +176,7 @@ struct inner_views {
 };
 VTFIX_MEMBERS(inner_views, paired, referring, atomic);
 
-VTFIX_CLASSES(compatible, leaf, space::qualified);
+VTFIX_CLASSES(compatible, leaf, space::qualified, standard_views);
 
 static void qualified_names(const vtfix::registry &types)
 {
@@ -268,6 +286,31 @@ static void addresses_in_standard_types(const vtfix::registry &types)
     tap_ok(leads_to(*of_arena.get(), first) && leads_to(*made, first), "and in an arena");
 }
 
+static void other_values(const vtfix::registry &types)
+{
+    const vtfix::buffer<numbered> numbers(types, 32);
+    const vtfix::buffer<link> links(types, 2, VTFIX_MEMORY_MANAGED);
+    const vtfix::buffer<leaf> room(types, 1, VTFIX_MEMORY_PINNED);
+    links.get()[0].next = &links.get()[1];
+    links.get()[1].next = nullptr;
+    std::memset(static_cast<void *>(room.get()), 0, sizeof(leaf));
+    loose_pointers object = {{numbers.get(), numbers.get() + 32},
+                             {reinterpret_cast<numbered *>(-1), reinterpret_cast<numbered *>(4096)},
+                             {links.get(), room.get()},
+                             {reinterpret_cast<const char *>(numbers.get()), 1},
+                             {}};
+    vtfix::mirror<loose_pointers> copy(types, &object);
+    const vtfix::buffer<loose_pointers> uploaded(types);
+    types.upload(uploaded.get(), &object);
+    for (const loose_pointers *sent : {copy.get(), uploaded.get()})
+        tap_ok(sent->range == object.range && sent->marks == object.marks &&
+                   sent->shared == object.shared,
+               "ends, numbers, and memory that both sides share are left as they are");
+    copy.get()->text = {};
+    copy.download();
+    tap_ok(!object.text.data(), "a view that the device has cleared comes back so");
+}
+
 static void addresses_in_structs(const vtfix::registry &types)
 {
     const vtfix::buffer<int> number(types);
@@ -295,6 +338,7 @@ try {
     no_addresses(types);
     device_addresses(types);
     addresses_in_standard_types(types);
+    other_values(types);
     addresses_in_structs(types);
     return tap_done();
 } catch (const std::exception &failure) {

@@ -75,6 +75,31 @@ struct viewed_samples {
     std::variant<long, int *> either;
 };
 
+struct chosen_samples {
+    std::variant<int, int *> either;
+};
+
+struct late_samples {
+    float matrix[4][4];
+#ifdef __cpp_lib_atomic_ref
+    std::atomic_ref<int> count;
+#else
+    std::reference_wrapper<int> count;
+#endif
+};
+
+struct hidden_samples {
+    chosen_samples chosen;
+    late_samples late;
+};
+VTFIX_MEMBERS(hidden_samples, chosen, late);
+
+struct optionally_pointing {
+    std::optional<int *> number;
+    ~optionally_pointing() { number.reset(); }
+};
+VTFIX_MEMBERS(optionally_pointing, number);
+
 struct indirectly_sampled {
     referring_samples referring;
     atomic_samples atomic;
@@ -221,6 +246,27 @@ inline void host_addresses_beside_others(const vtfix::registry &types)
     test_hosts_refused(make, "indirectly_sampled.viewed", "and its variant");
     object.viewed.either = device.get();
     tap_ok(make().get(), "where the device's addresses pass");
+
+    using counter = decltype(late_samples::count);
+    const hidden_samples chosen = {{&number}, {{}, counter(*device.get())}};
+    const hidden_samples late = {{}, {{}, counter(number)}};
+    test_hosts_refused([&] { vtfix::mirror<hidden_samples>(types, &chosen); },
+                       "hidden_samples.chosen", "a variant may be the only member");
+    test_hosts_refused([&] { vtfix::mirror<hidden_samples>(types, &late); }, "hidden_samples.late",
+                       "and one with no default may follow many");
+    test_throws([&] { vtfix::save(types, make()); }, VTFIX_ERROR_DECLARATION,
+                "indirectly_sampled.referring|plain(name)", "an image takes no such pointer");
+
+    optionally_pointing pointing;
+    vtfix::mirror<optionally_pointing> copy(types, &pointing);
+    const auto stale = reinterpret_cast<std::uintptr_t>(&number) & ~std::uintptr_t{0xff};
+    std::memcpy(reinterpret_cast<char *>(&pointing) + sizeof stale, &stale, sizeof stale);
+    copy.download();
+    tap_ok(!pointing.number, "a download takes no optional's padding for a pointer");
+    pointing.number = device.get();
+    copy.update();
+    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_DECLARATION,
+                "optionally_pointing.number|plain(name)", "and an image no pointer that it holds");
 }
 
 inline void either_side_in_mirrors(const vtfix::registry &types)
@@ -241,7 +287,9 @@ inline void either_side_in_mirrors(const vtfix::registry &types)
     copy.download();
     tap_ok(second.size == 4 && object.weighted.first == &second && object.maybe == uploaded.get(),
            "a pointer may change sides");
-    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_POINTER, "either_side",
+    const std::pair<shape *, int> alone = {uploaded.get(), 0};
+    const vtfix::mirror<std::pair<shape *, int>> of_pair(types, &alone);
+    test_throws([&] { vtfix::save(types, of_pair); }, VTFIX_ERROR_POINTER, "first|leaves",
                 "an image refuses the device's address");
 
     const vtfix::buffer<square> pinned(types, 1, VTFIX_MEMORY_PINNED);
@@ -262,6 +310,11 @@ inline void either_side_in_mirrors(const vtfix::registry &types)
     object.called.first = not_listed;
     test_throws([&] { copy.sync(); }, VTFIX_ERROR_OBJECT, "called.first|vtfix::functions",
                 "and so is a host function that is not listed");
+    object.called.first = doubled;
+    copy.sync();
+    object.called.first = nullptr;
+    copy.download();
+    tap_ok(object.called.first == doubled, "one that is listed crosses");
 }
 
 inline void either_side_elsewhere(const vtfix::registry &types)

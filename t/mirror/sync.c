@@ -400,7 +400,8 @@ static void in_a_stream(vtfix_registry *registry)
     /* The first frame pins the registry's staging memory, which may wait for the whole device. */
     play_frame(registry, &options);
     vtfix_stream others[] = {gpu_stream_new(), NULL};
-    for (size_t i = 0; i < LENGTH_OF(others); i++) {
+    /* Under compute-sanitizer, clearing new memory does wait. */
+    for (size_t i = 0; !test_is_light() && i < LENGTH_OF(others); i++) {
         gpu_gate gate;
         gpu_gate_close(&gate, others[i]);
         play_frame(registry, &options);

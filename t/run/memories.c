@@ -182,6 +182,10 @@ static void freeing(vtfix_registry *registry)
                "CUDA's own memory is refused, also where some of vtfix_alloc's has been");
     tap_ok(gpu_is_allocated((void *)foreign), "and stays");
 
+    /* compute-sanitizer sees only the writes of the memory's own context. */
+    void *zeros = test_calloc(1, 1 << 16);
+    MUST(vtfix_copy(registry, (void *)foreign, zeros, 1 << 16));
+    free(zeros);
     own = test_alloc(registry, VTFIX_MEMORY_DEVICE, 100);
     gpu_context other = gpu_context_new();
     tap_ok(!vtfix_free(registry, own) && !gpu_is_allocated(own) && gpu_current_context() == other,

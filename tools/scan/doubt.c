@@ -26,6 +26,8 @@ static const struct choice unused_arm = {"if the device does not use it",
                                          "when(TAG, VALUE, host_only(", "))"};
 static const struct choice inside = {"if it points into what is copied anyway", "borrowed(", ")"};
 static const struct choice unused = {"if the device does not use it", "host_only(", ")"};
+static const struct choice as_is = {"for a pair or the like that holds the device's addresses",
+                                    "plain(", ")"};
 
 enum {
     MAX_CHOICES = 4,
@@ -41,7 +43,7 @@ static const struct {
                        {&one, &counted, &inside, &unused}},
     [DOUBT_HELD_OBJECTS] = {"holds pointers to ",
                             ": each to one, or to an array?",
-                            {&each, &unused}},
+                            {&each, &as_is, &unused}},
     [DOUBT_LENGTH] = {"points to data of unknown length", "", {&counted, &fixed, &inside, &unused}},
     [DOUBT_OWNED] = {"owns an array of unknown length", "", {&counted, &fixed, &unused}},
     [DOUBT_TEXT] = {"points to characters", "", {&text, &counted, &inside, &unused}},
@@ -52,7 +54,7 @@ static const struct {
     [DOUBT_HELD_POINTER] = {"holds pointers to data of unknown type or length; make them spans, "
                             "vectors or strings",
                             "",
-                            {&unused}},
+                            {&as_is, &unused}},
     [DOUBT_METHOD] = {"points to a method, which cannot cross", "", {&unused}},
     [DOUBT_LIBRARY] = {"has a ", ", which cannot cross", {&unused}},
     [DOUBT_UNDEFINED] = {"leads to ", ", whose definition the debug information lacks", {&unused}},

@@ -42,11 +42,13 @@ constexpr std::size_t most_from()
         return most_from<T, Value, low, step / 2, false>();
 }
 
-// Members with no default need an initializer. 0 means that nothing is known.
+// Members with no default need an initializer, and are sought among so many.
+inline constexpr std::size_t most_required = 64;
+
+// 0 means that nothing is known.
 template <class T, class Value, std::size_t least = 1> constexpr std::size_t count_initializers()
 {
-    constexpr std::size_t limit = 16;
-    if constexpr (!std::is_aggregate_v<T> || least > limit)
+    if constexpr (!std::is_aggregate_v<T> || least > most_required)
         return 0;
     else if constexpr (takes<T, Value, least>)
         return most_from<T, Value, least>();
@@ -70,10 +72,10 @@ inline constexpr bool takes_more<
     T, Value, std::index_sequence<index...>,
     std::void_t<decltype(T{std::enable_if_t<index + 1 != 0, Value>()..., any_value()})>> = true;
 
+// The second is not const, so that no converting constructor, such as a variant's, fits better.
 struct any_but_address {
     template <class T, std::enable_if_t<!holds_address<T>(), int> = 0> operator T() const &&;
-    template <class T, std::enable_if_t<holds_address<T>(), long> = 0>
-    operator T() const && = delete;
+    template <class T, std::enable_if_t<holds_address<T>(), long> = 0> operator T() && = delete;
 };
 
 struct any_lvalue {
@@ -109,12 +111,11 @@ constexpr bool binds_any([[maybe_unused]] std::index_sequence<index...> all)
 // members.
 template <class T> constexpr bool has_reference()
 {
-    constexpr std::size_t most = 32;
     if constexpr (std::is_standard_layout_v<T> || std::is_copy_assignable_v<T>)
         return false;
     else
-        return binds_any<T>(
-            std::make_index_sequence<std::min(count_initializers<T, any_lvalue>(), most)>());
+        return binds_any<T>(std::make_index_sequence<std::min(count_initializers<T, any_lvalue>(),
+                                                              most_required)>());
 }
 
 template <class T, class = void> inline constexpr bool is_iterator = false;
@@ -128,6 +129,11 @@ template <class T> inline constexpr bool is_foreign_view<std::initializer_list<T
 template <class T>
 inline constexpr bool is_foreign_view<T, std::void_t<typename T::data_handle_type>> =
     std::is_pointer_v<typename T::data_handle_type>;
+
+template <class T, class = void> inline constexpr bool is_atomic_ref = false;
+template <class T>
+inline constexpr bool is_atomic_ref<
+    T, std::void_t<decltype(T::required_alignment), decltype(T::is_always_lock_free)>> = true;
 
 template <class... Types> constexpr bool any_is_pointer(list<Types...>)
 {
@@ -163,7 +169,7 @@ template <class T> constexpr bool holds_address()
         return any_is_translated(declared_fields<T>());
     } else if constexpr (!std::is_aggregate_v<T>) {
         // Elsewhere a pointer among the arguments may be a mere tag, and an iterator a counter.
-        return is_foreign_view<T> ||
+        return is_foreign_view<T> || is_atomic_ref<T> ||
                (instance<T>::is_standard &&
                 (is_iterator<T> || any_is_pointer(typename instance<T>::arguments())));
     } else {

@@ -311,9 +311,9 @@ template <class Class> list<> find_fields(...); // the declaration did not compi
 
 template <class Class> using fields_of = decltype(find_fields<Class>(0));
 
-constexpr bool has_arguments(const char *name)
+constexpr bool is_qualified(const char *name)
 {
-    return *name == '<' || (*name && has_arguments(name + 1));
+    return *name == ':' || (*name && is_qualified(name + 1));
 }
 
 // The class in which the field `index` lies, counted from the last.
@@ -332,9 +332,10 @@ template <class Class, std::size_t index, bool is_needed> struct scope_of {
 };
 template <class Class, std::size_t index> struct scope_of<Class, index, true> {
     using Owner = std::remove_pointer_t<decltype(owner_of_field<index>(fields_of<Class>()))>;
-    using type =
+    using Base =
         std::conditional_t<!std::is_final_v<Class> && std::is_convertible_v<Class *, Owner *>,
                            Class, Owner>;
+    using type = std::conditional_t<std::is_class_v<Base> && !std::is_final_v<Base>, Base, list<>>;
 };
 
 template <class... Classes> joined<fields_of<Classes>...> fields_of_all(list<Classes...>);

@@ -21,7 +21,9 @@ struct layout {
 template <class T> constexpr auto peel()
 {
     using Element = element_of<T>;
-    if constexpr (is_view<Element>)
+    if constexpr (!is_complete<Element>)
+        return list<>();
+    else if constexpr (is_view<Element>)
         return peel<typename view_like<Element>::target>();
     else if constexpr (pointer_like<Element>::words != 0)
         return peel<typename pointer_like<Element>::target>();

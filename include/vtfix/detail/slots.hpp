@@ -235,36 +235,63 @@ template <class Member> void add_strictly([[maybe_unused]] const place &at)
     }
 }
 
-template <class T, class = void> inline constexpr bool is_complete = false;
-template <class T> inline constexpr bool is_complete<T, std::void_t<decltype(sizeof(T))>> = true;
+template <class T> constexpr bool can_describe();
 
-// Whether T is an address whose target cannot be described.
-template <class T> constexpr bool cannot_follow()
+template <class... Types> constexpr bool can_describe_all(list<Types...>)
 {
-    using Target = typename pointer_like<T>::target;
-    if constexpr (!is_bare_address<T> || std::is_function_v<Target>)
-        return std::is_member_function_pointer_v<T>;
-    else if constexpr (pointer_like<T>::needs_length || !is_complete<Target>)
-        return true;
-    else if constexpr (is_users_class<Target>)
-        return is_untranslated<Target>() || (needs_declaration<Target>() && !is_plain<Target>);
-    else
+    return (can_describe<stored<Types>>() && ...);
+}
+
+// Whether T and all that it leads to can have slots with no word from the user. A class that has a
+// declaration answers for its own members.
+template <class T> constexpr bool can_describe()
+{
+    using Element = element_of<T>;
+    if constexpr (!std::is_class_v<Element> && !std::is_union_v<Element> &&
+                  !std::is_pointer_v<Element>)
+        return !std::is_member_function_pointer_v<Element>;
+    else if constexpr (!is_complete<Element>)
         return false;
+    else if constexpr (is_view<Element>)
+        return can_describe<typename view_like<Element>::target>();
+    else if constexpr (std::is_function_v<typename pointer_like<Element>::target>)
+        return true;
+    else if constexpr (pointer_like<Element>::words != 0)
+        return !pointer_like<Element>::needs_length &&
+               can_describe<typename pointer_like<Element>::target>();
+    else if constexpr (shape_of<Element> == shape::vector)
+        return !std::is_same_v<typename Element::value_type, bool> &&
+               can_describe<typename Element::value_type>();
+    else if constexpr (is_composite<Element>)
+        return is_plain<Element> || can_describe_all(typename instance<Element>::arguments());
+    else if constexpr (is_users_class<Element>)
+        return !is_untranslated<Element>() && (!needs_declaration<Element>() || is_plain<Element>);
+    else
+        return true;
 }
 
 // For what 1.0 copied as bytes, where an address that is the device's already must still cross.
 template <class Member> void add_leniently(const place &at)
 {
-    if constexpr (cannot_follow<element_of<Member>>()) {
-        for (std::size_t start = 0; start < at.size; start += sizeof(void *))
-            add_untranslated(at.slots, at.name, at.offset + start);
-    } else {
-        const std::size_t first = at.slots.size();
-        add_strictly<Member>(at);
-        for (std::size_t i = first; i < at.slots.size(); i++)
-            at.slots[i].flags =
-                (at.slots[i].flags & ~unsigned{VTFIX_POINTER_FIXED}) | VTFIX_POINTER_UNTRANSLATED_;
+    using Element = element_of<Member>;
+    bool is_added = false;
+    if constexpr (can_describe<Element>() || (std::is_class_v<Element> && !is_wrapper<Element>) ||
+                  std::is_union_v<Element>) {
+        try {
+            const std::size_t first = at.slots.size();
+            add_strictly<Member>(at);
+            for (std::size_t i = first; i < at.slots.size(); i++)
+                at.slots[i].flags = (at.slots[i].flags & ~unsigned{VTFIX_POINTER_FIXED}) |
+                                    VTFIX_POINTER_UNTRANSLATED_;
+            is_added = true;
+        } catch (const error &) {
+            // A view of a class that is not listed can still hold the device's address.
+            if (!is_view<Element>)
+                throw;
+        }
     }
+    for (std::size_t start = 0; !is_added && start < at.size; start += sizeof(void *))
+        add_untranslated(at.slots, at.name, at.offset + start);
 }
 
 template <class Member> void add_by_type(const place &at)

@@ -69,6 +69,11 @@ struct element<Array<T, count>,
     using type = element_of<T>;
 };
 
+template <class T, class = void> inline constexpr bool is_complete = false;
+template <class T>
+inline constexpr bool
+    is_complete<T, std::void_t<decltype(sizeof(std::enable_if_t<std::is_object_v<T>, T>))>> = true;
+
 template <class T> inline constexpr bool is_host_only = false;
 template <class T> inline constexpr bool is_host_only<host_only<T>> = true;
 template <class T> inline constexpr bool is_host_only<std::enable_shared_from_this<T>> = true;
