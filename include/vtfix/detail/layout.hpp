@@ -21,13 +21,12 @@ struct layout {
 template <class T> constexpr auto peel()
 {
     using Element = element_of<T>;
-    if constexpr (!is_complete<Element>)
-        return list<>();
-    else if constexpr (is_view<Element>)
+    if constexpr (is_view<Element>)
         return peel<typename view_like<Element>::target>();
     else if constexpr (pointer_like<Element>::words != 0)
         return peel<typename pointer_like<Element>::target>();
-    else if constexpr (is_users_class<Element> || shape_of<Element> != shape::none)
+    else if constexpr (is_complete<Element> &&
+                       (is_users_class<Element> || shape_of<Element> != shape::none))
         return std::conditional_t<needs_probe<Element>, list<>, list<Element>>();
     else
         return list<>();

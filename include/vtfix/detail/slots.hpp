@@ -247,6 +247,7 @@ template <class... Types> constexpr bool can_describe_all(list<Types...>)
 template <class T> constexpr bool can_describe()
 {
     using Element = element_of<T>;
+    using Target = typename pointer_like<Element>::target;
     if constexpr (!std::is_class_v<Element> && !std::is_union_v<Element> &&
                   !std::is_pointer_v<Element>)
         return !std::is_member_function_pointer_v<Element>;
@@ -254,11 +255,9 @@ template <class T> constexpr bool can_describe()
         return false;
     else if constexpr (is_view<Element>)
         return can_describe<typename view_like<Element>::target>();
-    else if constexpr (std::is_function_v<typename pointer_like<Element>::target>)
-        return true;
     else if constexpr (pointer_like<Element>::words != 0)
-        return !pointer_like<Element>::needs_length &&
-               can_describe<typename pointer_like<Element>::target>();
+        return (!pointer_like<Element>::needs_length ||
+                std::is_function_v<Target>)&&can_describe<Target>();
     else if constexpr (shape_of<Element> == shape::vector)
         return !std::is_same_v<typename Element::value_type, bool> &&
                can_describe<typename Element::value_type>();
