@@ -38,9 +38,8 @@ enum {
      * and then a mirror's download refuses a change to its bytes. */
     VTFIX_POINTER_FIXED = 32,
     /* For the C++ layer: an address that is the device's already is copied as it is, by any call.
-     * A host address is refused unless the slot and the call translate it. A plain slot with this
-     * flag is one pointer. An embedded slot or a callback passes it to its pointers and functions.
-     */
+     * A host address is refused unless the call translates it. An embedded slot or a callback
+     * passes this flag to its pointers and functions. */
     VTFIX_POINTER_UNTRANSLATED_ = 64
 };
 

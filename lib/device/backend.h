@@ -120,12 +120,6 @@ static inline const char *vt_memory_name(vtfix_memory kind)
     return names[kind];
 }
 
-/* Some kernel may be running, and not every GPU shares managed memory with the host then. */
-static inline bool vt_is_readable_now(const struct vt_device *device, vtfix_memory kind)
-{
-    return kind == VTFIX_MEMORY_PINNED || (kind == VTFIX_MEMORY_MANAGED && !device->locks_managed);
-}
-
 /* For cleaning up: false if the context is gone, and with it all that was in it. */
 static inline bool vt_enter_quietly(struct vt_device *device, struct vt_scope *scope)
 {

@@ -61,8 +61,6 @@ static vtfix_status mark(struct audit *audit, uint64_t begin, uint64_t end)
 static vtfix_status mark_slot(struct vt_trace *trace, const struct vt_slot *slot)
 {
     const uint64_t object = trace->visitor.item.host;
-    if (slot->untranslated && slot->kind == VTFIX_SLOT_PLAIN)
-        return VTFIX_OK;
     if (slot->length_kind == VTFIX_LENGTH_END)
         VT_TRY(mark((struct audit *)trace, object + slot->length, object + slot->length + VT_WORD));
     return mark((struct audit *)trace, object + slot->offset, object + slot->offset + slot->size);

@@ -28,20 +28,14 @@ vtfix_status vt_check_fence(const struct vt_graph *graph, uint64_t host, uint64_
 }
 
 /* The driver hands out address space in granules, so one question answers for each. */
-static uint32_t *granule_of(struct vt_readable *readable, uint64_t host, uint32_t *granule)
-{
-    *granule = (uint32_t)(host >> GRANULE_BITS) + 1;
-    return &readable->granules[*granule % (sizeof *readable / sizeof *granule)];
-}
-
 vtfix_status vt_check_readable(const struct vt_graph *graph, struct vt_readable *readable,
                                uint64_t host)
 {
     if (host < FIRST_PAGE || host >> VT_ADDRESS_BITS)
         return VT_FAIL(VTFIX_ERROR_POINTER, "%p is no address; was the field ever set?",
                        (void *)host);
-    uint32_t granule = 0;
-    uint32_t *known = granule_of(readable, host, &granule);
+    const uint32_t granule = (uint32_t)(host >> GRANULE_BITS) + 1;
+    uint32_t *known = &readable->granules[granule % (sizeof *readable / sizeof granule)];
     if (*known != granule)
         VT_TRY(graph->resolver.check_host(graph->resolver.registry, host, 0));
     *known = granule;
@@ -68,26 +62,6 @@ static vtfix_status check_place(const struct vt_graph *graph, const struct vt_ta
     return vt_check_fence(graph, target->host, varies ? 1 : target->bytes);
 }
 
-static bool has_host_table(const struct vt_job *job, const struct vt_target *target)
-{
-    if (!target->type || target->type->first_dispatch == SIZE_MAX || target->host % VT_WORD)
-        return false;
-    const uint64_t table = vt_load((const char *)target->host + target->type->first_dispatch);
-    const struct vt_cell *cell = vt_find(job->map, table);
-    return cell && cell->to[VTFIX_DEVICE] != table;
-}
-
-/* Two cases spare the driver call: what has been followed before, and a host object near others. */
-static bool is_surely_hosts(const struct vt_graph *graph, struct vt_readable *readable,
-                            const struct vt_target *target)
-{
-    uint32_t granule = 0;
-    const uint32_t *known = granule_of(readable, target->host, &granule);
-    return (graph->known && vt_set_find(&graph->known->blocks, target->host)) ||
-           (!graph->fenced && !(target->host >> VT_ADDRESS_BITS) && *known == granule &&
-            has_host_table(&graph->resolver.job, target));
-}
-
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
                       struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                       struct vt_target *target)
@@ -104,7 +78,9 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     if (graph->clip && bytes)
         VT_TRY(graph->clip(graph, slot, target));
     bool is_left = false;
-    if (slot->untranslated && target->bytes && !is_surely_hosts(graph, readable, target))
+    /* What has been followed once is followed again, which spares the driver call. */
+    if (slot->untranslated && target->bytes &&
+        !(graph->known && vt_set_find(&graph->known->blocks, pointer)))
         VT_TRY(resolver->is_usable(visitor, slot, pointer, &is_left));
     if (is_left)
         target->bytes = 0;

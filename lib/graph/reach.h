@@ -91,12 +91,11 @@ static inline vtfix_status vt_check_code(struct vt_visitor *visitor, const struc
     return vt_visit_code(visitor, slot, value, &value);
 }
 
-/* Pointer slots are judged where they are followed. */
-static inline vtfix_status vt_check_unfollowed(struct vt_visitor *visitor,
-                                               const struct vt_slot *slot)
+/* Data pointers are judged where they are followed or encoded. */
+static inline vtfix_status vt_check_function(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
     const struct vt_resolver *resolver = visitor->resolver;
-    return slot->untranslated && slot->kind != VTFIX_SLOT_POINTER && resolver->check_untranslated
+    return slot->untranslated && slot->kind == VTFIX_SLOT_FUNCTION && resolver->check_untranslated
                ? resolver->check_untranslated(visitor, slot)
                : VTFIX_OK;
 }

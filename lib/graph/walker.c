@@ -204,7 +204,8 @@ static unsigned met_in(const struct vt_slot *slot)
 {
     const unsigned flags = slot->flags;
     if (flags & VTFIX_POINTER_BORROWED)
-        return VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
+        return VT_MET_UNFOLLOWED |
+               ((flags & VTFIX_POINTER_INSIDE) || slot->untranslated ? 0 : VT_MET_BORROWED);
     return (flags & VTFIX_POINTER_UNIQUE ? VT_MET_UNIQUE : 0) |
            (flags & VTFIX_POINTER_SHARED ? VT_MET_SHARED : 0);
 }
@@ -217,7 +218,7 @@ static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt
     const size_t end = slot->offset + slot->size;
     if (slot->flags)
         walker->met |= met_in(slot);
-    VT_TRY(vt_check_unfollowed(visitor, slot));
+    VT_TRY(vt_check_function(visitor, slot));
     if (slot->kind > VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
         return VTFIX_OK;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {

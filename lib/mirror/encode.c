@@ -78,6 +78,8 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
         *device = pointer;
         return VTFIX_OK;
     }
+    if (borrowed && !*device && slot->untranslated)
+        return vt_fail_undeclared(pointer);
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "borrowed pointer %p leaves the mirror: it lands in nothing that is copied; "

@@ -5,6 +5,10 @@
 
 #include "lib/registry/private.h"
 
+enum {
+    GRANULE_BITS = 21
+};
+
 /* Device memory that has been freed may stay mapped, but it cannot be read. */
 static bool is_readable(uint64_t address)
 {
@@ -14,40 +18,55 @@ static bool is_readable(uint64_t address)
     return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1;
 }
 
-static vtfix_status find_kind(struct vt_visitor *visitor, uint64_t pointer, vtfix_memory *kind)
+static struct vt_span *ordinary_near(struct vt_visitor *visitor, uint64_t address)
+{
+    return &visitor->ordinary[(address >> GRANULE_BITS) %
+                              (sizeof visitor->ordinary / sizeof *visitor->ordinary)];
+}
+
+static bool holds(const struct vt_span *span, uint64_t address)
+{
+    return address - span->begin < span->bytes;
+}
+
+static vtfix_status locate(struct vt_visitor *visitor, uint64_t address,
+                           struct vt_allocation *allocation)
 {
     vtfix_registry *registry = visitor->resolver->registry;
-    struct vt_allocation allocation = {0};
     struct vt_scope scope;
-    *kind = visitor->reachable_kind;
-    if (pointer - visitor->reachable_begin < visitor->reachable_bytes)
+    *allocation = (struct vt_allocation){0};
+    if (holds(&visitor->reachable, address)) {
+        allocation->kind = visitor->reachable_kind;
         return VTFIX_OK;
+    }
     VT_TRY(VT_CALL(registry->device, enter, true, &scope));
     VT_TRY(vt_leave(registry, &scope,
-                    VT_CALL(registry->device, locate, (const void *)pointer, &allocation)));
-    *kind = allocation.kind;
-    if (allocation.kind != VT_MEMORY_ORDINARY) {
-        visitor->reachable_begin = allocation.start;
-        visitor->reachable_bytes = allocation.bytes;
-        visitor->reachable_kind = allocation.kind;
+                    VT_CALL(registry->device, locate, (const void *)address, allocation)));
+    if (allocation->kind != VT_MEMORY_ORDINARY) {
+        visitor->reachable = (struct vt_span){allocation->start, allocation->bytes};
+        visitor->reachable_kind = allocation->kind;
     }
     return VTFIX_OK;
 }
 
-/* Whether `value` is an address that only the host can use. The end of an array of CUDA's is not.
+/* Whether only the host can use `value` as an address. The end of an array of CUDA's is not such.
  */
 static vtfix_status is_hosts(struct vt_visitor *visitor, uint64_t value, vtfix_memory *kind,
                              bool *answer)
 {
-    vtfix_memory before = VT_MEMORY_ORDINARY;
-    VT_TRY(find_kind(visitor, value, kind));
-    if (*kind == VT_MEMORY_ORDINARY)
-        VT_TRY(find_kind(visitor, value - 1, &before));
-    *answer = *kind == VT_MEMORY_ORDINARY && before == VT_MEMORY_ORDINARY && is_readable(value);
+    struct vt_allocation here;
+    struct vt_allocation before = {0};
+    VT_TRY(locate(visitor, value, &here));
+    if (here.kind == VT_MEMORY_ORDINARY)
+        VT_TRY(locate(visitor, value - 1, &before));
+    *kind = here.kind;
+    *answer = !here.kind && !before.kind && is_readable(value);
+    if (*answer)
+        *ordinary_near(visitor, value) = (struct vt_span){here.start, here.bytes};
     return VTFIX_OK;
 }
 
-/* For an object in pinned or managed memory. What it points to is not read. */
+/* For an object in pinned memory. What it points to is not read. */
 static vtfix_status holds_hosts(struct vt_visitor *visitor, const struct vt_type *type,
                                 uint64_t object, bool *answer)
 {
@@ -76,14 +95,18 @@ vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot
     bool needs_translation = false;
     if (slot->kind == VTFIX_SLOT_POINTER && !(slot->flags & VTFIX_POINTER_BORROWED))
         VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
-    if (bytes)
-        VT_TRY(is_hosts(visitor, pointer, &kind, &needs_translation));
-    if (slot->target && vt_is_readable_now(resolver->registry->device, kind))
+    if (slot->target)
         VT_TRY(vt_type_of(resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
+    /* An ordinary range may have registered pages, but a host's vptr is translated there too. */
+    if (bytes && type && type->first_dispatch != SIZE_MAX &&
+        holds(ordinary_near(visitor, pointer), pointer))
+        needs_translation = true;
+    else if (bytes)
+        VT_TRY(is_hosts(visitor, pointer, &kind, &needs_translation));
+    /* Managed objects are always left, since programs fix those in place around each launch. */
     const uint64_t object = pointer - slot->inset;
-    if (type && object % VT_WORD == 0 &&
-        object + VT_MAX(type->size, (uint64_t)VT_WORD) - visitor->reachable_begin <=
-            visitor->reachable_bytes)
+    if (type && kind == VTFIX_MEMORY_PINNED && object % VT_WORD == 0 &&
+        holds(&visitor->reachable, object + VT_MAX(type->size, (uint64_t)VT_WORD) - 1))
         VT_TRY(holds_hosts(visitor, type, object, &needs_translation));
     *usable = !needs_translation;
     return VTFIX_OK;
@@ -104,20 +127,25 @@ static bool is_translated(const struct vt_visitor *visitor, const struct vt_slot
     return result != value;
 }
 
+vtfix_status vt_fail_undeclared(uint64_t pointer)
+{
+    return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                   "it holds the host address %p, which no declaration describes; write "
+                   "VTFIX_MEMBERS(Class, name) for that pointer, in a struct of its own if it "
+                   "lies in a standard type, or plain(name) if the device never follows it",
+                   (void *)pointer);
+}
+
 static vtfix_status refuse(const struct vt_visitor *visitor, const struct vt_slot *slot,
                            uint64_t value)
 {
-    if (slot->kind == VTFIX_SLOT_PLAIN)
-        return VT_FAIL(VTFIX_ERROR_DECLARATION,
-                       "it holds the host address %p, which no declaration describes; write "
-                       "VTFIX_MEMBERS(Class, name) for that pointer, in a struct of its own if it "
-                       "lies in a standard type, or plain(name) if the device never follows it",
-                       (void *)value);
     if (visitor->yielded && !visitor->resolver->check_untranslated)
         return VT_FAIL(VTFIX_ERROR_DECLARATION,
                        "it holds the host address %p in an optional, a variant or a union, which "
                        "only a mirror of a graph translates; use vtfix_mirror_new",
                        (void *)value);
+    if (slot->flags & VTFIX_POINTER_BORROWED)
+        return vt_fail_undeclared(value);
     if (slot->kind == VTFIX_SLOT_FUNCTION)
         return vt_visit_fail(visitor, VT_UNKNOWN_FUNCTION, value);
     return vt_visit_fail(visitor, visitor->job.regions ? VT_LEAVES_ARENA : VT_NEEDS_MIRROR, value);
@@ -131,7 +159,8 @@ vtfix_status vt_check_untranslated(struct vt_visitor *visitor, const struct vt_s
         const uint64_t value = vt_load(visitor->object + slot->offset + at);
         bool usable = !value || is_translated(visitor, slot, value);
         visitor->offset = slot->offset + at;
-        if (!usable)
+        /* An arena is pinned, but the device must work on its copy. */
+        if (!usable && !vt_find_region(visitor->job.regions, visitor->job.region_count, value, 1))
             VT_TRY(vt_is_usable(visitor, slot, value, &usable));
         if (!usable)
             return refuse(visitor, slot, value);

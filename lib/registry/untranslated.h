@@ -9,6 +9,9 @@
 vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                           bool *usable);
 
+/* For a host address that is not followed, and lands in nothing that is copied. */
+vtfix_status vt_fail_undeclared(uint64_t pointer);
+
 /* Refuses each host address in such a slot that the visitor's job does not translate. */
 vtfix_status vt_check_untranslated(struct vt_visitor *visitor, const struct vt_slot *slot);
 

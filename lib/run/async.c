@@ -16,6 +16,13 @@ static vtfix_status check_reach(const struct vt_call *call)
                    call->source_kind ? call->job.destination : call->job.source);
 }
 
+/* Some kernel may be running, and not every GPU shares managed memory with the host then. */
+static bool is_readable(vtfix_registry *registry, vtfix_memory kind)
+{
+    return kind == VTFIX_MEMORY_PINNED ||
+           (kind == VTFIX_MEMORY_MANAGED && !vt_registry_device(registry)->locks_managed);
+}
+
 /* Earlier work in the stream may still have to fill a list, so its pointers may be anything. */
 static bool list_is_readable(vtfix_registry *registry, const struct vt_job *job)
 {
@@ -26,7 +33,7 @@ static bool list_is_readable(vtfix_registry *registry, const struct vt_job *job)
         const void *object = vt_object_at(job, i).source;
         if (object &&
             (vt_locate_next(vt_registry_pool(registry), &locator, object, least, &allocation) ||
-             !vt_is_readable_now(vt_registry_device(registry), allocation->kind)))
+             !is_readable(registry, allocation->kind)))
             return false;
     }
     return true;
@@ -40,8 +47,7 @@ static vtfix_status learn(const struct vt_call *call)
     const char *objects = live ? job->destination : job->source;
     const struct vt_job readable = vt_job_at(job, objects, objects);
     if (!vt_registry_module(call->registry)->identify || (job->to == VTFIX_HOST && !live) ||
-        !vt_is_readable_now(vt_registry_device(call->registry),
-                            live ? call->destination_kind : call->source_kind) ||
+        !is_readable(call->registry, live ? call->destination_kind : call->source_kind) ||
         ((job->flags & VT_JOB_LIST) && !list_is_readable(call->registry, &readable)))
         return VTFIX_OK;
     VT_TRY(vt_learn_objects_async(call->registry, &readable,
@@ -72,8 +78,7 @@ static vtfix_status enqueue(vtfix_registry *registry, enum vt_verb verb, void *d
     VT_TRY(check_reach(&call));
     VT_TRY(learn(&call));
     if (vt_registry_audits(registry) && verb == VT_UPLOAD &&
-        vt_is_readable_now(vt_registry_device(registry), call.source_kind) &&
-        !(run.flags & VTFIX_RUN_LIST))
+        is_readable(registry, call.source_kind) && !(run.flags & VTFIX_RUN_LIST))
         vt_audit_call(&call, &(const struct vt_lists){.job = call.job, .host_readable = true});
 
     struct vt_job job = call.job;

@@ -176,8 +176,6 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
                    : REFUSE_SLOT("%s", "the end pointer that it repeats must lie before it");
     case VTFIX_SLOT_PLAIN:
         compiled->flags = slot->flags & VTFIX_POINTER_FIXED;
-        compiled->untranslated = (slot->flags & VTFIX_POINTER_UNTRANSLATED_) &&
-                                 compiled->size == VT_WORD && slot->offset % VT_WORD == 0;
         return VTFIX_OK;
     case VTFIX_SLOT_EMBEDDED:
         return convert_embedded(compiled, slot, owner);

@@ -214,7 +214,7 @@ static struct vt_simple_form simple_form(const struct vt_type *compiled)
                                             slots->kind == VTFIX_SLOT_DISPATCH && !slots->offset};
     for (const struct vt_slot *slot = slots + 1; form.exists && slot < slots + compiled->slot_count;
          slot++) {
-        if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags && !slot->untranslated)
+        if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags)
             continue;
         form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->untranslated &&
                       !slot->inset && slot->target && !slot->target->size &&

@@ -49,6 +49,11 @@ struct vt_item {
     bool single;
 };
 
+struct vt_span {
+    uint64_t begin;
+    uint64_t bytes;
+};
+
 /* Its users make it the first member of their own state. */
 struct vt_visitor {
     struct vt_resolver *resolver;
@@ -58,10 +63,10 @@ struct vt_visitor {
     /* The last long string, so that its suffixes are not each read to the end. */
     uint64_t text_begin;
     uint64_t text_end;
-    /* The last memory of CUDA's that an untranslated slot led to. */
-    uint64_t reachable_begin;
-    uint64_t reachable_bytes;
+    /* For is_usable: the last memory of CUDA's that it met, and ranges of ordinary memory. */
+    struct vt_span reachable;
     vtfix_memory reachable_kind;
+    struct vt_span ordinary[16];
 
     struct vt_item item;
     const char *object; /* the bytes that are read: the item's own, or a copy */

@@ -306,6 +306,10 @@ static void other_values(const vtfix::registry &types)
         tap_ok(sent->range == object.range && sent->marks == object.marks &&
                    sent->shared == object.shared,
                "ends, numbers, and memory that both sides share are left as they are");
+    const vtfix::buffer<leaf> unfixed(types, 1, VTFIX_MEMORY_MANAGED);
+    object.shared.second = new (unfixed.get()) leaf;
+    copy.update();
+    tap_ok(copy.get()->shared.second == unfixed.get(), "a managed object may be fixed later");
     copy.get()->text = {};
     copy.download();
     tap_ok(!object.text.data(), "a view that the device has cleared comes back so");

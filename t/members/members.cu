@@ -29,6 +29,7 @@ int main()
                            TEST_CASE(host_addresses_in_mirrors),
                            TEST_CASE(host_addresses_elsewhere),
                            TEST_CASE(host_addresses_beside_others),
+                           TEST_CASE(addresses_of_what_is_copied),
                            TEST_CASE(either_side_in_mirrors),
                            TEST_CASE(either_side_elsewhere)});
     return tap_done();

@@ -129,6 +129,22 @@ struct either_side {
 };
 VTFIX_MEMBERS(either_side, weighted, maybe, text, counted, called);
 
+struct scaled {
+    int scale;
+};
+
+struct sampling_itself {
+    int numbers[3];
+    scaled scales[2];
+    samples view;
+    std::pair<scaled *, int> counted;
+    std::optional<scaled *> maybe;
+
+    VTFIX_FN int value() const { return *view.first + counted.first[1].scale; }
+    VTFIX_FN int change(int) { return ++*++view.first + ++counted.first[1].scale; }
+};
+VTFIX_MEMBERS(sampling_itself, view, counted, maybe);
+
 template <class Call> void test_hosts_refused(Call call, const char *place, const char *name)
 {
     test_throws(call, VTFIX_ERROR_DECLARATION,
@@ -185,7 +201,6 @@ inline void host_addresses_in_mirrors(const vtfix::registry &types)
     test_hosts_refused([&] { copy.sync(&object); }, "sampled.nested", "and a chosen sync");
     number = 0;
     test_equal(value_of(types, copy), 10, "and they send nothing");
-    tap_ok(copy.audit().size() == 1, "the audit finds it");
 
     sampled_lists lists;
     const auto make = [&] { vtfix::mirror<sampled_lists>(types, &lists); };
@@ -254,8 +269,8 @@ inline void host_addresses_beside_others(const vtfix::registry &types)
                        "hidden_samples.chosen", "a variant may be the only member");
     test_hosts_refused([&] { vtfix::mirror<hidden_samples>(types, &late); }, "hidden_samples.late",
                        "and one with no default may follow many");
-    test_throws([&] { vtfix::save(types, make()); }, VTFIX_ERROR_DECLARATION,
-                "indirectly_sampled.referring|plain(name)", "an image takes no such pointer");
+    test_throws([&] { vtfix::save(types, make()); }, VTFIX_ERROR_POINTER, "referring|leaves",
+                "an image takes no such pointer");
 
     optionally_pointing pointing;
     vtfix::mirror<optionally_pointing> copy(types, &pointing);
@@ -265,8 +280,39 @@ inline void host_addresses_beside_others(const vtfix::registry &types)
     tap_ok(!pointing.number, "a download takes no optional's padding for a pointer");
     pointing.number = device.get();
     copy.update();
-    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_DECLARATION,
-                "optionally_pointing.number|plain(name)", "and an image no pointer that it holds");
+    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_POINTER, "leaves",
+                "and an image no pointer that it holds");
+}
+
+inline void addresses_of_what_is_copied(const vtfix::registry &types)
+{
+    vtfix::arena arena(types);
+    for (const bool is_of_arena : {false, true}) {
+        sampling_itself &object = *arena.make<sampling_itself>();
+        object = {{1, 2, 3}, {{10}, {20}}, {true, object.numbers}, {object.scales, 2}, {}};
+        auto copy = is_of_arena ? vtfix::mirror<sampling_itself>(types, arena, &object)
+                                : vtfix::mirror<sampling_itself>(types, &object);
+        change(types, copy, 1);
+        const int before = object.value();
+        copy.download();
+        tap_ok(before == 21 && object.value() == 24 && object.view.first == &object.numbers[1],
+               "an undeclared pointer into the %s is translated, both ways",
+               is_of_arena ? "arena" : "graph");
+        const std::vector<char> image = vtfix::save(types, copy);
+        const vtfix::loaded<sampling_itself> loaded(types, image.data(), image.size());
+        change(types, copy, 1);
+        test_equal(run_on_device(types, step<sampling_itself>{loaded.get(), 0}), 24,
+                   "and in an image");
+        object.maybe = object.scales;
+        if (is_of_arena)
+            test_throws([&] { copy.update(); }, VTFIX_ERROR_DECLARATION, "maybe|vtfix_mirror_new",
+                        "but an arena refuses its own plain data in an optional");
+        object.maybe.reset();
+    }
+    scaled outside[2] = {};
+    const sampling_itself object = {{}, {}, {}, {outside, 2}, {}};
+    test_hosts_refused([&] { vtfix::mirror<sampling_itself>(types, &object); }, "counted.first",
+                       "a pointer and a count are not taken for one object");
 }
 
 inline void either_side_in_mirrors(const vtfix::registry &types)

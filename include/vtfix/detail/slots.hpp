@@ -302,10 +302,26 @@ template <class Member> void add_by_type(const place &at)
         add_strictly<Member>(at);
 }
 
+// A pair of a pointer to plain data, and its count or its end. The scan asks what was meant.
+template <class Holder> constexpr bool may_be_array()
+{
+    using Pair = std::conditional_t<shape_of<Holder> == shape::pair, Holder, std::pair<int, int>>;
+    using Pointer = typename Pair::first_type;
+    using Second = typename Pair::second_type;
+    using Target = typename pointer_like<Pointer>::target;
+    if constexpr (std::is_pointer_v<Pointer> && is_complete<Target> && is_users_class<Target>)
+        return needs_declaration<Target>() &&
+               (std::is_integral_v<Second> || std::is_same_v<Pointer, Second>);
+    else
+        return false;
+}
+
 // A part of a pair, a tuple, an optional or a variant.
 template <class Holder, class Part> void add_part(const place &at)
 {
-    if constexpr (is_plain<Holder>)
+    if constexpr (std::is_pointer_v<Part> && may_be_array<Holder>())
+        add_untranslated(at.slots, at.name, at.offset);
+    else if constexpr (is_plain<Holder>)
         add_leniently<Part>(at);
     else
         add_by_type<Part>(at);

@@ -107,11 +107,12 @@ template <class T, class Paint> void paint_sample(const room &sample, const Pain
     paint_sample<T>(sample, paint, std::make_index_sequence<count_initializers<T, Paint>()>());
 }
 
+// It is not followed, but is translated if it leads into something that is copied anyway.
 VTFIX_LAZY_ void add_untranslated(std::vector<vtfix_slot> &slots, const char *name,
                                   std::size_t offset)
 {
-    slots.emplace_back(make_slot(name, VTFIX_SLOT_PLAIN, offset, sizeof(void *))).flags =
-        VTFIX_POINTER_UNTRANSLATED_;
+    slots.emplace_back(make_slot(name, VTFIX_SLOT_POINTER, offset, sizeof(void *))).flags =
+        VTFIX_POINTER_BORROWED | VTFIX_POINTER_UNTRANSLATED_;
 }
 
 // A reference paints the address of what it is bound to, so that is then the color of all that is

@@ -280,8 +280,6 @@ static vtfix_status on_slot(struct vt_visitor *visitor, const struct vt_slot *sl
     const bool is_extra = visitor->yielded || slot->compute;
     struct vt_image_slot record = vt_record_of(slot);
     struct vt_type *target = NULL;
-    if (visitor->yielded)
-        VT_TRY(vt_check_savable(visitor->item.type, slot));
     if (slot->kind == VTFIX_SLOT_PLAIN || !(is_extra || asker->walks))
         return VTFIX_OK;
     VT_TRY(vt_target_of(asker->view->image, slot, &target));

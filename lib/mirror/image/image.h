@@ -85,9 +85,6 @@ vtfix_status vt_add_name(struct vt_tables *tables, const char *text, uint32_t *n
 /* All of a slot's record but its target and name. */
 struct vt_image_slot vt_record_of(const struct vt_slot *slot);
 
-/* Refuses a slot whose address would mean nothing to the process that loads it. */
-vtfix_status vt_check_savable(const struct vt_type *type, const struct vt_slot *slot);
-
 /* That of a type's scanned members, and of its embedded objects'. */
 uint32_t vt_digest(const vtfix_type *type);
 

@@ -86,12 +86,8 @@ static vtfix_status make_tables(struct vt_image *image, const struct request *re
     VT_TRY(vt_gather_runs(image, all, skipped));
     for (size_t i = 0; i < tables->runs.count; i++) {
         uint32_t *type = &tables->runs.items[i].type;
-        if (!*type)
-            continue;
-        const struct vt_type *local = vt_type_by_id(vt_registry_types(registry), *type);
-        for (size_t k = 0; (local->flags & VT_TYPE_UNTRANSLATED) && k < local->slot_count; k++)
-            VT_TRY(vt_check_savable(local, &vt_slots(local)[k]));
-        VT_TRY(vt_number_type(image, local, type));
+        if (*type)
+            VT_TRY(vt_number_type(image, vt_type_by_id(vt_registry_types(registry), *type), type));
     }
     while (image->codes.count < vt_registry_module(registry)->entry_count)
         VT_TRY(VT_PUSH(&image->codes, 0));

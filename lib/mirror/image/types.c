@@ -44,18 +44,6 @@ struct vt_image_slot vt_record_of(const struct vt_slot *slot)
     return record;
 }
 
-vtfix_status vt_check_savable(const struct vt_type *type, const struct vt_slot *slot)
-{
-    char name[VT_NAME_SIZE] = "";
-    if (slot->kind != VTFIX_SLOT_PLAIN || !slot->untranslated)
-        return VTFIX_OK;
-    vt_name_slot(name, sizeof name, type, slot->offset);
-    return VT_FAIL(VTFIX_ERROR_DECLARATION,
-                   "%s is a pointer that no declaration describes, so an image cannot relocate it; "
-                   "declare it in VTFIX_MEMBERS, or as plain(name) to save it as it is",
-                   name);
-}
-
 int vt_compare_records(const struct vt_image_slot *a, const struct vt_image_slot *b)
 {
     return memcmp(a, b, offsetof(struct vt_image_slot, target));
