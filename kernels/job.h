@@ -64,6 +64,7 @@ struct vt_slot {
     bool untranslated; /* an unknown address stays, since the host has checked that it may */
 
     /* For the host alone. */
+    bool undeclared; /* untranslated, and borrowed only because nothing says what it leads to */
     const vtfix_type *target;
     int64_t (*compute)(const void *object);
     void (*describe)(const void *object, vtfix_description *description);

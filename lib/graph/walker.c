@@ -205,7 +205,7 @@ static unsigned met_in(const struct vt_slot *slot)
     const unsigned flags = slot->flags;
     if (flags & VTFIX_POINTER_BORROWED)
         return VT_MET_UNFOLLOWED |
-               ((flags & VTFIX_POINTER_INSIDE) || slot->untranslated ? 0 : VT_MET_BORROWED);
+               ((flags & VTFIX_POINTER_INSIDE) || slot->undeclared ? 0 : VT_MET_BORROWED);
     return (flags & VTFIX_POINTER_UNIQUE ? VT_MET_UNIQUE : 0) |
            (flags & VTFIX_POINTER_SHARED ? VT_MET_SHARED : 0);
 }

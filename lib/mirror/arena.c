@@ -97,7 +97,7 @@ static bool has_cursors(const struct vt_type *type)
     const struct vt_slot *slot = vt_slots(type);
     for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++)
         if (slot->kind == VTFIX_SLOT_POINTER && (slot->flags & VTFIX_POINTER_BORROWED) &&
-            !slot->element_size && !slot->untranslated)
+            !slot->element_size && !slot->undeclared)
             return true;
     return false;
 }

@@ -71,14 +71,16 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
                   : vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, pointer, &other);
     if (borrowed && other)
         return vt_fail_ambiguous(pointer);
-    bool is_left = false;
-    if (!*device && slot->untranslated)
-        VT_TRY(vt_is_usable(&encoder->visitor, slot, pointer, &is_left));
-    if (is_left) {
-        *device = pointer;
+    /* What follows a copied object may be no end, but another object that is not copied. */
+    const bool is_unsure = slot->undeclared && !vt_operation_to_device(operation, pointer);
+    bool is_usable = false;
+    if (slot->untranslated && (!*device || is_unsure))
+        VT_TRY(vt_is_usable(&encoder->visitor, slot, pointer, &is_usable));
+    if (is_usable) {
+        *device = *device ? *device : pointer;
         return VTFIX_OK;
     }
-    if (borrowed && !*device && slot->untranslated)
+    if (is_unsure)
         return vt_fail_undeclared(pointer);
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,

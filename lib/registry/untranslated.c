@@ -97,15 +97,17 @@ vtfix_status vt_is_usable(struct vt_visitor *visitor, const struct vt_slot *slot
         VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
     if (slot->target)
         VT_TRY(vt_type_of(resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
-    /* An ordinary range may have registered pages, but a host's vptr is translated there too. */
+    /* This spares most polymorphic objects the driver call. It takes registered pages for ordinary.
+     */
     if (bytes && type && type->first_dispatch != SIZE_MAX &&
         holds(ordinary_near(visitor, pointer), pointer))
         needs_translation = true;
     else if (bytes)
         VT_TRY(is_hosts(visitor, pointer, &kind, &needs_translation));
-    /* Managed objects are always left, since programs fix those in place around each launch. */
+    /* Programs fix pinned and managed objects in place, at any time; but not an arena's, which
+     * may have been made since the last sync. */
     const uint64_t object = pointer - slot->inset;
-    if (type && kind == VTFIX_MEMORY_PINNED && object % VT_WORD == 0 &&
+    if (type && kind == VTFIX_MEMORY_PINNED && visitor->job.regions && object % VT_WORD == 0 &&
         holds(&visitor->reachable, object + VT_MAX(type->size, (uint64_t)VT_WORD) - 1))
         VT_TRY(holds_hosts(visitor, type, object, &needs_translation));
     *usable = !needs_translation;
@@ -144,7 +146,7 @@ static vtfix_status refuse(const struct vt_visitor *visitor, const struct vt_slo
                        "it holds the host address %p in an optional, a variant or a union, which "
                        "only a mirror of a graph translates; use vtfix_mirror_new",
                        (void *)value);
-    if (slot->flags & VTFIX_POINTER_BORROWED)
+    if (slot->undeclared)
         return vt_fail_undeclared(value);
     if (slot->kind == VTFIX_SLOT_FUNCTION)
         return vt_visit_fail(visitor, VT_UNKNOWN_FUNCTION, value);

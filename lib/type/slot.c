@@ -108,6 +108,7 @@ static vtfix_status convert_pointer(struct vt_slot *compiled, const vtfix_slot *
     compiled->flags = slot->flags & KNOWN_POINTER_FLAGS;
     if (slot->flags & VTFIX_POINTER_BORROWED) {
         compiled->element_size = slot->flags & VTFIX_POINTER_INSIDE ? 1 : 0;
+        compiled->undeclared = compiled->untranslated;
         return one ? VTFIX_OK : REFUSE_SLOT("%s", "a borrowed pointer has no length");
     }
 

@@ -309,10 +309,14 @@ inline void addresses_of_what_is_copied(const vtfix::registry &types)
                         "but an arena refuses its own plain data in an optional");
         object.maybe.reset();
     }
-    scaled outside[2] = {};
-    const sampling_itself object = {{}, {}, {}, {outside, 2}, {}};
-    test_hosts_refused([&] { vtfix::mirror<sampling_itself>(types, &object); }, "counted.first",
-                       "a pointer and a count are not taken for one object");
+    struct {
+        sampling_itself object;
+        scaled after[2];
+    } both = {};
+    both.object.counted = {both.after, 2};
+    test_hosts_refused([&] { vtfix::mirror<sampling_itself>(types, &both.object); },
+                       "counted.first",
+                       "a pointer and a count are taken neither for one object nor for an end");
 }
 
 inline void either_side_in_mirrors(const vtfix::registry &types)
@@ -340,14 +344,10 @@ inline void either_side_in_mirrors(const vtfix::registry &types)
 
     const vtfix::buffer<square> pinned(types, 1, VTFIX_MEMORY_PINNED);
     object.weighted.first = new (pinned.get()) square(5);
-    test_throws([&] { copy.update(); }, VTFIX_ERROR_POINTER, "weighted.first|sync",
-                "a host object in pinned memory is no use to the device");
-    copy.sync();
-    test_equal(value_of(types, copy), 25 + 4 + 20, "so it is copied");
+    copy.update();
     types.fix(pinned.get());
-    const vtfix::mirror<either_side> again(types, &object);
-    tap_ok(!again.device_address(pinned.get()) && value_of(types, again) == 25 + 4 + 20,
-           "unless it has been fixed");
+    tap_ok(!copy.device_address(pinned.get()) && value_of(types, copy) == 25 + 4 + 20,
+           "a pinned object is left where it is, and may be fixed later");
 
     object.counted.first = &second.size;
     test_hosts_refused([&] { copy.sync(); }, "either_side.counted.first",
