@@ -182,16 +182,15 @@ static void freeing(vtfix_registry *registry)
                "CUDA's own memory is refused, also where some of vtfix_alloc's has been");
     tap_ok(gpu_is_allocated((void *)foreign), "and stays");
 
-    /* compute-sanitizer sees only the writes of the memory's own context. */
-    void *zeros = test_calloc(1, 1 << 16);
-    MUST(vtfix_copy(registry, (void *)foreign, zeros, 1 << 16));
-    free(zeros);
     own = test_alloc(registry, VTFIX_MEMORY_DEVICE, 100);
     gpu_context other = gpu_context_new();
     tap_ok(!vtfix_free(registry, own) && !gpu_is_allocated(own) && gpu_current_context() == other,
            "memory is freed whichever context is current");
     vtfix_registry *second = test_open(sample_module(), VTFIX_BACKEND_CUDA, 0);
-    check_serves(second, (void *)foreign, "memory of another context of the same GPU");
+    if (test_is_light())
+        tap_skip("memory of another context", "initcheck takes all of it for unwritten");
+    else
+        check_serves(second, (void *)foreign, "memory of another context of the same GPU");
     vtfix_close(second);
     gpu_context_free(other);
     gpu_set_context(primary);
