@@ -7,6 +7,9 @@ enum {
     /* Threads start once so many pages have been filled, and so many wait. */
     LARGE_PAGES = 48,
     WIDE_PAGES = 4,
+    /* Each costs a start and fresh memory, so until this many pages only a few do. */
+    VAST_PAGES = 192,
+    FEW_THREADS = 4,
     IDLE_YIELDS = 2000
 };
 
@@ -33,6 +36,13 @@ static bool wants_threads(const struct vt_walk_state *walk)
     return walk->stacked >= WIDE_PAGES &&
            walk->page_count >= (vt_looks_up_each(walk->graph) ? WIDE_PAGES * 2 : LARGE_PAGES) &&
            walk->threads > 1;
+}
+
+static size_t threads_wanted(const struct vt_walk_state *walk)
+{
+    return walk->page_count < VAST_PAGES && !vt_looks_up_each(walk->graph)
+               ? VT_MIN((size_t)walk->threads, (size_t)FEW_THREADS)
+               : walk->threads;
 }
 
 /* False if the walk is over, or so narrow that this thread had better leave. */
@@ -65,6 +75,8 @@ static vtfix_status work(void *context, size_t part)
                 walk->stop = true;
             walker->found_bytes = 0;
         }
+        if (!walk->alone && walk->invited < threads_wanted(walk))
+            walk->stop = true;
         /* Threads that have left are called back. */
         if ((walk->alone || turn > LARGE_PAGES) && walk->present == 1 && wants_threads(walk))
             break;
@@ -166,8 +178,9 @@ static vtfix_status spread(struct vt_walk_state *walk, struct vt_workers *worker
     VT_TRY(vt_walker_take_roots(walk->walkers[0]));
     while (walk->stacked || has_own_work(walk, 0)) {
         walk->alone = !wants_threads(walk) && !has_own_work(walk, 1);
-        vt_workers_grow(workers, walk->alone ? 1 : walk->threads);
-        VT_TRY(vt_workers_run(workers, walk->alone ? 1 : walk->threads, work, walk));
+        walk->invited = walk->alone ? 1 : threads_wanted(walk);
+        vt_workers_grow(workers, walk->invited);
+        VT_TRY(vt_workers_run(workers, walk->invited, work, walk));
         if (atomic_exchange(&walk->stop, false))
             VT_TRY(weigh(walk));
     }

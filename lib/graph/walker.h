@@ -44,6 +44,7 @@ struct vt_walk_state {
     struct vt_survey *survey;
     struct vt_walker *walkers[VTFIX_MAX_THREADS];
     unsigned threads;
+    size_t invited; /* threads, to this round */
     bool alone;
     bool has_callbacks; /* some type that a table stands for has */
     size_t next_weighing;
