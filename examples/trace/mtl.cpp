@@ -37,6 +37,7 @@ std::optional<Point> read_colour(Statements &statement)
 // What the tracer uses of one material.
 struct Material {
     std::optional<Point> diffuse;
+    bool has_texture = false;
     Point specular = {}, emission = {};
     std::optional<double> opacity;
     double transparency = 0, refraction = 1, metalness = 0, illumination = 0;
@@ -47,6 +48,8 @@ struct Material {
         const std::string_view keyword = statement.keyword();
         if (keyword == "Kd") {
             diffuse = read_colour(statement);
+        } else if (keyword == "map_Kd") {
+            has_texture = true;
         } else if (keyword == "Ks") {
             specular = read_colour(statement).value_or(Point{});
         } else if (keyword == "Ke") {
@@ -72,8 +75,9 @@ struct Material {
 
     Model::Finish finish() const
     {
-        // Without Kd the colour is usually in a texture, and those are not read.
-        const Point colour = diffuse.value_or(Point{0.6, 0.6, 0.6});
+        // Textures are not read. Where one holds the colour, Kd is left out or black.
+        const bool has_colour = diffuse && !(has_texture && *diffuse == Point{});
+        const Point colour = has_colour ? *diffuse : Point{0.6, 0.6, 0.6};
         if (emission != Point{})
             return {Model::Finish::lamp, emission};
         if (opacity.value_or(1 - transparency) < 1 || illumination == 6 || illumination == 7)
@@ -109,6 +113,17 @@ void MaterialLibraries::read(const std::string &names)
         read_one(names);
         return;
     }
+    std::istringstream stream(names);
+    bool is_quoted = false;
+    for (std::string part; std::getline(stream, part, '"'); is_quoted = !is_quoted)
+        if (is_quoted && !part.empty())
+            read_one(part);
+        else
+            read_unquoted(part);
+}
+
+void MaterialLibraries::read_unquoted(const std::string &names)
+{
     for (const std::string &name : split_at_suffixes(names)) {
         // Names with other suffixes still run together, and show themselves by existing.
         std::istringstream stream(name);

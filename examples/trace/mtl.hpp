@@ -21,6 +21,7 @@ public:
 private:
     std::string locate(std::string name) const;
     bool exists(const std::string &name) const;
+    void read_unquoted(const std::string &names);
     void read_one(const std::string &name);
 
     std::string model_path_;

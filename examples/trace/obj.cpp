@@ -24,8 +24,9 @@ bool parse_corner(std::string_view word, std::array<int, 3> &indices)
 {
     for (std::size_t part = 0; part < indices.size(); part++) {
         const std::size_t slash = word.find('/');
-        if (!(part == 1 && slash == 0) &&
-            !(parse_integer(word.substr(0, slash), indices[part]) && indices[part] != 0))
+        const std::string_view index = word.substr(0, slash);
+        if ((part == 0 || !index.empty()) &&
+            !(parse_integer(index, indices[part]) && indices[part] != 0))
             return false;
         if (slash == std::string_view::npos)
             return true;

@@ -166,6 +166,7 @@ tap_check 'nor do comments, groups and continued lines' like clean \
     "# C:\\\\\n${points}o thing\ng part\ns off\nf 1 2 3 # first\nf 1 \\\\\n3 4\n"
 tap_check 'nor negative indices and texture indices' like clean \
     "${points}vt 0 0\nf -4/1 -3/1 -2/1\nf 1/-1 +3/-1 -1/-1\n"
+tap_check 'nor slashes with no index after them' like clean "${points}f 1// 2// 3//\nf 1/ 3/1/ 4\n"
 tap_check 'nor faces with no area, faces that coincide and unused vertices' like clean \
     "$points${faces}v 1e50 0 0\nf 1 1 2\nf 1 2 5\nf 3 2 1\n$faces"
 tap_check 'nor a huge size' like clean "v 0 0 0\nv 4e50 0 0\nv 0 4e50 0\nv 0 0 4e50\n$faces"
@@ -182,13 +183,18 @@ tap_check 'of a list of MTL files, only the missing draw a warning' \
 tap_check 'whatever their suffix' misses 'gone.txt red.txt' '"gone.txt"'
 tap_check 'and each only once' misses 'red.mtl gone.mtl\nmtllib gone.mtl red.mtl' '"gone.mtl"'
 tap_check 'a list that is whole draws none' misses 'sheet.mtl\tred.mtl' ''
+cp red.mtl 'red paint.txt'
+tap_check 'a name may stand in quotes' misses '"red paint.txt"' ''
+tap_check 'also in a list' misses 'gone.mtl "red paint.txt"  "not here" sheet.mtl' '"gone.mtl" "not here"'
 tap_check 'Kd xyz is converted to RGB' paints_like 'Kd xyz 0.1805 0.0722 0.9505' 'Kd 0 0 1'
 tap_check 'one number stands for all three' paints_like 'Kd xyz .5' 'Kd xyz .5 .5 .5'
 tap_check 'd -halo is glass' paints_like 'd -halo 0.5\nNi 1.5' 'illum 7\nNi 1.5'
 tap_check 'and so is Tr' paints_like 'Tr 0.5' 'd 0.5'
 tap_check 'unless d says otherwise' paints_like 'd 1\nTr 1' 'd 1'
 tap_check 'a material with only a texture is grey' paints_like 'map_Kd wood.png' 'Kd 0.6'
-tap_check 'so is one with a spectral colour' paints_like 'Kd spectral wood.rfl' 'Kd 0.6'
+tap_check 'so is one with a texture and a black Kd' paints_like 'Kd 0 0 0\nmap_Kd wood.png' 'Kd 0.6'
+tap_check 'but not one with another Kd' paints_like 'map_Kd wood.png\nKd 0 0 1' 'Kd 0 0 1'
+tap_check 'a spectral colour is grey' paints_like 'Kd spectral wood.rfl' 'Kd 0.6'
 tap_check 'no-break spaces in MTL draw a warning' no_break_spaces
 tap_check 'a mirror with no Ks has its Kd' paints_like 'illum 3\nKd 1 1 0' 'illum 3\nKs 1 1 0'
 tap_check 'a concave face keeps its notch' concave
@@ -239,6 +245,7 @@ broken 'a cut face' 'bad.obj:7: .*fewer than 3 corners' "$points${faces}f 1 2"
 broken 'an index past the end' 'bad.obj:5: vertex index 5 is out of range' "${points}f 1 2 3 5\n"
 broken 'an index before the start' 'vertex index -5 is out' "${points}f 1 2 -5\n"
 broken 'index 0' '"0" is not a corner' "${points}f 0 1 2\n"
+broken 'a corner with no vertex' '"//1" is not a corner' "${points}f //1 2 3\n"
 broken 'an index that overflows' '"4294967299" is not a corner' "${points}f 1 2 4294967299\n"
 broken 'NaN' 'bad.obj:1: "nan" is not a number' "v 0 nan 0\n$points$faces"
 broken 'a number past the limit' '"1e999" is not a number' "v 0 1e999 0\n$points$faces"
