@@ -1,6 +1,6 @@
 ## Tests of images. The files of version 1 are kept for good: never write them again.
 
-EXTRA_DIST += t/image/world-1.vtfix t/image/classes-1.vtfix
+EXTRA_DIST += $(addprefix t/image/,$(addsuffix -1.vtfix,classes members members-scanned slots world))
 image_folder = -DIMAGES='"$(srcdir)/t/image/"'
 
 program_tests += t/image/images t/image/refusals
@@ -19,6 +19,27 @@ program_tests += t/image/classes
 t_image_classes_SOURCES = t/image/classes.cu
 t_image_classes_cu_flags = $(image_folder)
 t_image_classes_LDADD = $(cxx_libs)
+
+cxx_cu += t/image/members%
+program_tests += t/image/members t/image/slots
+t_image_members_SOURCES = t/image/members.cu t/image/members.hpp
+t_image_members_cu_flags = -std=c++20 $(image_folder)
+t_image_members_cu_nvcc = --expt-relaxed-constexpr -O0
+t_image_members_LDADD = $(cxx_libs)
+t_image_slots_SOURCES = t/image/slots.cu
+t_image_slots_cu_flags = $(image_folder)
+t_image_slots_LDADD = $(cxx_libs)
+
+scanned_cu += t/image/members-scanned.cu
+no_tidy_sources += t/image/members-scanned.cu
+t_image_members_scanned_cu_scan = $(t_image_members_cu_flags)
+t_image_members_scanned_cu_flags = $(t_image_members_cu_flags) -include $(call scan_of,t/image/members-scanned.cu)
+t_image_members_scanned_cu_nvcc = $(t_image_members_cu_nvcc)
+if HAVE_SCANS
+program_tests += t/image/members-scanned
+t_image_members_scanned_SOURCES = t/image/members-scanned.cu
+t_image_members_scanned_LDADD = $(cxx_libs)
+endif
 
 script_tests += t/image/inspect.sh
 
