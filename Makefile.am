@@ -118,6 +118,7 @@ include examples/stuck/local.mk
 include examples/trace/local.mk
 include t/build.mk
 include t/calls/local.mk
+include t/cc/local.mk
 include t/core.mk
 include t/cxx.mk
 include t/frames.mk

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([vtfix], [1.1.0])
+AC_INIT([vtfix], [2.0.0])
 AC_CONFIG_SRCDIR([include/vtfix.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -59,7 +59,7 @@ END
 AM_CONDITIONAL([HAVE_CLANGXX], [test -n "$CLANGXX"])
 
 AC_ARG_WITH([libdw],
-  [AS_HELP_STRING([--without-libdw], [leave out vtfix-scan, which needs the libdw of elfutils])])
+  [AS_HELP_STRING([--without-libdw], [leave out vtfix-cc and vtfix-scan, which need the libdw of elfutils])])
 have_libdw=no
 AS_IF([test "$with_libdw" != no], [
   AC_CHECK_HEADER([elfutils/libdwfl.h],
@@ -68,17 +68,8 @@ AS_IF([test "$with_libdw$have_libdw" = yesno], [AC_MSG_ERROR([libdw is missing; 
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 AC_SUBST([have_libdw])
 
-# A tarball holds what vtfix-scan makes of the tests and examples.
-have_scans=$have_libdw
-test ! -f "$srcdir/examples/trace/device.shipped.inc" || have_scans=yes
-AM_CONDITIONAL([HAVE_SCANS], [test "$have_scans" = yes])
-SCAN_CXXFLAGS='-DVTFIX_SCANNING -g -fno-eliminate-unused-debug-types'
-AS_IF([$CXX -femit-class-debug-always -x c++ -E /dev/null >/dev/null 2>&1],
-  [SCAN_CXXFLAGS="$SCAN_CXXFLAGS -femit-class-debug-always"])
-AC_SUBST([SCAN_CXXFLAGS])
-
 # examples/trace compiles stb from its header, and does not link it.
-AC_CHECK_HEADER([stb/stb_image_write.h], [have_trace_headers=$have_scans],
+AC_CHECK_HEADER([stb/stb_image_write.h], [have_trace_headers=$have_libdw],
   [have_trace_headers=no], [/**/])
 AM_CONDITIONAL([HAVE_TRACE_HEADERS], [test "$have_trace_headers" = yes])
 AC_SUBST([have_trace_headers])
@@ -93,7 +84,7 @@ AS_IF([test "$with_cuda" = yes],
 AS_IF([test "$enable_device_programs" = yes],
   [programs="compiled by nvcc for $CUDA_ARCH"], [programs="compiled for the cpu back end"])
 AS_IF([test "$have_trace_headers" = yes],
-  [trace=yes], [trace="no (needs stb and, in a git checkout, libdw)"])
+  [trace=yes], [trace="no (needs stb and libdw)"])
 AS_IF([test "$have_libdw" = yes], [scan=yes], [scan="no (needs libdw, from elfutils)"])
 AS_IF([test "$have_mpi" = yes], [mpi=yes], [mpi="no (needs MPI)"])
 AC_MSG_RESULT([
@@ -101,6 +92,6 @@ vtfix $VERSION
   prefix:              $prefix
   back ends:           $back_ends
   tests and examples:  $programs
-  vtfix-scan:          $scan
+  vtfix-cc:            $scan
   examples/mpi:        $mpi
   examples/trace:      $trace])

@@ -32,6 +32,7 @@ template <unsigned Kind> struct Ball : Solid {
     }
 };
 
+VTFIX_MEMBERS(Solid);
 VTFIX_CLASSES(balls, Ball<0>, Ball<1>, Ball<2>, Ball<3>, Ball<4>, Ball<5>, Ball<6>, Ball<7>);
 
 constexpr unsigned solid_count = 512;

@@ -4,6 +4,7 @@ include_HEADERS += include/vtfix.hpp
 pkginclude_HEADERS += \
 	include/vtfix/arena.hpp \
 	include/vtfix/buffer.hpp \
+	include/vtfix/builtins.h \
 	include/vtfix/bytes.hpp \
 	include/vtfix/call.hpp \
 	include/vtfix/cast.hpp \
@@ -20,9 +21,11 @@ pkginclude_HEADERS += \
 	include/vtfix/unique_ptr.hpp \
 	include/vtfix/vector.hpp
 
+preludedir = $(pkgincludedir)/prelude
+prelude_HEADERS = include/vtfix/prelude/features.h
+
 detaildir = $(pkgincludedir)/detail
 detail_HEADERS = \
-	include/vtfix/detail/aggregate.hpp \
 	include/vtfix/detail/alternative.hpp \
 	include/vtfix/detail/callback.hpp \
 	include/vtfix/detail/catalog.hpp \
@@ -30,12 +33,14 @@ detail_HEADERS = \
 	include/vtfix/detail/describe.hpp \
 	include/vtfix/detail/device_layout.hpp \
 	include/vtfix/detail/device_probe.hpp \
+	include/vtfix/detail/empty_member.hpp \
 	include/vtfix/detail/fields.hpp \
 	include/vtfix/detail/host_probe.hpp \
 	include/vtfix/detail/layout.hpp \
 	include/vtfix/detail/length.hpp \
 	include/vtfix/detail/mark.hpp \
 	include/vtfix/detail/mirror_state.hpp \
+	include/vtfix/detail/numbers.hpp \
 	include/vtfix/detail/own_vtables.hpp \
 	include/vtfix/detail/probe.hpp \
 	include/vtfix/detail/rtti.hpp \
@@ -47,4 +52,4 @@ detail_HEADERS = \
 	include/vtfix/detail/smart_pointer.hpp \
 	include/vtfix/detail/standard.hpp \
 	include/vtfix/detail/traits.hpp \
-	include/vtfix/detail/untranslated.hpp
+	include/vtfix/detail/unscanned.hpp

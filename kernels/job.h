@@ -61,10 +61,8 @@ struct vt_slot {
     uint8_t flags;       /* VTFIX_POINTER_... */
     uint8_t length_kind; /* vtfix_length_kind */
     uint8_t length_width;
-    bool untranslated; /* an unknown address stays, since the host has checked that it may */
 
     /* For the host alone. */
-    bool undeclared; /* untranslated, and borrowed only because nothing says what it leads to */
     const vtfix_type *target;
     int64_t (*compute)(const void *object);
     void (*describe)(const void *object, vtfix_description *description);
@@ -79,8 +77,7 @@ enum {
     VT_TYPE_GUARDED = 16,
     VT_TYPE_OWNS_OBJECTS = 32, /* by VTFIX_POINTER_UNIQUE slots */
     VT_TYPE_OWNS_ARRAYS = 64,
-    VT_TYPE_UNTRANSLATED = 128,
-    VT_TYPE_NEEDS_WALK = 256 /* callbacks that an arena cannot do without */
+    VT_TYPE_UNDESCRIBED = 128 /* it, or an object that it embeds, may hold an unknown address */
 };
 
 enum {

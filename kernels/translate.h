@@ -86,12 +86,8 @@ VT_SHARED enum vt_reason vt_translate_code(const struct vt_job *job, const struc
 
     const struct vt_cell *cell = vt_find(job->map, value);
     const struct vt_entry *entry = cell ? &job->entries[cell->entry] : NULL;
-    if (!entry || (entry->kind == VTFIX_ENTRY_TABLE) != dispatch) {
-        if (!slot->untranslated)
-            return dispatch ? VT_UNKNOWN_DISPATCH : VT_UNKNOWN_FUNCTION;
-        *result = value;
-        return VT_SOUND;
-    }
+    if (!entry || (entry->kind == VTFIX_ENTRY_TABLE) != dispatch)
+        return dispatch ? VT_UNKNOWN_DISPATCH : VT_UNKNOWN_FUNCTION;
     if (slot->expected && entry->type && entry->type->id != slot->expected)
         return VT_WRONG_TYPE;
     *result = vt_acquire(&cell->to[job->to]);
@@ -215,9 +211,9 @@ VT_SHARED enum vt_reason vt_translate_data(const struct vt_job *job, const struc
     const struct vt_region *region =
         vt_find_region(job->regions, job->region_count, value - slot->inset, bytes);
     /* An empty array's pointer may be stale. */
-    const bool empty = !bytes && !(slot->flags & VTFIX_POINTER_BORROWED) && !slot->untranslated;
+    const bool empty = !bytes && !(slot->flags & VTFIX_POINTER_BORROWED);
     *result = region ? value - region->host + region->device : empty ? 0 : value;
-    return region || empty || slot->untranslated ? VT_SOUND : VT_LEAVES_ARENA;
+    return region || empty ? VT_SOUND : VT_LEAVES_ARENA;
 }
 
 #endif

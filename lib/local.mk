@@ -53,7 +53,7 @@ lib_libvtfix_objects_la_LIBADD =
 lib_LTLIBRARIES = lib/libvtfix.la
 lib_libvtfix_la_SOURCES =
 lib_libvtfix_la_LIBADD = lib/libvtfix-objects.la
-lib_libvtfix_la_LDFLAGS = -version-info 2:0:1 -Wl,--version-script=$(srcdir)/lib/libvtfix.sym
+lib_libvtfix_la_LDFLAGS = -version-info 2:0:0 -Wl,--version-script=$(srcdir)/lib/libvtfix.sym
 EXTRA_lib_libvtfix_la_DEPENDENCIES = lib/libvtfix.sym
 EXTRA_DIST += lib/libvtfix.sym kernels/fixup.cu
 

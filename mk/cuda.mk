@@ -20,7 +20,7 @@ endif
 
 if DEVICE_PROGRAMS
 CU_COMPILE = $(NVCC_COMMAND) $(if $(filter -std=%,$($(cu_name)_flags)),,-std=c++17) \
-	-arch=$(CUDA_ARCH) $(NVCC_WARNINGS) \
+	-arch=$(CUDA_ARCH) $(NVCC_WARNINGS) -I$(top_srcdir)/include/vtfix/prelude \
 	$(filter-out $(if $(filter -O%,$($(cu_name)_nvcc)),-O%),$(NVCCFLAGS)) $($(cu_name)_nvcc)
 ## Quoted as one word, or libtool would drop and reorder nvcc's flags.
 RDC_LINKER = "$(NVCC_COMMAND) -arch=$(CUDA_ARCH) -Xnvlink=-suppress-stack-size-warning"
@@ -38,7 +38,7 @@ AM_V_CU = $(if $(filter 0,$(or $(V),$(AM_DEFAULT_VERBOSITY))),@echo "  CU      "
 
 .cu.o:
 	@$(MKDIR_P) $(@D)
-	$(AM_V_CU)$(CU_COMPILE) $(CU_CPPFLAGS) $($(cu_name)_flags) $(CU_DEPEND) -c -o $@ $<
+	$(AM_V_CU)$(CU_LAUNCHER) $(CU_COMPILE) $(CU_CPPFLAGS) $($(cu_name)_flags) $(CU_DEPEND) -c -o $@ $<
 
 .cu.lo:
 	@$(MKDIR_P) $(@D)

@@ -18,6 +18,7 @@ rpath_flag = $(if $(filter /lib% /usr/lib%,$(libdir)),, -UVTFIX_NOTHING_ -Xlinke
 
 if HAVE_LIBDW
 installed_scan = $(bindir)/$(shell echo vtfix-scan | sed '$(transform)')
+installed_cc = $(bindir)/$(shell echo vtfix-cc | sed '$(transform)')
 endif
 
 install-data-local:
@@ -26,7 +27,7 @@ install-data-local:
 	    sed -e 's|[@]prefix@|$(prefix)|g' -e 's|[@]libdir@|$(libdir)|g' \
 	        -e 's|[@]includedir@|$(includedir)|g' -e 's|[@]VERSION@|$(VERSION)|g' \
 	        -e 's|[@]rpath@|$(rpath_flag)|g' -e 's|[@]LIBS@|$(LIBS)|g' \
-	        -e 's|[@]scan@|$(installed_scan)|g' \
+	        -e 's|[@]scan@|$(installed_scan)|g' -e 's|[@]cc@|$(installed_cc)|g' \
 	        "$(srcdir)/pkg/$${file##*/}.in" >'$(DESTDIR)'"$$file" && \
 	    chmod 644 '$(DESTDIR)'"$$file" || exit; \
 	done
@@ -37,11 +38,10 @@ uninstall-hook:
 	    test ! -d "$$own" || find "$$own" -depth -type d -empty -delete || exit; \
 	done
 
-EXTRA_DIST += t/install/CMakeLists.txt t/install/check.sh t/install/classes.cu \
+EXTRA_DIST += t/install/CMakeLists.txt t/install/check.sh t/install/classes.cu t/install/compare.cu \
 	t/install/main.cu t/install/scene.cu t/install/scene.hpp
 cxx_cu += t/install/%
-## These compile only with the header that vtfix-scan writes.
-no_tidy_sources += t/install/main.cu t/install/scene.cu
+nvcc_only_cu += t/install/compare.cu
 
 installcheck-local:
-	$(AM_V_at)$(srcdir)/t/install/check.sh '$(libdir)' '$(includedir)' '$(installed_scan)'
+	$(AM_V_at)$(srcdir)/t/install/check.sh '$(libdir)' '$(includedir)' '$(installed_cc)'

@@ -32,13 +32,11 @@ t_robustness_threads_LDADD = $(sample_libs)
 t_registry_lifetimes_SOURCES = t/registry/lifetimes.c
 t_registry_lifetimes_LDADD = $(sample_libs)
 
-program_tests += t/registry/neighbours t/registry/growth t/registry/processors
+program_tests += t/registry/neighbours t/registry/processors
 t_registry_neighbours_SOURCES = t/registry/neighbours.c
 t_registry_neighbours_LDADD = $(sample_libs)
 ## Under compute-sanitizer, opening a registry does spoil another thread's capture.
 no_memcheck_tests += t/registry/neighbours
-t_registry_growth_SOURCES = t/registry/growth.c
-t_registry_growth_LDADD = t/support/libsamples.a lib/libvtfix-objects.la
 t_registry_processors_SOURCES = t/registry/processors.c
 t_registry_processors_LDFLAGS = $(AM_LDFLAGS) -Xlinker --wrap=sched_getaffinity
 t_registry_processors_LDADD = t/support/libsamples.a lib/libvtfix-objects.la

@@ -30,8 +30,9 @@ needs_libc_alone() {
 
 headers_are_c99() {
     for header in "$top_srcdir"/include/vtfix.h "$top_srcdir"/include/vtfix/*.h; do
-        $CC -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$top_srcdir/include" \
-            -x c "$header" || return
+        echo 'extern int unit_is_not_empty;' |
+            $CC -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$top_srcdir/include" \
+                -include "$header" -x c - || return
     done
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vtfix.hpp>
 
-// vtfix-scan finds their members, so none is declared.
+// vtfix-cc finds their members, so none is declared.
 VTFIX_CLASSES(scene_classes, Scene, Solid, Tiles, Agate, Matte, Varnished, Metal, Glass, Lamp,
               Sphere, Floor, Triangle, SmoothTriangle, Instance, BvhNode);
 

@@ -9,7 +9,7 @@ trace_exact_flags = -ffp-contract=off
 examples_trace_device_cu_nvcc = -fmad=false
 
 scanned_cu += examples/trace/device.cu
-examples_trace_device_cu_flags = $(trace_exact_flags) -include $(call scan_of,examples/trace/device.cu)
+examples_trace_device_cu_flags = $(trace_exact_flags)
 
 if HAVE_TRACE_HEADERS
 example_programs += examples/trace/trace

@@ -8,6 +8,7 @@
 
 #include <vtfix/declare.h>
 #include <vtfix/detail/mark.hpp>
+#include <vtfix/detail/numbers.hpp>
 
 /* clang-format off */
 
@@ -66,30 +67,14 @@ template <class Base, class Call> VTFIX_FN list<result<Base, Call>> *result_of(B
 }
 
 #ifdef VTFIX_HAS_MARKS_
-template <std::size_t size> struct raw_bytes {
-    unsigned char each[size];
-};
-
-// A constant cannot be cast from bytes if its type has a pointer, a reference or a union in it.
-template <class T, class = void>
-inline constexpr bool is_made_of_numbers = std::is_arithmetic_v<T> || std::is_enum_v<T>;
-#if __GNUC__ >= 11 || defined(__clang__)
-template <class T>
-inline constexpr bool is_made_of_numbers<
-    T, std::enable_if_t<(static_cast<void>(__builtin_bit_cast(T, raw_bytes<sizeof(T)>{})), true)>> =
-    true;
-#endif
-
 template <class T> VTFIX_FN constexpr bool may_hold_address()
 {
     if constexpr (std::is_reference_v<T>)
         return true;
     else if constexpr (std::is_void_v<T>)
         return false;
-    else if constexpr (std::is_trivially_copyable_v<T> && sizeof(T) >= sizeof(void *))
-        return !is_made_of_numbers<std::remove_cv_t<T>>;
     else
-        return sizeof(T) >= sizeof(void *);
+        return sizeof(T) >= sizeof(void *) && !is_made_of_numbers<std::remove_cv_t<T>>;
 }
 #endif
 

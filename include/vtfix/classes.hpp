@@ -18,24 +18,28 @@
     VTFIX_DECLARE_CLASSES(name); \
     VTFIX_SCAN_AND_DEFINE_(name, __VA_ARGS__)
 
-#define VTFIX_DEFINE_CLASSES_(name, ...) \
+#define VTFIX_DEFINE_CLASSES_(name, is_scanned, ...) \
     VTFIX_PROBE_(name, __VA_ARGS__) \
+    VTFIX_NEW_LINE_ \
     vtfix::classes &name() \
     { \
-        static auto *const vtfix_classes_ = \
-            new vtfix::classes(#name, vtfix::detail::list<__VA_ARGS__>(), VTFIX_PROBE_NAME_(name)); \
+        static auto *const vtfix_classes_ = new vtfix::classes( \
+            #name, is_scanned, vtfix::detail::listers_of<__VA_ARGS__>(), VTFIX_PROBE_NAME_(name)); \
         return *vtfix_classes_; \
     } \
     static_assert(true)
 
 #ifdef __CUDACC__
 #define VTFIX_PROBE_NAME_(name) name##_vtfix_launch
-#define VTFIX_PROBE_(name, ...) \
+#define VTFIX_PROBE_KERNEL_(name, ...) \
+    VTFIX_NEW_LINE_ \
     static __global__ void name##_vtfix_probe(vtfix::detail::probe_task *vtfix_tasks_, \
                                               const void **vtfix_functions_) \
     { \
         vtfix::detail::probe_all<__VA_ARGS__>(vtfix_tasks_, vtfix_functions_); \
-    } \
+    }
+#define VTFIX_PROBE_(name, ...) \
+    VTFIX_PROBE_KERNEL_(name, __VA_ARGS__) \
     static __global__ void name##_vtfix_measure(vtfix::detail::layout *vtfix_found_, \
                                                 char *vtfix_ramp_) \
     { \
@@ -50,6 +54,7 @@
     }
 #else
 #define VTFIX_PROBE_NAME_(name) nullptr
+#define VTFIX_PROBE_KERNEL_(name, ...)
 #define VTFIX_PROBE_(name, ...)
 #endif
 
@@ -64,10 +69,38 @@ class classes
     using launcher = void (*)(const std::vector<detail::listed_class> &, vtfix_launch &);
 
 public:
-    template <class... Classes>
-    classes(const char *name, detail::list<Classes...>, launcher launch)
-        : classes(name, {detail::list_class<Classes>...}, launch)
+    VTFIX_LAZY_ classes(const char *name, bool is_scanned,
+                        const std::vector<detail::lister> &listers, launcher launch)
+        : types_(name, is_scanned), launch_(launch)
     {
+        for (const auto lister : listers) {
+            detail::listed_class &listed = listed_.emplace_back(lister());
+            if (listed.size == 0)
+                continue;
+            if (types_.find(listed.id))
+                throw error(VTFIX_ERROR_DECLARATION, "class " + listed.id.name() +
+                                                         " stands twice in VTFIX_CLASSES(" + name +
+                                                         ", ...)");
+            listed.described = &types_.add(listed.id, listed.size, listed.alignment);
+            listed.described->fill = listed.fill;
+            listed.described->add_scanned = listed.add_scanned;
+        }
+        if (is_scanned)
+            announce_scanned();
+        for (detail::listed_class &listed : listed_)
+            if (listed.size != 0)
+                add_entries(listed);
+        check_vtables_differ();
+        for (const detail::listed_class &listed : listed_)
+            for (const detail::listed_function &function : listed.functions)
+                add_function(function);
+        module_ = {sizeof(vtfix_module),
+                   name,
+                   entries_.data(),
+                   entries_.size(),
+                   launch ? &initialize<> : nullptr,
+                   identify<>,
+                   this};
     }
 
     classes(const classes &) = delete;
@@ -85,50 +118,20 @@ public:
     }
 
 private:
-    VTFIX_LAZY_ classes(const char *name, std::initializer_list<detail::listed_class (*)()> listers,
-                        launcher launch)
-        : types_(name), launch_(launch)
-    {
-        for (const auto lister : listers) {
-            detail::listed_class &listed = listed_.emplace_back(lister());
-            if (listed.size == 0)
-                continue;
-            if (types_.find(listed.id))
-                throw error(VTFIX_ERROR_DECLARATION, "class " + listed.id.name() +
-                                                         " stands twice in VTFIX_CLASSES(" + name +
-                                                         ", ...)");
-            listed.described = &types_.add(listed.id, listed.size, listed.alignment);
-            listed.described->fill = listed.fill;
-        }
-        announce_scanned();
-        for (detail::listed_class &listed : listed_)
-            if (listed.size != 0)
-                add_entries(listed);
-        check_vtables_differ();
-        for (const detail::listed_class &listed : listed_)
-            for (const detail::listed_function &function : listed.functions)
-                add_function(function);
-        module_ = {sizeof(vtfix_module),
-                   name,
-                   entries_.data(),
-                   entries_.size(),
-                   launch ? &initialize<> : nullptr,
-                   identify<>,
-                   this};
-    }
-
     // Other files have no entries of the scan's, and can only look these up.
     VTFIX_LAZY_ void announce_scanned()
     {
-#ifdef VTFIX_SCANNED_
         std::vector<detail::part> parts;
         for (const detail::listed_class &listed : listed_)
             if (listed.list_parts)
                 listed.list_parts(parts);
-        for (const detail::part &each : parts)
-            if (each.fill && !types_.find(each.id))
-                types_.add(each.id, each.size, each.alignment).fill = each.fill;
-#endif
+        for (const detail::part &each : parts) {
+            if (!each.fill || types_.find(each.id))
+                continue;
+            detail::record &added = types_.add(each.id, each.size, each.alignment);
+            added.fill = each.fill;
+            added.add_scanned = each.add_scanned;
+        }
     }
 
     VTFIX_LAZY_ void add_function(const detail::listed_function &function)

@@ -13,6 +13,11 @@
 #include <vtfix/module.h>
 #endif
 
+#if defined(__NVCC__) && defined(__CUDACC_RELAXED_CONSTEXPR__) && !defined(VTFIX_HAS_BUILTINS_)
+#error                                                                                             \
+    "vtfix: with --expt-relaxed-constexpr, std::lower_bound, == on strings and their kin would give wrong answers on the device; add -Xcompiler -include,vtfix/builtins.h, or the flags of pkg-config --cflags vtfix"
+#endif
+
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression): arguments are types */
 

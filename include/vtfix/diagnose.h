@@ -33,6 +33,14 @@ static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, Function
         (void)cudaGetLastError();
     return vtfix_check_kernel(registry, function);
 }
+
+template <class> static __global__ void vtfix_file_kernel_() {}
+
+/* The same for all the kernels of the calling file, such as those that Kokkos and Thrust hide. */
+template <class Void = void> static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry)
+{
+    return vtfix_check_kernel(registry, vtfix_file_kernel_<Void>);
+}
 #endif
 
 typedef struct vtfix_tally {

@@ -20,14 +20,16 @@
 //   computed(name, self.n + 1)   the same, with an expression of the object for its length
 //   rows(name, n, m)       a pointer to n pointers, each to m elements
 //   string(name)           a C string
-//   as(name, Type)         a void pointer to one Type; with a third argument, to so many
+//   as(name, Type)         a void pointer to one Type; with a third argument, to so many. Or a
+//                          pointer to a base of one Type that has no vptr.
 //   when(tag, 2, member)   any of these, while the member `tag` is 2. Its name may be a path.
-//   borrowed(name)         a pointer or view, not followed, in or just past something that is copied
+//   borrowed(name)         a pointer or view, not followed, in or just past something that is copied;
+//                          or a pair, an optional, a vector or the like of those
 //   link(name)             the same, but never just past: a parent link
 //   host_only(name)        zero on the device, and untouched by download
 //   plain(name)            copied as it is, such as a pointer that is already the device's
 //
-// The declaration, even of no member, also vouches that download may write over all the others.
+// Without the scan, the declaration, even of no member, vouches that the others are plain data.
 #define VTFIX_MEMBERS(...) \
     VTFIX_MEMBERS_(VTFIX_FIRST_(__VA_ARGS__, ~), __VA_ARGS__)
 
@@ -40,10 +42,10 @@
 // template, or one that computed() reads.
 #define VTFIX_FRIEND template <class> friend struct ::vtfix_members_
 
-// nvcc warns (20011, 20014) that the probe reaches a host-only destructor, which it never runs.
-// Between these two, around a class or its #include, nvcc says nothing of host calls from device
-// code. That holds for the methods defined there too, so keep them close together.
-#ifdef __NVCC__
+// Without vtfix-cc, nvcc warns (20011, 20014) that the probe reaches a host-only destructor, which
+// it never runs. Between these two, around a class or its #include, nvcc says nothing of host calls
+// from device code. That holds for the methods defined there too, so vtfix-cc's check ignores them.
+#if defined(__NVCC__) && !defined(VTFIX_CHECKING_)
 #define VTFIX_QUIET_BEGIN VTFIX_QUIET_PUSH_ VTFIX_CALL_(VTFIX_QUIET_ANCHOR_, (__COUNTER__))
 #define VTFIX_QUIET_PUSH_ _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 20011, 20014")
 #define VTFIX_QUIET_END _Pragma("nv_diagnostic pop")
@@ -84,7 +86,7 @@
     VTFIX_END_MEMBERS_
 
 #define VTFIX_TEMPLATE_MEMBERS_(parameters, Class, ...) \
-    VTFIX_MARK_(template, #parameters "," #__VA_ARGS__, (char *)0) \
+    VTFIX_MARK_(template, #parameters ", " #__VA_ARGS__, (char *)0) \
     VTFIX_BEGIN_MEMBERS_ \
     template <VTFIX_BARE_(parameters)> struct vtfix_members_<VTFIX_BARE_(Class)> { \
         VTFIX_NAMES_(VTFIX_OPEN_HELPER_, __VA_ARGS__) \

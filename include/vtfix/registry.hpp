@@ -48,6 +48,11 @@ class report;
 namespace detail
 {
 
+namespace // NOLINT(cert-dcl59-cpp): a template of this has an instance for each file
+{
+struct this_file;
+}
+
 // Keeps a parameter out of deduction, so that a plain pointer converts to it.
 template <class T> using same = typename std::enable_if<true, T>::type;
 
@@ -188,6 +193,19 @@ public:
     template <class Kernel> void check_kernel(Kernel *kernel) const
     {
         check(vtfix_check_kernel(handle(), kernel));
+    }
+
+    // The same for all the kernels of the calling file, such as those that Kokkos and Thrust hide.
+    template <class File = detail::this_file> void check_kernel() const
+    {
+#ifdef __CUDACC__
+        check(vtfix_check_kernel<std::void_t<File>>(handle()));
+#else
+        if (backend() == VTFIX_BACKEND_CUDA)
+            throw error(VTFIX_ERROR_ARGUMENT,
+                        "this file has no kernels, since nvcc did not compile "
+                        "it; call check_kernel() in the file that has them");
+#endif
     }
 
     template <class T> vtfix_census check_objects(const T *objects, extent which = {}) const

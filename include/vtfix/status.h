@@ -2,8 +2,8 @@
 #ifndef VTFIX_STATUS_H
 #define VTFIX_STATUS_H
 
-#define VTFIX_VERSION_MAJOR 1
-#define VTFIX_VERSION_MINOR 1
+#define VTFIX_VERSION_MAJOR 2
+#define VTFIX_VERSION_MINOR 0
 #define VTFIX_VERSION_PATCH 0
 
 #ifdef __cplusplus

@@ -36,11 +36,7 @@ enum {
     VTFIX_POINTER_SHARED = 16,
     /* Download refuses a change to it or to its end pointer. A plain slot may have this flag too,
      * and then a mirror's download refuses a change to its bytes. */
-    VTFIX_POINTER_FIXED = 32,
-    /* For the C++ layer: an address that is the device's already is copied as it is, by any call.
-     * A host address is refused unless the call translates it. An embedded slot or a callback
-     * passes this flag to its pointers and functions. */
-    VTFIX_POINTER_UNTRANSLATED_ = 64
+    VTFIX_POINTER_FIXED = 32
 };
 
 typedef enum vtfix_length_kind {
@@ -72,8 +68,7 @@ typedef struct vtfix_slot {
     /* What is embedded or pointed to. NULL in a pointer slot means plain data. */
     const vtfix_type *type;
     size_t element_size; /* of plain data that is pointed to */
-    /* How far into its one target object the pointer points. In a callback of the C++ layer's,
-     * where the tag lies. */
+    /* How far into its one target object the pointer points. */
     size_t inset;
     /* A host-only field with VTFIX_LENGTH_END repeats that end pointer on the device. */
     vtfix_length length;
@@ -89,6 +84,9 @@ enum {
     /* The same, but a plain download into a live object, or a mirror's, refuses only where it sees
      * that a word which no slot describes would change from one host address to another. */
     VTFIX_TYPE_GUARDED = 2,
+    /* For the C++ layer: it may hold an address that no slot declares, so a mirror, an arena and
+     * an image refuse it. */
+    VTFIX_TYPE_UNDESCRIBED_ = 4,
     /* From this bit up, the C++ layer keeps a digest of scanned members, which images compare. */
     VTFIX_TYPE_DIGEST_ = 256
 };

@@ -16,24 +16,14 @@ void vt_set_message(const char *format, ...)
     memcpy(last_message, message, strlen(message) + 1);
 }
 
-vtfix_status vt_check_struct(const char *name, size_t given_size, size_t first_size,
-                             size_t known_size)
+vtfix_status vt_check_struct(const char *name, size_t given_size, size_t known_size)
 {
-    if (given_size >= first_size && given_size <= known_size && given_size % sizeof(void *) == 0)
+    if (given_size == known_size)
         return VTFIX_OK;
     return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                    "a %s has struct_size %zu, and vtfix %s knows %zu; set it to sizeof(%s), or "
                    "install the version that the program was built with",
                    name, given_size, vtfix_version(), known_size, name);
-}
-
-vtfix_status vt_read_struct(const char *name, void *to, size_t known_size, const void *from,
-                            size_t first_size)
-{
-    const size_t given_size = *(const size_t *)from;
-    VT_TRY(vt_check_struct(name, given_size, first_size, known_size));
-    memcpy(memset(to, 0, known_size), from, given_size);
-    return VTFIX_OK;
 }
 
 void vt_append(char *text, size_t size, const char *format, ...)

@@ -25,16 +25,8 @@ void vt_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)
 #define VT_FAIL_NULL(name) VT_FAIL(VTFIX_ERROR_ARGUMENT, "%s is NULL", name)
 #define VT_FAIL_MEMORY() VT_FAIL(VTFIX_ERROR_MEMORY, "out of host memory")
 
-/* Refuses a struct that is smaller than in the first release that had it, or larger than here. */
-vtfix_status vt_check_struct(const char *name, size_t given_size, size_t first_size,
-                             size_t known_size);
-
-/* Checks a user's struct that starts with its size, and copies it. What it lacks becomes zero. */
-vtfix_status vt_read_struct(const char *name, void *to, size_t known_size, const void *from,
-                            size_t first_size);
-
-/* The size that a struct had when `member` was its last. */
-#define VT_SIZE_THROUGH(Struct, member) (offsetof(Struct, member) + sizeof(void *))
+/* For a user's struct that starts with its size. */
+vtfix_status vt_check_struct(const char *name, size_t given_size, size_t known_size);
 
 /* Adds to the string in `text`, and cuts it short where `size` ends. */
 void vt_append(char *text, size_t size, const char *format, ...)

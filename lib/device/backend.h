@@ -53,10 +53,9 @@ struct vt_backend {
     vtfix_status (*enter)(struct vt_device *device, bool insist, struct vt_scope *scope);
     void (*leave)(struct vt_device *device, const struct vt_scope *scope);
 
-    /* Fills in each entry's device address. `declared` is the program's own struct, for its
-     * callback, and `module` the library's copy. */
+    /* Fills in each entry's device address. */
     vtfix_status (*resolve)(struct vt_device *device, const vtfix_module *module,
-                            const vtfix_module *declared, const void **addresses);
+                            const void **addresses);
     vtfix_status (*check_kernel)(struct vt_device *device, const vtfix_module *module,
                                  vtfix_kernel kernel);
 

@@ -91,9 +91,9 @@ static vtfix_status cpu_locate_captured(struct vt_device *device, const void *ad
 }
 
 static vtfix_status cpu_resolve(struct vt_device *device, const vtfix_module *module,
-                                const vtfix_module *declared, const void **addresses)
+                                const void **addresses)
 {
-    (void)device, (void)declared;
+    (void)device;
     for (size_t i = 0; i < module->entry_count; i++)
         addresses[i] = module->entries[i].twin;
     return VTFIX_OK;

@@ -55,7 +55,7 @@ static vtfix_status check_place(const struct vt_graph *graph, const struct vt_ta
     const struct vt_type *type = target->type;
     if (!type)
         return vt_check_fence(graph, target->host, target->bytes);
-    VT_TRY(vt_check_aligned(graph, type, target->host));
+    VT_TRY(vt_check_object_at(graph, type, target->host));
     if (!type->size)
         return vt_check_fence(graph, target->host + type->first_dispatch, VT_WORD);
     const bool varies = target->single && (type->flags & VT_TYPE_CALLBACKS);
@@ -77,13 +77,6 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     *target = (struct vt_target){pointer - slot->inset, bytes, type, type && one};
     if (graph->clip && bytes)
         VT_TRY(graph->clip(graph, slot, target));
-    bool is_left = false;
-    /* What has been followed once is followed again, which spares the driver call. */
-    if (slot->untranslated && target->bytes &&
-        !(graph->known && vt_set_find(&graph->known->blocks, pointer)))
-        VT_TRY(resolver->is_usable(visitor, slot, pointer, &is_left));
-    if (is_left)
-        target->bytes = 0;
     if (!target->bytes) {
         target->host = bytes ? 0 : pointer;
         return VTFIX_OK;

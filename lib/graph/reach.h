@@ -49,7 +49,7 @@ vtfix_status vt_check_readable(const struct vt_graph *graph, struct vt_readable 
                                uint64_t host);
 
 /* The target of a followed pointer that is not NULL, as far as its own object says. One that
- * is clipped away or is the device's already has no address, and an empty array keeps its own. */
+ * is clipped away has no address, and an empty array keeps its own. */
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
                       struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer,
                       struct vt_target *target);
@@ -57,9 +57,12 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
 vtfix_status vt_fail_aligned(const struct vt_graph *graph, const struct vt_type *type,
                              uint64_t host);
 
-static inline vtfix_status vt_check_aligned(const struct vt_graph *graph,
-                                            const struct vt_type *type, uint64_t host)
+/* Whether an object of `type` can lie at `host`, and in this graph. */
+static inline vtfix_status vt_check_object_at(const struct vt_graph *graph,
+                                              const struct vt_type *type, uint64_t host)
 {
+    if (graph->resolver.serves_mirror)
+        VT_TRY(vt_check_described(type));
     return host & (type->alignment - 1) ? vt_fail_aligned(graph, type, host) : VTFIX_OK;
 }
 
@@ -79,7 +82,7 @@ static inline vtfix_status vt_identify_host(const struct vt_graph *graph, uint64
         return resolver->explain(resolver->registry, &(const struct vt_fault){key, 0, 0, reason});
     *target = (struct vt_target){key_address - entry->dispatch_offset, entry->type->size,
                                  entry->type, true};
-    return vt_check_aligned(graph, entry->type, target->host);
+    return vt_check_object_at(graph, entry->type, target->host);
 }
 
 /* Checks a dispatch or function slot of a host object. */
@@ -89,15 +92,6 @@ static inline vtfix_status vt_check_code(struct vt_visitor *visitor, const struc
     if (slot->kind == VTFIX_SLOT_DISPATCH)
         VT_TRY(vt_learn_table(visitor->resolver, value));
     return vt_visit_code(visitor, slot, value, &value);
-}
-
-/* Data pointers are judged where they are followed or encoded. */
-static inline vtfix_status vt_check_function(struct vt_visitor *visitor, const struct vt_slot *slot)
-{
-    const struct vt_resolver *resolver = visitor->resolver;
-    return slot->untranslated && slot->kind == VTFIX_SLOT_FUNCTION && resolver->check_untranslated
-               ? resolver->check_untranslated(visitor, slot)
-               : VTFIX_OK;
 }
 
 typedef vtfix_status (*vt_target_task)(void *context, const struct vt_target *target);

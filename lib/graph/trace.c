@@ -237,11 +237,6 @@ vtfix_status vt_fail_at(struct vt_graph *graph, const struct vt_item *item, size
     return VT_FAIL(status, "%s: %s", path, reason);
 }
 
-static vtfix_status check_function(struct vt_trace *trace, const struct vt_slot *slot)
-{
-    return vt_check_function(&trace->visitor, slot);
-}
-
 vtfix_status vt_retrace(struct vt_graph *graph, vtfix_status status)
 {
     char reason[VT_MESSAGE_SIZE];
@@ -249,7 +244,7 @@ vtfix_status vt_retrace(struct vt_graph *graph, vtfix_status status)
     if (!has_place(status))
         return status;
     snprintf(reason, sizeof reason, "%s", vtfix_last_error());
-    struct vt_trace trace = {.graph = graph, .on_slot = check_function};
+    struct vt_trace trace = {.graph = graph};
     const vtfix_status traced = vt_trace(&trace, SIZE_MAX);
     if (has_place(traced)) {
         status = traced;

@@ -178,12 +178,12 @@ static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot
     const struct vt_graph *graph = walk->graph;
     const struct vt_marks *marks = &walk->survey->marks;
     struct vt_type *type = NULL;
-    if (slot->length_kind != VTFIX_LENGTH_ONE || !slot->target || graph->clip || slot->untranslated)
+    if (slot->length_kind != VTFIX_LENGTH_ONE || !slot->target || graph->clip)
         return follow_any(walker, slot, pointer);
     VT_TRY(
         vt_type_of(graph->resolver.types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
     const uint64_t host = pointer - slot->inset + (type->size ? 0 : type->first_dispatch);
-    if (host & ((type->alignment - 1) | (VT_WORD - 1)))
+    if ((host & ((type->alignment - 1) | (VT_WORD - 1))) || (type->flags & VT_TYPE_UNDESCRIBED))
         return follow_any(walker, slot, pointer);
     if (!type->size) {
         uint64_t *word = vt_find_mark(marks, VT_STARTS, host);
@@ -204,8 +204,7 @@ static unsigned met_in(const struct vt_slot *slot)
 {
     const unsigned flags = slot->flags;
     if (flags & VTFIX_POINTER_BORROWED)
-        return VT_MET_UNFOLLOWED |
-               ((flags & VTFIX_POINTER_INSIDE) || slot->undeclared ? 0 : VT_MET_BORROWED);
+        return VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
     return (flags & VTFIX_POINTER_UNIQUE ? VT_MET_UNIQUE : 0) |
            (flags & VTFIX_POINTER_SHARED ? VT_MET_SHARED : 0);
 }
@@ -218,7 +217,6 @@ static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt
     const size_t end = slot->offset + slot->size;
     if (slot->flags)
         walker->met |= met_in(slot);
-    VT_TRY(vt_check_function(visitor, slot));
     if (slot->kind > VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
         return VTFIX_OK;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {

@@ -77,12 +77,12 @@ static vtfix_status measure(vtfix_arena *arena, vtfix_run run, struct vt_type **
             VTFIX_ERROR_ARGUMENT,
             "%s is abstract or has a stride, and an arena keeps arrays of one known type",
             (*type)->name);
-    if ((*type)->flags & VT_TYPE_NEEDS_WALK)
+    if ((*type)->flags & VT_TYPE_CALLBACKS)
         return VT_FAIL(VTFIX_ERROR_DECLARATION,
                        "%s needs a callback, which the kernel cannot run, so it cannot live in an "
                        "arena; use vtfix_mirror_new",
                        (*type)->name);
-    return VTFIX_OK;
+    return vt_check_described(*type);
 }
 
 /* An object of a cache line's size lies in one. Plain data is aligned for any element. */
@@ -97,7 +97,7 @@ static bool has_cursors(const struct vt_type *type)
     const struct vt_slot *slot = vt_slots(type);
     for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++)
         if (slot->kind == VTFIX_SLOT_POINTER && (slot->flags & VTFIX_POINTER_BORROWED) &&
-            !slot->element_size && !slot->undeclared)
+            !slot->element_size)
             return true;
     return false;
 }

@@ -7,7 +7,6 @@
 #include "lib/registry/launch.h"
 #include "lib/registry/learn.h"
 #include "lib/registry/report.h"
-#include "lib/registry/untranslated.h"
 
 static vtfix_status copy_windows(const vtfix_mirror *mirror, char *row, vtfix_stream stream)
 {
@@ -65,20 +64,6 @@ static vtfix_status learn_blocks(vtfix_registry *registry, const vt_blocks *bloc
     return VTFIX_OK;
 }
 
-static vtfix_status check_untranslated(vtfix_registry *registry, const vt_blocks *blocks,
-                                       const vt_regions *regions)
-{
-    const bool has_any = vt_registry_types(registry)->flags & VT_TYPE_UNTRANSLATED;
-    for (size_t i = 0; has_any && i < blocks->count; i++) {
-        struct vt_job job = job_for(registry, &blocks->items[i]);
-        job.regions = regions->items;
-        job.region_count = regions->count;
-        if (job.type && (job.type->flags & VT_TYPE_UNTRANSLATED))
-            VT_TRY(vt_check_untranslated_objects(registry, &job));
-    }
-    return VTFIX_OK;
-}
-
 static vtfix_status fail_tally(const vtfix_mirror *mirror, const struct vt_tally *tally)
 {
     const uint64_t offset = ~tally->inverted_first[VT_FAULTY];
@@ -102,8 +87,6 @@ vtfix_status vt_send_arena(struct vt_operation *operation, const void *unused)
     const vtfix_mirror *mirror = operation->mirror;
     struct vt_tally tally = {0};
     (void)unused;
-    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded,
-                              &mirror->arena->regions));
     VT_TRY(vt_run_arena_job(mirror, &mirror->arena->job, &tally));
     if (tally.count[VT_FAULTY] && vt_registry_module(mirror->registry)->identify) {
         VT_TRY(learn_blocks(mirror->registry, &mirror->index.blocks.loaded, SIZE_MAX));
@@ -123,8 +106,6 @@ static vtfix_status enqueue(const vtfix_mirror *mirror, vtfix_report *report, vt
         return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                        "only an arena's mirror can be updated in a stream, since others need the "
                        "host; use vtfix_mirror_update");
-    VT_TRY(check_untranslated(mirror->registry, &mirror->index.blocks.loaded,
-                              &mirror->arena->regions));
     VT_TRY(copy_windows(mirror, NULL, stream));
     return vt_launch_reported(report, &mirror->arena->job, NULL, mirror->arena->objects, stream);
 }
@@ -210,7 +191,6 @@ static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layo
                        "this one and may point there; free that first");
     VT_TRY(vt_arena_keep_pinned(own->source, mirror->registry));
     VT_TRY(vt_lay_out_arena(mirror, layout));
-    VT_TRY(check_untranslated(mirror->registry, &layout->blocks, &layout->regions));
     VT_TRY(own->job.count ? check_originals(operation, layout)
                           : learn_blocks(mirror->registry, &layout->blocks, 1));
     VT_TRY(vt_tile_arena(mirror, layout, VTFIX_DEVICE));

@@ -117,8 +117,8 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
     if (!device) {
         /* The stale pointer of an empty array became NULL on the way there. It may lie in something
          * that has been mirrored since, but then its owner would not have let go of it. */
-        if (original && !borrowed && !slot->untranslated &&
-            device_length(decoder, slot, 0, &bytes) == VTFIX_OK && !bytes &&
+        if (original && !borrowed && device_length(decoder, slot, 0, &bytes) == VTFIX_OK &&
+            !bytes &&
             ((slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED)) ||
              !vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, original, &other)))
             *host = original;
@@ -126,11 +126,6 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
     }
     VT_TRY(device_length(decoder, slot, device, &bytes));
     *host = pointer_to_host(operation, device, original, bytes, &other);
-    if (slot->untranslated &&
-        (device == original || (!*host && !vt_segment_at(&operation->mirror->heap, device)))) {
-        *host = device;
-        return VTFIX_OK;
-    }
     if (borrowed && other)
         return vt_fail_ambiguous(device);
     /* An empty array leads to nothing, and what its pointer lay in may be gone. */

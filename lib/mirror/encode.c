@@ -4,7 +4,6 @@
 #include "lib/mirror/addresses.h"
 #include "lib/mirror/batches.h"
 #include "lib/mirror/links.h"
-#include "lib/registry/untranslated.h"
 
 enum {
     LOOK_AHEAD = 16
@@ -71,17 +70,6 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
                   : vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, pointer, &other);
     if (borrowed && other)
         return vt_fail_ambiguous(pointer);
-    /* What follows a copied object may be no end, but another object that is not copied. */
-    const bool is_unsure = slot->undeclared && !vt_operation_to_device(operation, pointer);
-    bool is_usable = false;
-    if (slot->untranslated && (!*device || is_unsure))
-        VT_TRY(vt_is_usable(&encoder->visitor, slot, pointer, &is_usable));
-    if (is_usable) {
-        *device = *device ? *device : pointer;
-        return VTFIX_OK;
-    }
-    if (is_unsure)
-        return vt_fail_undeclared(pointer);
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "borrowed pointer %p leaves the mirror: it lands in nothing that is copied; "
@@ -105,7 +93,7 @@ static inline vtfix_status encode_slot(struct vt_visitor *visitor, const struct 
         return VTFIX_OK;
     const bool can_wait = slot->length_kind == VTFIX_LENGTH_ONE &&
                           !(slot->flags & VTFIX_POINTER_BORROWED) && !encoder->links &&
-                          !encoder->careful && !slot->untranslated;
+                          !encoder->careful;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
         uint64_t result = 0;

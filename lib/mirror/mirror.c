@@ -63,10 +63,9 @@ static vtfix_status take_bindings(vtfix_mirror *mirror)
 vtfix_status vt_read_mirror_options(vtfix_mirror_options *options,
                                     const vtfix_mirror_options *given)
 {
-    *options = (vtfix_mirror_options)VTFIX_MIRROR_OPTIONS_INIT;
     if (given)
-        VT_TRY(vt_read_struct("vtfix_mirror_options", options, sizeof *options, given,
-                              VT_SIZE_THROUGH(vtfix_mirror_options, context)));
+        VT_TRY(vt_check_struct("vtfix_mirror_options", given->struct_size, sizeof *given));
+    *options = given ? *given : (vtfix_mirror_options)VTFIX_MIRROR_OPTIONS_INIT;
     if (!options->allocate != !options->deallocate)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT, "give both allocate and deallocate, or neither");
     return options->binding_count && !options->bindings ? VT_FAIL_NULL("the array of bindings")
@@ -122,6 +121,7 @@ struct vt_graph vt_graph_of(const vtfix_mirror *mirror, bool fenced)
                              .is_clear = vt_is_inside,
                              .mirror = mirror,
                              .fenced = fenced};
+    graph.resolver.serves_mirror = true;
     graph.resolver.context = options->context;
     graph.resolver.measure = options->byte_limit ? NULL : measure_limit;
     graph.resolver.byte_limit =

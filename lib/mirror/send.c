@@ -2,7 +2,6 @@
  * then sends, so an error changes nothing. */
 #include "lib/mirror/addresses.h"
 #include "lib/mirror/links.h"
-#include "lib/registry/untranslated.h"
 
 struct roots {
     const vtfix_root *items; /* NULL keeps the mirror's */
@@ -33,7 +32,6 @@ static vtfix_status prepare_to_commit(const struct vt_operation *operation)
 static vtfix_status survey_to_send(struct vt_operation *operation, bool makes_room)
 {
     operation->graph.fenced = !makes_room;
-    operation->graph.resolver.check_untranslated = vt_check_untranslated;
     VT_TRY(vt_operation_survey(operation));
     if (makes_room && ((operation->survey.met | operation->mirror->met) & VT_MET_BORROWED))
         vt_heap_keep_gaps(&operation->mirror->heap);

@@ -1,5 +1,4 @@
-/* The structs that a program opens a registry with. It may have been built when they were smaller,
- * so the library works on copies of its own, in which what the program lacks is zero. */
+/* Checks of the structs that a program opens a registry with. */
 #ifndef VT_DECLARED_H
 #define VT_DECLARED_H
 
@@ -8,7 +7,6 @@
 /* `declared` may be NULL. */
 vtfix_status vt_read_options(vtfix_options *options, const vtfix_options *declared);
 
-/* The copy is one block with its entries. The caller frees it, after a failure too. */
-vtfix_status vt_read_module(const vtfix_module **copy, const vtfix_module *declared);
+vtfix_status vt_check_module(const vtfix_module *module);
 
 #endif

@@ -10,7 +10,7 @@ static vtfix_status fail_unknown_dispatch(const vtfix_registry *registry, const 
     const vtfix_module *module = registry->module;
     char mend[VT_MESSAGE_SIZE] = "";
     if (module->identify &&
-        module->identify(registry->declared, value, mend, sizeof mend) < module->entry_count)
+        module->identify(module, value, mend, sizeof mend) < module->entry_count)
         snprintf(mend, sizeof mend,
                  "no host object of its class has been seen, and bytes already on the device need "
                  "a static type or an example object");

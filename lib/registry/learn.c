@@ -62,8 +62,7 @@ static vtfix_status learn(vtfix_registry *registry, uint64_t table, bool wait)
     if (!module->identify || !table || has_host_address(registry, table))
         return VTFIX_OK;
     char reason[VT_MESSAGE_SIZE] = "";
-    const size_t index =
-        module->identify(registry->declared, (const void *)table, reason, sizeof reason);
+    const size_t index = module->identify(module, (const void *)table, reason, sizeof reason);
     if (index >= module->entry_count)
         return VTFIX_OK;
     const struct vt_job job = vt_host_job(registry, VTFIX_HOST);

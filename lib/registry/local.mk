@@ -18,6 +18,4 @@ lib_sources += \
 	lib/registry/registry.h \
 	lib/registry/report.c \
 	lib/registry/report.h \
-	lib/registry/resolver.c \
-	lib/registry/untranslated.c \
-	lib/registry/untranslated.h
+	lib/registry/resolver.c

@@ -121,10 +121,9 @@ vtfix_status vt_load_module(vtfix_registry *registry)
 
     const void **addresses = calloc(count, sizeof *addresses);
     struct vt_entry *staged = calloc(1, bytes);
-    vtfix_status status =
-        registry->entries[VTFIX_HOST] && addresses && staged
-            ? VT_CALL(registry->device, resolve, registry->module, registry->declared, addresses)
-            : VT_FAIL_MEMORY();
+    vtfix_status status = registry->entries[VTFIX_HOST] && addresses && staged
+                              ? VT_CALL(registry->device, resolve, registry->module, addresses)
+                              : VT_FAIL_MEMORY();
     if (!status)
         status = fill_entries(registry, addresses, staged);
     free(addresses);

@@ -11,8 +11,7 @@ struct vtfix_registry {
     /* Mirrors, arenas and reports each hold one, so that handles close in any order. */
     atomic_size_t references;
     pid_t process;
-    const vtfix_module *declared; /* the program's own, which its callbacks expect */
-    const vtfix_module *module;   /* the library's copy */
+    const vtfix_module *module;
     struct vt_device *device;
     bool audits;
 

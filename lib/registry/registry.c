@@ -69,8 +69,8 @@ static vtfix_status start(vtfix_registry *registry, const vtfix_module *module,
                           const struct request *request)
 {
     const unsigned threads = request->options.threads;
-    registry->declared = module;
-    VT_TRY(vt_read_module(&registry->module, module));
+    VT_TRY(vt_check_module(module));
+    registry->module = module;
     VT_TRY(vt_types_init(&registry->types, registry->module));
     VT_TRY(request->options.backend == VTFIX_BACKEND_CPU
                ? vt_cpu_open(&registry->device)
@@ -235,7 +235,6 @@ void vtfix_close(vtfix_registry *registry)
     vt_types_free(&registry->types);
     tdestroy(registry->printed, free);
     free(registry->entries[VTFIX_HOST]);
-    free((void *)registry->module);
     free(registry);
 }
 

@@ -3,7 +3,6 @@
 #include "lib/registry/fault.h"
 #include "lib/registry/learn.h"
 #include "lib/registry/private.h"
-#include "lib/registry/untranslated.h"
 
 static vtfix_status check_host(vtfix_registry *registry, uint64_t address, size_t root_bytes)
 {
@@ -29,7 +28,6 @@ struct vt_resolver vt_registry_resolver(vtfix_registry *registry)
                                 .learn = vt_learn,
                                 .explain = vt_fail_reason,
                                 .check_host = check_host,
-                                .is_usable = vt_is_usable,
                                 .byte_limit = VT_MAX_BYTES - 1};
 }
 

@@ -3,7 +3,6 @@
 #include "lib/device/transfer.h"
 #include "lib/registry/learn.h"
 #include "lib/registry/report.h"
-#include "lib/registry/untranslated.h"
 #include "lib/run/scatter.h"
 
 static vtfix_status check_reach(const struct vt_call *call)
@@ -50,10 +49,8 @@ static vtfix_status learn(const struct vt_call *call)
         !is_readable(call->registry, live ? call->destination_kind : call->source_kind) ||
         ((job->flags & VT_JOB_LIST) && !list_is_readable(call->registry, &readable)))
         return VTFIX_OK;
-    VT_TRY(vt_learn_objects_async(call->registry, &readable,
-                                  job->type ? VT_MIN(job->count, 1) : job->count));
-    return vt_sends_untranslated(call) ? vt_check_untranslated_objects(call->registry, &readable)
-                                       : VTFIX_OK;
+    return vt_learn_objects_async(call->registry, &readable,
+                                  job->type ? VT_MIN(job->count, 1) : job->count);
 }
 
 /* The copy engine is faster than the kernel, but moves every byte of one range; and CUDA makes the
@@ -61,7 +58,7 @@ static vtfix_status learn(const struct vt_call *call)
 static bool needs_kernel_copy(const struct vt_call *call)
 {
     const struct vt_job *job = &call->job;
-    const uint32_t flags = vt_call_flags(call) & ~(uint32_t)VT_TYPE_UNTRANSLATED;
+    const uint32_t flags = vt_call_flags(call) & ~(uint32_t)VT_TYPE_UNDESCRIBED;
     const bool on_host =
         call->source_kind == VTFIX_MEMORY_PINNED && call->destination_kind == VTFIX_MEMORY_PINNED;
     return vt_is_scattered(call) || on_host ||

@@ -3,7 +3,6 @@
 #include "lib/registry/fault.h"
 #include "lib/registry/launch.h"
 #include "lib/registry/learn.h"
-#include "lib/registry/untranslated.h"
 #include "lib/run/scatter.h"
 #include "lib/type/download_guard.h"
 
@@ -122,11 +121,6 @@ static vtfix_status move_apart(const struct vt_call *call, struct vt_job job,
 static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
                              struct vt_tally *tally)
 {
-    if (vt_sends_untranslated(call) && lists->host_readable) {
-        VT_TRY(VT_CALL(vt_registry_device(call->registry), wait, NULL));
-        VT_TRY(vt_learn_objects(call->registry, &lists->job, lists->job.count));
-        VT_TRY(vt_check_untranslated_objects(call->registry, &lists->job));
-    }
     if (call->verb > VT_DOWNLOAD) {
         const bool learns = lists->host_readable && call->verb != VT_UNFIX;
         return fix_on_device(call, &call->job, learns ? &lists->job : NULL, tally);

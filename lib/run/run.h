@@ -52,12 +52,6 @@ static inline uint32_t vt_call_flags(const struct vt_call *call)
     return call->job.type ? call->job.type->flags : vt_registry_types(call->registry)->module_flags;
 }
 
-static inline bool vt_sends_untranslated(const struct vt_call *call)
-{
-    return (call->verb == VT_UPLOAD || call->verb == VT_FIX) &&
-           (vt_call_flags(call) & VT_TYPE_UNTRANSLATED);
-}
-
 static inline bool vt_is_scattered(const struct vt_call *call)
 {
     return call->job.flags & (VT_JOB_LIST | VT_JOB_ANY_BASE);

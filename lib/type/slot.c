@@ -10,6 +10,7 @@
 enum {
     KNOWN_POINTER_FLAGS = VTFIX_POINTER_LIST | VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE |
                           VTFIX_POINTER_UNIQUE | VTFIX_POINTER_SHARED | VTFIX_POINTER_FIXED,
+    KNOWN_TYPE_FLAGS = VTFIX_TYPE_NO_DOWNLOAD | VTFIX_TYPE_GUARDED | VTFIX_TYPE_UNDESCRIBED_,
     MAX_ALIGNMENT = 1 << 16
 };
 
@@ -30,8 +31,7 @@ const char *vt_type_name(const vtfix_type *type)
 
 vtfix_status vt_check_type(const vtfix_type *type)
 {
-    VT_TRY(vt_check_struct("vtfix_type", type->struct_size, VT_SIZE_THROUGH(vtfix_type, flags),
-                           sizeof *type));
+    VT_TRY(vt_check_struct("vtfix_type", type->struct_size, sizeof *type));
     if (!type->name)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "a type has no name");
     const char *name = vt_type_name(type);
@@ -45,7 +45,7 @@ vtfix_status vt_check_type(const vtfix_type *type)
                        "%s: its alignment, %zu, must be a power of two, at most %d, that divides "
                        "its size, %zu",
                        name, alignment, MAX_ALIGNMENT, type->size);
-    if (type->flags % VTFIX_TYPE_DIGEST_ & ~(unsigned)(VTFIX_TYPE_NO_DOWNLOAD | VTFIX_TYPE_GUARDED))
+    if (type->flags % VTFIX_TYPE_DIGEST_ & ~(unsigned)KNOWN_TYPE_FLAGS)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: unknown flags %#x", name, type->flags);
     if (type->slot_count && !type->slots)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: its slots are NULL", name);
@@ -103,12 +103,11 @@ static vtfix_status convert_pointer(struct vt_slot *compiled, const vtfix_slot *
 {
     const bool one = slot->length.kind == VTFIX_LENGTH_ONE;
     const bool list = slot->flags & VTFIX_POINTER_LIST;
-    if (slot->flags & ~(unsigned)(KNOWN_POINTER_FLAGS | VTFIX_POINTER_UNTRANSLATED_))
+    if (slot->flags & ~(unsigned)KNOWN_POINTER_FLAGS)
         return REFUSE_SLOT("unknown flags %#x", slot->flags);
-    compiled->flags = slot->flags & KNOWN_POINTER_FLAGS;
+    compiled->flags = (uint8_t)slot->flags;
     if (slot->flags & VTFIX_POINTER_BORROWED) {
         compiled->element_size = slot->flags & VTFIX_POINTER_INSIDE ? 1 : 0;
-        compiled->undeclared = compiled->untranslated;
         return one ? VTFIX_OK : REFUSE_SLOT("%s", "a borrowed pointer has no length");
     }
 
@@ -149,14 +148,11 @@ static vtfix_status convert_embedded(struct vt_slot *compiled, const vtfix_slot 
 vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size_t repeat,
                           const char *owner, size_t object_size)
 {
-    VT_TRY(vt_check_struct("vtfix_slot", slot->struct_size, VT_SIZE_THROUGH(vtfix_slot, describe),
-                           sizeof *slot));
+    VT_TRY(vt_check_struct("vtfix_slot", slot->struct_size, sizeof *slot));
     *compiled = (struct vt_slot){
         .offset = slot->offset, .kind = (uint8_t)slot->kind, .only_entry = VT_NO_ENTRY};
-    vt_allow_untranslated(compiled, slot->flags & VTFIX_POINTER_UNTRANSLATED_);
     if (slot->kind == VTFIX_SLOT_CALLBACK) {
         compiled->offset = 0;
-        compiled->inset = slot->inset;
         compiled->describe = slot->describe;
         return slot->describe ? VTFIX_OK : REFUSE_SLOT("%s", "the callback is NULL");
     }
@@ -192,13 +188,6 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
     default:
         return REFUSE_SLOT("unknown kind of slot %d", (int)slot->kind);
     }
-}
-
-void vt_allow_untranslated(struct vt_slot *compiled, bool is_allowed)
-{
-    const uint8_t kind = compiled->kind;
-    compiled->untranslated |= is_allowed && kind != VTFIX_SLOT_DISPATCH &&
-                              kind != VTFIX_SLOT_HOST_FIELD && kind != VTFIX_SLOT_PLAIN;
 }
 
 struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset)
@@ -237,7 +226,7 @@ void vt_name_in_slot(char *text, size_t size, const vtfix_slot *slot, size_t off
 void vt_name_in_type(char *text, size_t size, const vtfix_type *type, size_t offset)
 {
     for (size_t i = 0; i < type->slot_count; i++) {
-        const vtfix_slot *slot = vt_declared_slot(type, i);
+        const vtfix_slot *slot = &type->slots[i];
         if (slot->kind != VTFIX_SLOT_CALLBACK && offset - slot->offset < slot->size) {
             vt_name_in_slot(text, size, slot, offset);
             return;

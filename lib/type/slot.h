@@ -9,12 +9,6 @@ enum {
     VT_MAX_NESTING = 32
 };
 
-/* The slots are as far apart as the program that declared them had them. */
-static inline const vtfix_slot *vt_declared_slot(const vtfix_type *type, size_t index)
-{
-    return (const vtfix_slot *)((const char *)type->slots + index * type->slots->struct_size);
-}
-
 /* The name without "struct" or "union". */
 const char *vt_type_name(const vtfix_type *type);
 
@@ -24,9 +18,6 @@ vtfix_status vt_check_type(const vtfix_type *type);
 /* Converts `repeat` in a row of a slot of the type `owner`, in an object of `object_size`. */
 vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size_t repeat,
                           const char *owner, size_t object_size);
-
-/* Lets a slot that translates data or function pointers leave the device's own as they are. */
-void vt_allow_untranslated(struct vt_slot *compiled, bool is_allowed);
 
 /* The same slot, in an object that is embedded at `offset`. */
 struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset);

@@ -41,6 +41,28 @@ void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_
         vt_name_in_type(text, size, compiled->declared, offset);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than VT_MAX_NESTING */
+static const vtfix_type *find_undescribed(const vtfix_type *type)
+{
+    const vtfix_type *found = type->flags & VTFIX_TYPE_UNDESCRIBED_ ? type : NULL;
+    for (size_t i = 0; !found && i < type->slot_count; i++)
+        if (type->slots[i].kind == VTFIX_SLOT_EMBEDDED)
+            found = find_undescribed(type->slots[i].type);
+    return found;
+}
+
+vtfix_status vt_fail_undescribed(const struct vt_type *compiled)
+{
+    const vtfix_type *culprit = find_undescribed(compiled->declared);
+    const char *name = culprit ? culprit->name : compiled->name;
+    const bool has_comma = strchr(name, ',');
+    return VT_FAIL(VTFIX_ERROR_DECLARATION,
+                   "class %s may hold an address, and its members are unknown; put vtfix-cc before "
+                   "the compiler of the file with VTFIX_CLASSES, or write VTFIX_MEMBERS(%s%s%s); "
+                   "and add to that each member that holds an address",
+                   name, has_comma ? "(" : "", name, has_comma ? ")" : "");
+}
+
 const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes)
 {
     const struct vt_slot *slots = vt_slots(compiled);
@@ -86,14 +108,11 @@ static vtfix_status flatten_slot(struct vt_types *types, const struct vt_type *c
 
     struct vt_type *inner = NULL;
     VT_TRY(find_or_compile(types, slot->type, false, depth + 1, &inner));
-    *flags |= inner->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED);
-    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size) {
-        for (size_t i = 0; i < inner->slot_count; i++) {
-            struct vt_slot part = vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at);
-            vt_allow_untranslated(&part, made.untranslated);
-            VT_TRY(add_slot(compiled, slots, part));
-        }
-    }
+    *flags |= inner->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED | VT_TYPE_UNDESCRIBED);
+    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size)
+        for (size_t i = 0; i < inner->slot_count; i++)
+            VT_TRY(
+                add_slot(compiled, slots, vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at)));
     return VTFIX_OK;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -103,7 +122,7 @@ static vtfix_status refuse_overlap(const struct vt_type *compiled, size_t first,
     char names[VT_MESSAGE_SIZE] = "";
     const vtfix_type *type = compiled->declared;
     for (size_t i = 0; i < type->slot_count; i++) {
-        const vtfix_slot *slot = vt_declared_slot(type, i);
+        const vtfix_slot *slot = &type->slots[i];
         if (slot->name && (first - slot->offset < slot->size || second - slot->offset < slot->size))
             vt_append(names, sizeof names, "%s%s.%s", *names ? " and " : "", compiled->name,
                       slot->name);
@@ -185,16 +204,16 @@ static vtfix_status set_flags(struct vt_type *compiled)
         compiled->flags |= VT_TYPE_NO_DOWNLOAD;
     if (!compiled->list && (type->flags & VTFIX_TYPE_GUARDED))
         compiled->flags |= VT_TYPE_GUARDED;
+    if (!compiled->list && (type->flags & VTFIX_TYPE_UNDESCRIBED_))
+        compiled->flags |= VT_TYPE_UNDESCRIBED;
     for (size_t i = 0; i < compiled->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(compiled)[i];
-        if ((slot->describe || slot->kind == VTFIX_SLOT_POINTER) && !slot->untranslated)
+        if (slot->describe || slot->kind == VTFIX_SLOT_POINTER)
             compiled->flags |= VT_TYPE_POINTERS;
         if (slot->describe || slot->compute)
-            compiled->flags |= VT_TYPE_CALLBACKS | (slot->untranslated ? 0 : VT_TYPE_NEEDS_WALK);
+            compiled->flags |= VT_TYPE_CALLBACKS;
         if (slot->kind == VTFIX_SLOT_HOST_FIELD)
             compiled->flags |= VT_TYPE_HOST_FIELDS;
-        if (slot->untranslated)
-            compiled->flags |= VT_TYPE_UNTRANSLATED;
         if (slot->flags & VTFIX_POINTER_UNIQUE)
             compiled->flags |=
                 slot->length_kind == VTFIX_LENGTH_ONE ? VT_TYPE_OWNS_OBJECTS : VT_TYPE_OWNS_ARRAYS;
@@ -211,14 +230,14 @@ static struct vt_simple_form simple_form(const struct vt_type *compiled)
 {
     const struct vt_slot *slots = vt_slots(compiled);
     struct vt_simple_form form = {.exists = compiled->slot_count && compiled->size <= UINT16_MAX &&
+                                            !(compiled->flags & VT_TYPE_UNDESCRIBED) &&
                                             slots->kind == VTFIX_SLOT_DISPATCH && !slots->offset};
     for (const struct vt_slot *slot = slots + 1; form.exists && slot < slots + compiled->slot_count;
          slot++) {
         if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags)
             continue;
-        form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->untranslated &&
-                      !slot->inset && slot->target && !slot->target->size &&
-                      !slot->target->slots->offset &&
+        form.exists = slot->kind == VTFIX_SLOT_POINTER && !slot->flags && !slot->inset &&
+                      slot->target && !slot->target->size && !slot->target->slots->offset &&
                       form.pointer_count + slot->size / VT_WORD <= VT_SIMPLE_POINTERS;
         for (size_t at = 0; form.exists && at < slot->size; at += VT_WORD)
             form.offsets[form.pointer_count++] = (uint16_t)(slot->offset + at);
@@ -276,7 +295,7 @@ static vtfix_status compile(struct vt_types *types, struct vt_type *head, unsign
     slot_vector slots = {0};
     vtfix_status status = VTFIX_OK;
     for (size_t i = 0; i < (head->list ? 1 : type->slot_count) && !status; i++)
-        status = flatten_slot(types, head, head->list ? &pointer : vt_declared_slot(type, i),
+        status = flatten_slot(types, head, head->list ? &pointer : &type->slots[i],
                               head->size ? head->size : VT_MAX_BYTES, depth, &slots, &head->flags);
     head->slot_count = slots.count;
     *compiled = status ? NULL : malloc(vt_type_bytes(head));

@@ -76,6 +76,14 @@ static inline size_t vt_table_offset(const vtfix_entry *table, const struct vt_t
                                                           : table->dispatch_offset;
 }
 
+vtfix_status vt_fail_undescribed(const struct vt_type *compiled);
+
+/* For each type of a mirror, an arena or an image. */
+static inline vtfix_status vt_check_described(const struct vt_type *compiled)
+{
+    return compiled->flags & VT_TYPE_UNDESCRIBED ? vt_fail_undescribed(compiled) : VTFIX_OK;
+}
+
 /* The first slot that has any of these bytes, or NULL. */
 const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes);
 

@@ -9,7 +9,6 @@ struct vtfix_description {
     struct vt_visitor *visitor;
     size_t base;
     unsigned depth;
-    bool untranslated;
     vtfix_status status;
     /* A union's members are named close together, so a few slots find what a set of all would. */
     size_t named;
@@ -43,18 +42,17 @@ bool vt_passes_measured_limit(struct vt_resolver *resolver, uint64_t bytes)
 
 /* The type's own slots go first, so that a callback meets a dispatch pointer that is checked. */
 static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type *type, size_t base,
-                                unsigned depth, bool untranslated)
+                                unsigned depth)
 {
     const struct vt_slot *const end = vt_slots(type) + type->slot_count;
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
         if (slot->describe)
             continue;
-        if (!base && !untranslated) {
+        if (!base) {
             VT_TRY(visitor->on_slot(visitor, slot));
             continue;
         }
-        struct vt_slot shifted = vt_slot_shifted(slot, base);
-        vt_allow_untranslated(&shifted, untranslated);
+        const struct vt_slot shifted = vt_slot_shifted(slot, base);
         VT_TRY(visitor->on_slot(visitor, &shifted));
     }
     if (!(type->flags & VT_TYPE_CALLBACKS))
@@ -62,10 +60,8 @@ static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
         if (!slot->describe)
             continue;
-        vtfix_description description = {.visitor = visitor,
-                                         .base = base + slot->base,
-                                         .depth = depth,
-                                         .untranslated = untranslated || slot->untranslated};
+        vtfix_description description = {
+            .visitor = visitor, .base = base + slot->base, .depth = depth};
         visitor->offset = VT_NO_OFFSET;
         struct vt_visitor *outer = calling;
         calling = visitor;
@@ -80,7 +76,7 @@ vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor)
 {
     visitor->size = VT_MIN(visitor->item.type->size, visitor->item.bytes);
     visitor->offset = VT_NO_OFFSET;
-    return visit_slots(visitor, visitor->item.type, 0, 0, false);
+    return visit_slots(visitor, visitor->item.type, 0, 0);
 }
 
 static vtfix_status resize(const vtfix_description *description, size_t bytes)
@@ -122,6 +118,8 @@ static vtfix_status yield_embedded(const vtfix_description *description, const s
     struct vt_visitor *visitor = description->visitor;
     struct vt_type *inner = NULL;
     VT_TRY(vt_type_of(visitor->resolver->types, slot->target, false, &inner));
+    if (visitor->resolver->serves_mirror)
+        VT_TRY(vt_check_described(inner));
     if (description->depth == VT_MAX_NESTING)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "callbacks embed objects more than %d deep",
                        VT_MAX_NESTING);
@@ -130,8 +128,7 @@ static vtfix_status yield_embedded(const vtfix_description *description, const s
             visitor->resolver->registry,
             &(const struct vt_fault){0, 0, inner->id, VT_UNSAFE_DOWNLOAD});
     for (size_t at = 0; inner->slot_count && at < slot->size; at += slot->element_size)
-        VT_TRY(visit_slots(visitor, inner, slot->offset + at, description->depth + 1,
-                           slot->untranslated));
+        VT_TRY(visit_slots(visitor, inner, slot->offset + at, description->depth + 1));
     return VTFIX_OK;
 }
 
@@ -179,7 +176,6 @@ static vtfix_status yield(vtfix_description *description, const vtfix_slot *slot
     if (slot->kind <= VTFIX_SLOT_POINTER && type->alignment < VT_WORD)
         return vt_visit_fail(visitor, VT_MISALIGNED, visitor->item.host);
     compiled = vt_slot_shifted(&compiled, description->base);
-    vt_allow_untranslated(&compiled, description->untranslated);
     /* An object that is embedded may share a header with the one that describes it. */
     if (slot->kind != VTFIX_SLOT_EMBEDDED)
         VT_TRY(claim(description, &compiled, slot->name));

@@ -20,11 +20,7 @@ struct vt_resolver {
     vtfix_status (*explain)(const vtfix_registry *registry, const struct vt_fault *fault);
     /* Refuses device memory. `bytes` is a root's, and otherwise 0. */
     vtfix_status (*check_host)(vtfix_registry *registry, uint64_t address, size_t bytes);
-    /* Whether an untranslated slot's pointer is to be copied as it is. */
-    vtfix_status (*is_usable)(struct vt_visitor *visitor, const struct vt_slot *slot,
-                              uint64_t pointer, bool *usable);
-    /* Set while objects are sent. It refuses a host address that the slot does not translate. */
-    vtfix_status (*check_untranslated)(struct vt_visitor *visitor, const struct vt_slot *slot);
+    bool serves_mirror; /* and not an audit, which takes any type */
     /* Asking the driver is slow, so while `measure` is set the limit is only a low first guess. */
     size_t (*measure)(const struct vt_resolver *resolver);
     atomic_size_t byte_limit;
@@ -49,11 +45,6 @@ struct vt_item {
     bool single;
 };
 
-struct vt_span {
-    uint64_t begin;
-    uint64_t bytes;
-};
-
 /* Its users make it the first member of their own state. */
 struct vt_visitor {
     struct vt_resolver *resolver;
@@ -63,10 +54,6 @@ struct vt_visitor {
     /* The last long string, so that its suffixes are not each read to the end. */
     uint64_t text_begin;
     uint64_t text_end;
-    /* For is_usable: the last memory of CUDA's that it met, and ranges of ordinary memory. */
-    struct vt_span reachable;
-    vtfix_memory reachable_kind;
-    struct vt_span ordinary[16];
 
     struct vt_item item;
     const char *object; /* the bytes that are read: the item's own, or a copy */

@@ -119,6 +119,10 @@ struct stray_dog : dog {
     VTFIX_FN int legs() const override { return 5; }
 };
 
+VTFIX_MEMBERS(animal);
+VTFIX_MEMBERS(duck);
+VTFIX_MEMBERS(eel);
+
 #define CENTIPEDES                                                                                 \
     insect<int, 30>, insect<int, 32>, insect<int, 34>, insect<int, 36>, insect<int, 38>,           \
         insect<int, 40>

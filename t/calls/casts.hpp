@@ -45,6 +45,13 @@ struct nameless : side, right {
 };
 } // namespace
 
+VTFIX_MEMBERS(left);
+VTFIX_MEMBERS(mixed);
+VTFIX_MEMBERS(twice);
+VTFIX_MEMBERS(diamond);
+VTFIX_MEMBERS(secretive);
+VTFIX_MEMBERS(nameless);
+
 #define CAST_CLASSES left, mixed, twice, diamond, secretive, nameless
 
 template <class... Targets> struct cast_to {

@@ -168,13 +168,14 @@ struct crowd : node {
     const int *cursor = nullptr;
 };
 
-// It has a pointer that is not declared.
+// Its declaration leaves its pointer out.
 struct forgetful : leaf {
     using leaf::leaf;
     const int *forgotten = nullptr;
 };
 
 VTFIX_MEMBERS(leaf);
+VTFIX_MEMBERS(forgetful);
 VTFIX_MEMBERS(chain, next);
 VTFIX_MEMBERS(raw, one_, pair_, array(list_, pair_count_), array(numbers_, count_),
               array(from_, until_), array(computed_, half), exactly(points_, 2), borrowed(cursor_),

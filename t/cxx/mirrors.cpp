@@ -79,11 +79,6 @@ static void bad_graphs_are_refused(const registry &types)
     const repeats_its_base repeated{};
     test_throws([&] { const vtfix::mirror<chain> copy(types, &repeated); }, VTFIX_ERROR_DECLARATION,
                 "repeats_its_base|next is declared twice", "a member that its base has declared");
-
-    forgetful undeclared(1);
-    vtfix::mirror<node> unsafe(types, &undeclared);
-    test_throws([&] { unsafe.download(); }, VTFIX_ERROR_ARGUMENT, "forgetful|stale pointers",
-                "a download over a class that nobody vouches for");
 }
 
 static void virtual_base_declaration(const registry &types)

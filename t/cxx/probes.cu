@@ -90,7 +90,7 @@ static void test_refused(vtfix::classes &(&module)(), vtfix_backend backend, con
 template <class T, class Damage> static void collect_from_host(Damage damage, const void **tables)
 {
     using namespace vtfix::detail;
-    catalog types("stand-in");
+    catalog types("stand-in", false);
     std::vector<listed_class> classes = {list_class<T>()};
     listed_class &listed = classes[0];
     listed.described = &types.add(listed.id, sizeof(T), alignof(T));

@@ -23,51 +23,16 @@ struct containers : base {
 VTFIX_MEMBERS(containers, flags, OR_MENDED(string(name), name), OR_MENDED(table, host_only(table)),
               OR_MENDED(array(numbers, count), numbers));
 
-struct view {
-    const base *first;
-    int count;
+struct held_pointers : base {
+    std::pair<float *, int> counted;
+    std::optional<void *> maybe;
 };
-struct nested_view {
-    double numbers[100];
-    std::optional<view> inner;
-};
-struct reference_view {
-    const base &first;
-};
-struct changing_view {
-    int count;
-    base &first;
-};
-struct hidden_addresses : base {
-    std::vector<view> direct;
-    std::vector<changing_view> changing;
-    std::vector<nested_view> nested;
-    std::unique_ptr<reference_view> referring;
-};
-#ifdef MENDED
-VTFIX_MEMBERS(view, first);
-VTFIX_MEMBERS(changing_view, first);
-VTFIX_MEMBERS(nested_view, inner);
-VTFIX_MEMBERS(reference_view, first);
-#endif
-VTFIX_MEMBERS(hidden_addresses, direct, changing, nested, referring);
+VTFIX_MEMBERS(held_pointers, OR_MENDED(counted, borrowed(counted)), OR_MENDED(maybe, plain(maybe)));
 
-struct owned_view {
-    const base *first;
-};
-struct bound_view {
-    const base *first;
-};
-struct leads_to_addresses {
-    std::unique_ptr<owned_view> owned;
-    const bound_view &bound;
+struct weakly_owning {
     std::weak_ptr<base> weak;
 };
-#ifdef MENDED
-VTFIX_MEMBERS(owned_view, first);
-VTFIX_MEMBERS(bound_view, plain(first));
-#endif
-VTFIX_MEMBERS(leads_to_addresses, owned, bound, OR_MENDED(weak, host_only(weak)));
+VTFIX_MEMBERS(weakly_owning, OR_MENDED(weak, host_only(weak)));
 
 struct no_length : base {
     float *numbers;
@@ -90,22 +55,6 @@ struct callback : base {
     int (base::*function)() const;
 };
 VTFIX_MEMBERS(callback, OR_MENDED(function, host_only(function)));
-
-struct owns_something {
-    vtfix::vector<int> numbers;
-};
-struct hides_a_vptr {
-    base member;
-};
-struct undeclared_parts : base {
-    owns_something first;
-    hides_a_vptr *second;
-};
-#ifdef MENDED
-VTFIX_MEMBERS(owns_something, numbers);
-VTFIX_MEMBERS(hides_a_vptr, member);
-#endif
-VTFIX_MEMBERS(undeclared_parts, first, second);
 
 struct root {
     base *child;
@@ -194,10 +143,10 @@ struct private_instance : OR_MENDED(private, public) holder<1> {
 
 vtfix::vector<OR_MENDED(bool, char)> flags;
 
-VTFIX_CLASSES(refused, base, containers, hidden_addresses, no_length, bad_length, bad_borrow,
-              callback, undeclared_parts, root_twice, final_with_string, final_with_destructor,
-              final_uncopyable, image, private_destructor, final_destructor, private_delete,
-              private_reference, private_instance, leads_to_addresses);
+VTFIX_CLASSES(refused, base, containers, held_pointers, no_length, bad_length, bad_borrow, callback,
+              root_twice, final_with_string, final_with_destructor, final_uncopyable, image,
+              private_destructor, final_destructor, private_delete, private_reference,
+              private_instance, weakly_owning);
 
 void download(const vtfix::registry &types, callback *host,
               const OR_MENDED(base, callback) * device)

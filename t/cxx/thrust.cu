@@ -53,6 +53,7 @@ int main()
     if (!test_has_gpu(shapes))
         return tap_done();
     const vtfix::registry types(shapes);
+    types.check_kernel();
     std::vector<square> squares(1000);
     for (int side = 0; side < 1000; side++)
         squares[side].side = side;

@@ -29,9 +29,9 @@ host_copy_is_an_error() {
     ! compile -DFINAL_WITH_HOST_COPY && grep -q 'error.*final_with_host_copy' "$scratch/said"
 }
 
-# The flag is the README's.
+# The flag is the manual's.
 host_calls_are_errors() {
-    flag=$(grep -o -m 1 -e '--diag-error=[0-9,]*' "$top_srcdir/README.md") || return
+    flag=$(grep -o -m 1 -e '--diag-error=[0-9,]*' "$top_srcdir/docs/cxx.md") || return
     ! compile "$flag" -DCONSTEXPR_CALL && ! grep -q 'warning #' "$scratch/said" &&
         [ "$(grep -c 'warnings.cu([0-9]*): error' "$scratch/said")" = 1 ]
 }

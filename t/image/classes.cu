@@ -50,6 +50,7 @@ struct library {
     aged *oldest = nullptr;
 };
 
+VTFIX_MEMBERS(coin);
 VTFIX_MEMBERS(remark, text);
 VTFIX_MEMBERS(book, title, remarks, shelf, computed(pages, self.page_count()));
 VTFIX_MEMBERS(library, items, oldest);

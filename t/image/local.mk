@@ -30,12 +30,11 @@ t_image_slots_SOURCES = t/image/slots.cu
 t_image_slots_cu_flags = $(image_folder)
 t_image_slots_LDADD = $(cxx_libs)
 
-scanned_cu += t/image/members-scanned.cu
+scanned_cu += t/image/members-scanned.cu t/image/slots.cu
 no_tidy_sources += t/image/members-scanned.cu
-t_image_members_scanned_cu_scan = $(t_image_members_cu_flags)
-t_image_members_scanned_cu_flags = $(t_image_members_cu_flags) -include $(call scan_of,t/image/members-scanned.cu)
+t_image_members_scanned_cu_flags = $(t_image_members_cu_flags)
 t_image_members_scanned_cu_nvcc = $(t_image_members_cu_nvcc)
-if HAVE_SCANS
+if HAVE_LIBDW
 program_tests += t/image/members-scanned
 t_image_members_scanned_SOURCES = t/image/members-scanned.cu
 t_image_members_scanned_LDADD = $(cxx_libs)

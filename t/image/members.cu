@@ -12,10 +12,11 @@ VTFIX_MEMBERS(standard_members, short_text, long_text, wide_text, numbers, neste
 VTFIX_MEMBERS(held_pointers, in_pair, in_tuple, in_optional, in_variant, text_view, number_view,
               wrapper);
 VTFIX_MEMBERS(workshop, standard, held, inside, counted);
-#else
-VTFIX_MEMBERS(window, borrowed(first));
 #endif
-VTFIX_MEMBERS(cursors, in_pair, in_optional, in_tuple, in_vector, in_struct, in_structs);
+// 1.1 took these pointers for borrowed without being told.
+VTFIX_MEMBERS(window, borrowed(first));
+VTFIX_MEMBERS(cursors, borrowed(in_pair), borrowed(in_optional), borrowed(in_tuple),
+              borrowed(in_vector), in_struct, in_structs);
 VTFIX_MEMBERS(tagged_value, when(kind, 1, as.one), when(kind, 2, array(as.list, count)));
 VTFIX_MEMBERS(lengths, array(cells, width, height), array(begin, end), exactly(fixed, 2),
               computed(one_more, self.width + 1), rows(table, height, width),
@@ -31,8 +32,7 @@ const char *const long_text = "a text too long to lie inside its string";
 
 // Every pointer leads to something of its own, and the spare numbers keep those from abutting.
 struct materials {
-    hammer hammers[7] = {hammer(1), hammer(2), hammer(3), hammer(4),
-                         hammer(5), hammer(6), hammer(7)};
+    hammer hammers[6] = {hammer(1), hammer(2), hammer(3), hammer(4), hammer(5), hammer(6)};
     point points[3] = {{0.5, 'a'}, {1.5, 'b'}, {2.5, 'c'}};
     int numbers[11][8] = {};
     int *table[3] = {numbers[4], numbers[5]};
@@ -69,7 +69,7 @@ vtfix::mirror<workshop> build(const vtfix::registry &types)
          points[0]},
         {{numbers[0] + 1, 2},
          numbers[0] + 2,
-         {&hammers[6], numbers[0] + 3},
+         {&hammers[0], numbers[0] + 3},
          {{numbers[0] + 4, 1}},
          {numbers[0] + 5, 1},
          {{numbers[1] + 1, 2}}},
@@ -115,10 +115,11 @@ void check_held(const held_pointers &got)
     TEST_THAT(got.text_view == "a view" && got.number_view[1] == 81 && got.wrapper.get().x == 0.5);
 }
 
-void check_cursors(const cursors &got, const lengths &counted)
+// In the images of version 1, the tuple's pointer has a hammer of its own.
+void check_cursors(const cursors &got, const lengths &counted, bool is_version_1)
 {
     TEST_THAT(got.in_pair.first == counted.cells + 1 && got.in_optional == counted.cells + 2);
-    TEST_THAT(std::get<0>(got.in_tuple)->value() == 7 &&
+    TEST_THAT(std::get<0>(got.in_tuple)->value() == (is_version_1 ? 7 : 1) &&
               std::get<1>(got.in_tuple) == counted.cells + 3);
     TEST_THAT(got.in_vector[0].first == counted.cells + 4 &&
               got.in_struct.first == counted.cells + 5 &&
@@ -148,7 +149,8 @@ struct use_tools {
 };
 
 // The host reads what the device holds through a second image.
-void check_workshop(const vtfix::registry &types, const vtfix::loaded<workshop> &copy)
+void check_workshop(const vtfix::registry &types, const vtfix::loaded<workshop> &copy,
+                    bool is_version_1)
 {
     test_equal(run_on_device(types, use_tools{copy.get()}), 4 + 72 + 1 + 9, "the device uses it");
     const std::vector<char> image = vtfix::save(types, copy);
@@ -156,23 +158,24 @@ void check_workshop(const vtfix::registry &types, const vtfix::loaded<workshop> 
                                        image.size());
     check_standard(read.get()->standard);
     check_held(read.get()->held);
-    check_cursors(read.get()->inside, read.get()->counted);
+    check_cursors(read.get()->inside, read.get()->counted, is_version_1);
     check_lengths(read.get()->counted);
 }
 
-void version_1(const vtfix::registry &types)
+void declared_version_1(const vtfix::registry &types)
 {
-#ifdef LEAVES_MEMBERS_TO_SCAN
-    check_workshop(types, {types, IMAGES "members-scanned-1.vtfix"});
-#else
-    check_workshop(types, {types, IMAGES "members-1.vtfix"});
-#endif
+    check_workshop(types, {types, IMAGES "members-1.vtfix"}, true);
+}
+
+void scanned_version_1(const vtfix::registry &types)
+{
+    check_workshop(types, {types, IMAGES "members-scanned-1.vtfix"}, true);
 }
 
 void round_trip(const vtfix::registry &types)
 {
     const std::vector<char> image = vtfix::save(types, build(types));
-    check_workshop(types, {types, image.data(), image.size()});
+    check_workshop(types, {types, image.data(), image.size()}, false);
 }
 
 } // namespace
@@ -185,6 +188,8 @@ int main(int argc, char **argv)
         vtfix::save(types, build(types), argv[1]);
         return 0;
     }
-    test_on_both(tools, {{"version_1", version_1}, {"round_trip", round_trip}});
+    test_on_both(tools, {{"declared_version_1", declared_version_1},
+                         {"scanned_version_1", scanned_version_1},
+                         {"round_trip", round_trip}});
     return tap_done();
 }

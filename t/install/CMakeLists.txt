@@ -2,11 +2,11 @@
 cmake_minimum_required(VERSION 3.21)
 project(user LANGUAGES C CXX)
 
-find_package(vtfix 2 QUIET)
+find_package(vtfix 3 QUIET)
 if(vtfix_FOUND)
-  message(FATAL_ERROR "vtfix ${vtfix_VERSION} was taken for version 2")
+  message(FATAL_ERROR "vtfix ${vtfix_VERSION} was taken for version 3")
 endif()
-find_package(vtfix 1.0 REQUIRED)
+find_package(vtfix 1.1 REQUIRED)
 
 set(CMAKE_CXX_STANDARD 17)
 if(WITH_NVCC)
@@ -32,6 +32,12 @@ if(WITH_SCAN)
   add_executable(render main.cu)
   target_link_libraries(render PRIVATE scene)
   set_target_properties(scene render PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(WITH_NVCC)
+  add_executable(compare compare.cu)
+  target_compile_options(compare PRIVATE --expt-relaxed-constexpr)
+  target_link_libraries(compare PRIVATE vtfix::vtfix)
 endif()
 
 install(TARGETS shapes RUNTIME DESTINATION bin)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: check.sh LIBDIR INCLUDEDIR SCAN
+# usage: check.sh LIBDIR INCLUDEDIR VTFIX_CC
 # Builds and runs a C and a C++ program outside the tree, against the installed library.
 # shellcheck disable=SC2046,SC2086 # flags are lists of words
 . t/env.sh
@@ -7,7 +7,7 @@
 
 libdir=$1
 includedir=$2
-scan=$3
+launcher=$3
 export PKG_CONFIG_PATH="$libdir/pkgconfig"
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
@@ -24,7 +24,7 @@ run_nvcc() {
 runs() {
     loaded=$(ldd "$1" | awk '$1 ~ /^libvtfix/ { print $3 }')
     echo "$1 loads $loaded"
-    [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so.1")" ] && "$1"
+    [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so.2")" ] && "$1"
 }
 
 # The same for a program that nvcc compiled, which must use the GPU if one is required.
@@ -73,6 +73,11 @@ cxx_by_nvcc() {
     run_nvcc -std=c++17 -c classes.cu $(pkg-config --cflags vtfix)
 }
 
+compares_by_nvcc() {
+    run_nvcc -std=c++17 --expt-relaxed-constexpr -o compare compare.cu \
+        $(pkg-config --cflags --libs vtfix) && runs_from_nvcc ./compare
+}
+
 # links_with static|shared OBJECT...
 links_with() {
     cudart=$1
@@ -109,7 +114,8 @@ bundled_by_cmake() {
 by_cmake_with_nvcc() {
     cmake_build device "$libdir" -DWITH_NVCC=ON -DCMAKE_CUDA_COMPILER="$NVCC" \
         -DCMAKE_CUDA_HOST_COMPILER="$CXX_PROGRAM" -DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH##*_}" &&
-        runs_from_nvcc device/shapes && runs_from_nvcc device/classes
+        runs_from_nvcc device/shapes && runs_from_nvcc device/classes &&
+        runs_from_nvcc device/compare
 }
 
 by_cmake_after_a_move() {
@@ -118,7 +124,7 @@ by_cmake_after_a_move() {
         cp -R "$libdir"/libvtfix.so* "$moved$libdir" &&
         cp -R "$libdir/cmake/vtfix" "$moved$libdir/cmake" &&
         cp -R "$includedir"/vtfix* "$moved$includedir" &&
-        { [ -z "$scan" ] || { mkdir -p "$moved${scan%/*}" && cp "$scan" "$moved$scan"; }; } &&
+        { [ -z "$launcher" ] || { mkdir -p "$moved${launcher%/*}" && cp "$launcher" "$moved$launcher"; }; } &&
         cmake_build after "$moved$libdir" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON &&
         grep -F "$moved$includedir" after/compile_commands.json &&
         runs after/shapes "$moved$libdir"
@@ -140,14 +146,12 @@ scanned_by_make() {
     flags="-std=c++17 $(pkg-config --cflags vtfix)"
     if [ "$device_programs" = yes ]; then
         set -- NVCC="$NVCC -ccbin $CXX_PROGRAM" NVCCFLAGS="$flags -arch=$CUDA_ARCH"
-        $CXX -femit-class-debug-always -x c++ -E /dev/null ||
-            set -- "$@" SCANFLAGS='-g -Xcompiler -fno-eliminate-unused-debug-types'
         run=runs_from_nvcc
     else
-        set -- NVCC="$CXX" NVCCFLAGS="$flags -x c++" SCANFLAGS="$SCAN_CXXFLAGS"
+        set -- NVCC="$CXX" NVCCFLAGS="$flags -x c++"
         run=runs
     fi
-    mkdir by-make && cp ./*.cu scene.hpp by-make && cd by-make && make -f ../scan.mk "$@" &&
+    mkdir by-make && cp ./*.cu scene.hpp by-make && cd by-make && make -j2 -f ../scan.mk "$@" &&
         $run ./render "$libdir" && ! ldd render | grep libdw && make -q -f ../scan.mk "$@" &&
         stops_after_edit make -f ../scan.mk "$@"
 }
@@ -172,11 +176,12 @@ tap_check "pkg-config finds version $VERSION" \
 tap_check 'C, by pkg-config' c_by_pkg_config
 tap_check 'C++, by pkg-config' cxx_by_pkg_config
 tap_check "the flags survive another package's -Xlinker" beside_another_xlinker
-with_scan "vtfix-scan, by the manual's make rule" scanned_by_make
+with_scan "vtfix-cc, by the manual's make rule" scanned_by_make
 
 if [ "$device_programs" = yes ]; then
     tap_check 'C compiles with nvcc' c_by_nvcc
     tap_check 'C++ compiles with nvcc' cxx_by_nvcc
+    tap_check "the standard's comparisons, by pkg-config" compares_by_nvcc
     for kind in static shared; do
         tap_check "C, with $kind cudart" links_with $kind main.o shapes.o
         tap_check "C++, with $kind cudart" links_with $kind classes.o

@@ -1,4 +1,4 @@
-// A user's classes, of which nothing is declared: vtfix-scan finds their members.
+// A user's classes, of which nothing is declared: the scan finds their members.
 #ifndef SCENE_HPP
 #define SCENE_HPP
 

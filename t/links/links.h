@@ -1,5 +1,5 @@
 /* Kernels in several files, each of which asks whether it may call a registry's objects.
- * None of them is ever launched. */
+ * The form with no kernel must agree. None of them is ever launched. */
 #ifndef T_LINKS_H
 #define T_LINKS_H
 
@@ -22,7 +22,9 @@ VTFIX_EXTERN vtfix_status check_shared_library(vtfix_registry *registry);
     }                                                                                              \
     vtfix_status name(vtfix_registry *registry)                                                    \
     {                                                                                              \
-        return vtfix_check_kernel(registry, name##_kernel);                                        \
+        const vtfix_status of_file = vtfix_check_kernel(registry);                                 \
+        return vtfix_check_kernel(registry, name##_kernel) == of_file ? of_file                    \
+                                                                      : VTFIX_ERROR_CUDA;          \
     }
 #else
 #define CHECKED_KERNEL(name)                                                                       \

@@ -4,6 +4,7 @@
 
 #include <vtfix.hpp>
 
+VTFIX_MEMBERS(same_methods);
 VTFIX_CLASSES(identity, base, same_methods, calls<decltype(lambda)>, decltype(make_local()));
 
 int main()

@@ -1,7 +1,7 @@
 // Members cross as people write them. This is one file, and C++20, since nvcc is slow to start.
 #include "declared.hpp"
+#include "held.hpp"
 #include "standard.hpp"
-#include "untranslated.hpp"
 
 #include "layouts.hpp"
 
@@ -11,26 +11,13 @@ VTFIX_CLASSES(with_longer_part, points_to_longer);
 
 int main()
 {
-    test_on_both(members, {TEST_CASE(standard_containers),
-                           TEST_CASE(standard_pointers),
-                           TEST_CASE(standard_composites),
-                           TEST_CASE(cuda_kin),
-                           TEST_CASE(final_class),
-                           TEST_CASE(references),
-                           TEST_CASE(function_pointers),
-                           TEST_CASE(lengths),
-                           TEST_CASE(rows_of_a_matrix),
-                           TEST_CASE(tags),
-                           TEST_CASE(functors),
-                           TEST_CASE(growth),
-                           TEST_CASE(templates),
-                           TEST_CASE(layouts),
-                           TEST_CASE(device_addresses_stay),
-                           TEST_CASE(host_addresses_in_mirrors),
-                           TEST_CASE(host_addresses_elsewhere),
-                           TEST_CASE(host_addresses_beside_others),
-                           TEST_CASE(addresses_of_what_is_copied),
-                           TEST_CASE(either_side_in_mirrors),
-                           TEST_CASE(either_side_elsewhere)});
+    test_on_both(members,
+                 {TEST_CASE(standard_containers), TEST_CASE(standard_pointers),
+                  TEST_CASE(standard_composites), TEST_CASE(cuda_kin), TEST_CASE(final_class),
+                  TEST_CASE(references), TEST_CASE(function_pointers), TEST_CASE(lengths),
+                  TEST_CASE(rows_of_a_matrix), TEST_CASE(tags), TEST_CASE(functors),
+                  TEST_CASE(growth), TEST_CASE(templates), TEST_CASE(layouts),
+                  TEST_CASE(shared_memory_is_copied), TEST_CASE(device_memory_needs_plain),
+                  TEST_CASE(borrowed_in_containers), TEST_CASE(base_with_no_vptr)});
     return tap_done();
 }

@@ -274,23 +274,6 @@ static void vectors_go_with_their_owner(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
 }
 
-/* What lies past the smaller struct would end the program if it were read as options. */
-static void options_of_version_1_0(vtfix_registry *registry)
-{
-    const size_t old_size = offsetof(vtfix_mirror_options, stream);
-    vtfix_mirror_options options;
-    memset(&options, UNRELATED, sizeof options);
-    memset(&options, 0, old_size);
-    options.struct_size = old_size;
-    const struct leaf root = {.table = &leaf_table, .value = 3};
-    vtfix_mirror *mirror = mirror_item(registry, &root, &options);
-    tap_equal(peek(registry, mirror, &root.value), 3, "are taken");
-    vtfix_mirror_free(mirror);
-    options.struct_size -= sizeof(void *);
-    test_fails(vtfix_mirror_new(&mirror, registry, &root, vtfix_one(&item_type), &options),
-               VTFIX_ERROR_ARGUMENT, "struct_size", "smaller ones are not");
-}
-
 /* The second owner's new vector, or its new leaf, lies where the first one's vector was. */
 static void owners_one_by_one(vtfix_registry *registry)
 {
@@ -345,12 +328,12 @@ static void one_element_that_is_pointed_to(vtfix_registry *registry)
 int main(void)
 {
     const test_case cases[] = {
-        TEST_CASE(owners_one_by_one),           TEST_CASE(one_element_that_is_pointed_to),
-        TEST_CASE(reused_by_a_smaller_array),   TEST_CASE(reused_by_wider_elements),
-        TEST_CASE(reused_by_another_type),      TEST_CASE(shrunk_in_place),
-        TEST_CASE(shrunk_and_not_sent),         TEST_CASE(a_large_object),
-        TEST_CASE(borrowed_pointers_move),      TEST_CASE(borrowed_between_neighbours),
-        TEST_CASE(vectors_go_with_their_owner), TEST_CASE(options_of_version_1_0)};
+        TEST_CASE(owners_one_by_one),          TEST_CASE(one_element_that_is_pointed_to),
+        TEST_CASE(reused_by_a_smaller_array),  TEST_CASE(reused_by_wider_elements),
+        TEST_CASE(reused_by_another_type),     TEST_CASE(shrunk_in_place),
+        TEST_CASE(shrunk_and_not_sent),        TEST_CASE(a_large_object),
+        TEST_CASE(borrowed_pointers_move),     TEST_CASE(borrowed_between_neighbours),
+        TEST_CASE(vectors_go_with_their_owner)};
     test_on_both(items_module(), cases, LENGTH_OF(cases));
     return tap_done();
 }

@@ -24,7 +24,6 @@ finds_names() {
 }
 
 notices_changes() {
-    touch -d '1 hour ago' names.h
     ! compile_names $CXX -fsyntax-only -DCHANGED 2>said || return
     cat said
     for member in Retyped::handle Refilled::points Undeclared::points; do
@@ -32,16 +31,29 @@ notices_changes() {
     done
     grep -q 'second_vtfix_entry<Squeezed' said && grep -q 'second_vtfix_entry<Rebased' said &&
         grep -q "type or declaration has changed since it was scanned" said &&
-        grep -q 'current file is older than' said &&
-        grep -q 'this class has changed since it was scanned' said &&
-        grep -qF 'VTFIX_CLASSES(names, ...) has changed since' said &&
+        grep -q 'this class is not as it was scanned' said &&
+        grep -qF 'VTFIX_CLASSES(names, ...) is not as it' said &&
         grep -qF 'VTFIX_CLASSES(third, ...) was not scanned' said
+}
+
+# The new pointer fits in padding, so nothing that the compiler can ask of the class has changed.
+refuses_stale_header() {
+    cat >padded.cpp <<'END'
+#include <vtfix/classes.hpp>
+struct Padded { virtual ~Padded(); /* new */ alignas(16) float numbers[4]; };
+VTFIX_CLASSES(padded, Padded);
+END
+    touch -d '2 hours ago' padded.cpp
+    for_scan padded.o "$@" -std=c++17 padded.cpp && scan -o padded.h padded.o || return
+    sed -i 's|/\* new \*/|Padded *next;|' padded.cpp && touch -d '1 hour ago' padded.h padded.o &&
+        ! "$@" -std=c++17 -I"$top_srcdir/include" -w -include padded.h -c padded.cpp -o new.o 2>said &&
+        grep -E 'run.vtfix.scan.again' said && fails_with 'padded.cpp is newer' -o padded.h padded.o
 }
 
 # A chain, with the marks' headers alone: the test is of the scan, and not of the compiler.
 scans_many() {
     {
-        echo '#include <vtfix/detail/scan.hpp>'
+        echo '#include <vtfix/classes.hpp>'
         echo 'struct Base { virtual int value(); }; struct Part0 { Base *next; };'
         seq 1000 | awk '{ printf "struct Part%d { Part%d &inner; };\n", $1, $1 - 1 }'
         seq 1000 | awk '{ printf "struct Class%d : Base { Part%d part; };\n", $1, $1 }'
@@ -53,7 +65,7 @@ scans_many() {
 
 needs_full_classes() {
     cat >brief.cpp <<'END'
-#include <vtfix/detail/scan.hpp>
+#include <vtfix/classes.hpp>
 struct Base { virtual ~Base(); Base *next; };
 struct Derived : Base {};
 VTFIX_SCAN_AND_DEFINE_(brief, Derived);
@@ -66,11 +78,13 @@ tap_check 'each doubt is reported: c++, DWARF 4' finds_doubts $CXX -gdwarf-4
 if [ -n "$CLANGXX" ]; then
     tap_check 'each doubt is reported: clang, DWARF 5' finds_doubts $CLANGXX -gdwarf-5
     tap_check 'classes that are hard to name: clang, DWARF 4' finds_names $CLANGXX -gdwarf-4
+    tap_check 'a stale header is an error: clang' refuses_stale_header $CLANGXX
 else
     tap_skip clang 'no clang'
 fi
 tap_check 'classes that are hard to name: c++, DWARF 5' finds_names $CXX -gdwarf-5
-tap_check 'a stale header is noticed' notices_changes
+tap_check 'a header that was made with other flags is noticed' notices_changes
+tap_check 'a stale header is an error: c++' refuses_stale_header $CXX
 tap_check 'two thousand classes' scans_many
 tap_check 'a class that is only named' needs_full_classes
 tap_done

@@ -16,10 +16,22 @@ struct Shape {
 };
 
 struct Opaque;
+struct Square;
+
+struct Light {
+    int kind;
+};
+
+struct Spot : Light {
+    float angle;
+};
+
+struct Named : Spot {
+};
 
 union Value {
     long number;
-    Shape *shape;
+    Shape *shape; // says: when(TAG, VALUE, value.shape)
 };
 
 struct Deep {
@@ -57,21 +69,30 @@ public:
 private:
     float *hidden;
     Vec *vertices;                   // says: Mesh::vertices points to Vec: to one, or to an array?
-    float **rows;                    // says: VTFIX_MEMBERS(Mesh, ..., rows(rows, ROWS, COLUMNS));
-    std::vector<Vec *> corners;      // says: Mesh::corners holds pointers to Vec
-    std::vector<const char *> tags;  // says: make them spans, vectors or strings
-    std::unique_ptr<Vec[]> normals;  // says: VTFIX_MEMBERS(Mesh, ..., array(normals, COUNT));
+    float **rows;                    // says: array(begin, end), rows(rows, ROWS, COLUMNS));
+    std::vector<Vec *> corners;      // says: if it only points into what is copied anyway
+    std::vector<const char *> tags;  // says: hold a span, a vector or a string there
+    std::unique_ptr<Vec[]> normals;  // says: , array(normals, COUNT));
     std::shared_ptr<void> extra;     // says: Mesh::extra points to void
-    std::map<int, int> by_id;        // says: VTFIX_MEMBERS(Mesh, ..., host_only(by_id));
+    std::map<int, int> by_id;        // says: , host_only(by_id));
     std::function<void()> notify;    // says: function, which cannot cross
     std::weak_ptr<Shape> owner;      // says: weak_ptr, which cannot cross
     float (Shape::*measure)() const; // says: points to a method
     Opaque *handle;                  // says: leads to Opaque, whose definition
-    Value value;                     // says: when(TAG, VALUE, value.MEMBER)
+    Value value;
+    std::vector<Value> values; // says: a union that holds an address
+    Square *squares;           // says: Mesh::squares points to Square: to one, or to an array?
+    Shape *abstract;
+    std::vector<Square *> each_alone;
+    std::unique_ptr<double> weights; // says: owns numbers: one, or an array?
+    std::shared_ptr<Light> light;    // says: such as Spot, give Light a virtual destructor
+    const Light &key_light;          // says: first put the line VTFIX_FRIEND; in Mesh
+    std::shared_ptr<Spot> spot;
+    std::vector<long double> sums; // says: has a long double
     int kind;
     union {
         Shape *child;
-        Shape *forgotten; // says: VTFIX_MEMBERS(Mesh, ..., when(TAG, VALUE, forgotten));
+        Shape *forgotten; // says: , when(TAG, VALUE, forgotten));
         int leaf;
     };
     union {
@@ -119,4 +140,4 @@ std::unique_ptr<Shape> make_quad()
 VTFIX_TEMPLATE_MEMBERS((class T), (Table<T, 2>), array(cells, count));
 VTFIX_MEMBERS(Mesh, host_only(hidden), array(declared_below, count), when(kind, 1, child),
               when(kind, 2, side.left), as(typed, Target), host_only(log), array(begin, end));
-VTFIX_CLASSES(meshes, Mesh, Square);
+VTFIX_CLASSES(meshes, Mesh, Shape, Square);

@@ -1,12 +1,9 @@
-// A renderer's and a simulation's classes cross with what vtfix-scan finds, and little more.
+// A renderer's and a simulation's classes cross with what the scan finds, and little more.
 #include "t/cxx/check.hpp"
 #include "t/cxx/launch.hpp"
 
-// Their destructors are the host's.
-VTFIX_QUIET_BEGIN
 #include "renderer.hpp"
 #include "transport.hpp"
-VTFIX_QUIET_END
 
 VTFIX_MEMBERS(render::Transform, inverse);
 VTFIX_MEMBERS(render::Image<int>::Level, array(texels, width));

@@ -80,7 +80,7 @@ class All : public Left, private Right, public Twice<1>, public Twice<2>
 #endif
 
 public:
-    unsigned flag : 3;
+    bool flag : 1;
 
     std::vector<Leaf **> pointers()
     {
@@ -175,7 +175,39 @@ template <class T> unsigned digest_of(const vtfix::registry &types)
     return vtfix::root(types, &object).run.type->flags / VTFIX_TYPE_DIGEST_;
 }
 
+// g++ writes each of these arguments as a bare number.
+template <auto size, int (*function)() = nullptr> struct Sized {
+    struct Inner {
+        Leaf *leaf;
+    } inner;
+};
+
+// g++ leaves out the arguments of a template that is first declared so.
+namespace cuda::std
+{
+template <class, class> struct pair;
+template <class First, class Second> struct pair {
+    First first;
+    Second second;
+};
+
+template <::std::size_t index, class First, class Second> auto &get(const pair<First, Second> &both)
+{
+    if constexpr (index == 0)
+        return both.first;
+    else
+        return both.second;
+}
+} // namespace cuda::std
+
+struct InPair {
+    Leaf *leaf;
+};
+
 struct Second {
+    outer::inner::Box<Sized<3U>> unsigned_argument;
+    Sized<short{-3}> short_argument;
+    cuda::std::pair<float, InPair> in_pair;
     Hidden hidden;
     Squeezed squeezed;
     Refilled refilled;
@@ -203,9 +235,15 @@ int main()
         missed += !*pointer || *pointer == &leaf;
 
     Second holder = {};
-    holder.hidden.leaf = &leaf;
+    holder.hidden.leaf = holder.in_pair.second.leaf = &leaf;
+    holder.unsigned_argument.held.inner.leaf = holder.short_argument.inner.leaf = &leaf;
     const vtfix::registry others(second, VTFIX_BACKEND_CPU);
-    missed += vtfix::mirror<Second>(others, &holder).get()->hidden.leaf == &leaf;
+    const vtfix::mirror<Second> second_copy(others, &holder);
+    const Second &sent = *second_copy.get();
+    for (const Leaf *pointer :
+         {sent.hidden.leaf, sent.in_pair.second.leaf, sent.unsigned_argument.held.inner.leaf,
+          sent.short_argument.inner.leaf})
+        missed += pointer != second_copy.device_address(&leaf);
     std::printf("%d pointers were missed\n", missed);
 
     const vtfix::registry each(versions, VTFIX_BACKEND_CPU);

@@ -24,9 +24,9 @@ struct label {
 typedef struct {
     struct cell base;
     struct range weights;
-    struct cell *next;      /* says: VTFIX_POINTER(grid, next, TYPE) */
+    struct cell *next;      /* says: VTFIX_OBJECTS(grid, next, TYPE, LENGTH) */
     double *values;         /* says: VTFIX_DATA(grid, values, LENGTH) */
-    void *context;          /* says: VTFIX_HOST_FIELD(grid, context) */
+    void *context;          /* says: what does it point to? */
     int (*filter)(int);     /* says: VTFIX_FUNCTION(grid, filter) */
     struct cell *around[4]; /* says: VTFIX_POINTER(grid, around, TYPE) */
     struct {
@@ -48,7 +48,7 @@ struct tree {
     int kind;
     union {
         struct range leaf;
-        struct cell *only; /* says: VTFIX_POINTER(struct tree, as.only, TYPE), or yield one */
+        struct cell *only; /* says: yield VTFIX_POINTER(struct tree, as.only, TYPE) */
     } as;
     struct cell *children[]; /* says: struct tree.children[0] holds an address */
 };
@@ -84,6 +84,13 @@ VTFIX_TYPE(grid_type, grid, GRID_SLOTS, VTFIX_POINTER(grid, next, cell_type),
            VTFIX_LINK(grid, layers[1].cell), VTFIX_PLAIN(grid, cells), VTFIX_DISPATCH(grid, spare),
            VTFIX_OBJECTS(grid, labels, label_type, VTFIX_COUNT(grid, count)));
 #else
+struct sum {
+    long double total;  /* says: struct sum.total has a long double */
+    long double *terms; /* says: struct sum.terms leads to a long double */
+    float *columns[2];  /* says: VTFIX_DATA(struct sum, columns[0], LENGTH) */
+};
+
+VTFIX_TYPE(sum_type, struct sum, VTFIX_DATA(struct sum, terms, VTFIX_CONSTANT(2)));
 VTFIX_PLAIN_TYPE(label_type, struct label);
 VTFIX_TYPE(grid_type, grid, GRID_SLOTS, VTFIX_DATA(grid, labels, VTFIX_COUNT(grid, count)));
 #endif

@@ -104,17 +104,23 @@ static void read_member(const struct index *index, struct scope *class, const ch
         add(index, class, (struct declared){.path = inner.items[length], .is_tagged = is_tagged});
 }
 
-static void read_members(const struct index *index, struct scope *class, arguments list,
-                         size_t first)
+static bool is_of_template(const struct mark *mark)
 {
-    class->has_declaration = true;
-    for (size_t i = first; i < list.count; i++)
+    return strcmp(mark->kind, "template") == 0;
+}
+
+static void read_members(const struct index *index, struct scope *class, struct mark *mark)
+{
+    const arguments list = split(mark->text);
+    class->declaration = mark;
+    for (size_t i = is_of_template(mark) ? 2 : 1; i < list.count; i++)
         read_member(index, class, list.items[i], false);
 }
 
-/* `list` is (class T, int N), (Grid<T, N>), members... */
-static void read_template(const struct index *index, arguments list)
+/* Its text is (class T, int N), (Grid<T, N>), members... */
+static void read_template(const struct index *index, struct mark *mark)
 {
+    const arguments list = split(mark->text);
     const arguments parameters = split(list.items[0] + (list.items[0][0] == '('));
     LIST(const char) names = {0};
     for (size_t i = 0; i < parameters.count; i++) {
@@ -125,8 +131,8 @@ static void read_template(const struct index *index, arguments list)
     }
     for (size_t i = 0; i < index->classes.count && list.count > 1; i++) {
         struct scope *class = index->classes.items[i];
-        if (!class->has_declaration && is_instance(class, list.items[1], names.items, names.count))
-            read_members(index, class, list, 2);
+        if (!class->declaration && is_instance(class, list.items[1], names.items, names.count))
+            read_members(index, class, mark);
     }
 }
 
@@ -134,11 +140,17 @@ static void read_template(const struct index *index, arguments list)
 void read_declarations(const struct index *index)
 {
     for (size_t i = 0; i < index->marks.count; i++) {
-        const struct mark *mark = index->marks.items[i];
+        struct mark *mark = index->marks.items[i];
         if (strcmp(mark->kind, "members") == 0)
-            read_members(index, index_class(index, mark->type), split(mark->text), 1);
+            read_members(index, index_class(index, mark->type), mark);
     }
     for (size_t i = 0; i < index->marks.count; i++)
-        if (strcmp(index->marks.items[i]->kind, "template") == 0)
-            read_template(index, split(index->marks.items[i]->text));
+        if (is_of_template(index->marks.items[i]))
+            read_template(index, index->marks.items[i]);
+}
+
+const char *declaration_start(const struct mark *declaration)
+{
+    return pool_format("VTFIX_%sMEMBERS(%s", is_of_template(declaration) ? "TEMPLATE_" : "",
+                       declaration->text);
 }

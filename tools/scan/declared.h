@@ -21,4 +21,7 @@ struct declared {
 /* Fills in each class's `declared`. */
 void read_declarations(const struct index *index);
 
+/* The declaration as it was written, but for its last parenthesis. */
+const char *declaration_start(const struct mark *declaration);
+
 #endif

@@ -1,14 +1,16 @@
 #include "die.h"
 #include "message.h"
-#include "pool.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_DEPTH = 4096
 };
+
+void die_keep(die_list *list, Dwarf_Die die)
+{
+    LIST_ADD(list, memcpy(pool_allocate(sizeof die), &die, sizeof die));
+}
 
 bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child)
 {
@@ -71,6 +73,40 @@ bool die_is_base(Dwarf_Die *die)
     return dwarf_tag(die) == DW_TAG_inheritance;
 }
 
+bool die_is_reference(Dwarf_Die *type)
+{
+    const int tag = dwarf_tag(type);
+    return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+}
+
+bool die_is_public(Dwarf_Die *die, Dwarf_Die *class)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word access = 0;
+    return dwarf_formudata(dwarf_attr(die, DW_AT_accessibility, &attribute), &access) == 0
+               ? access == DW_ACCESS_public
+               : dwarf_tag(class) != DW_TAG_class_type;
+}
+
+static void keep_arguments(die_list *arguments, Dwarf_Die *parent, unsigned depth)
+{
+    FOR_EACH_CHILD (child, parent) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_GNU_template_parameter_pack)
+            keep_arguments(arguments, &child, die_deeper(depth));
+        else if (tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter ||
+                 tag == DW_TAG_GNU_template_template_param)
+            die_keep(arguments, child);
+    }
+}
+
+die_list die_template_arguments(Dwarf_Die *class)
+{
+    die_list arguments = {0};
+    keep_arguments(&arguments, class, 0);
+    return arguments;
+}
+
 Dwarf_Word die_offset(Dwarf_Die *member)
 {
     Dwarf_Attribute attribute;
@@ -88,7 +124,7 @@ Dwarf_Word die_size(Dwarf_Die *type)
 }
 
 /* Not dwarf_decl_file, which before elfutils 0.189 misses DWARF 5's file number 0. */
-const char *die_file(Dwarf_Die *die)
+static const char *die_file(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
@@ -99,26 +135,6 @@ const char *die_file(Dwarf_Die *die)
     if (!dwarf_diecu(die, &unit, NULL, NULL) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         fail_damaged(dwarf_errmsg(-1));
     return dwarf_filesrc(files, number, NULL, NULL);
-}
-
-const char *die_path(Dwarf_Die *die)
-{
-    const char *file = die_file(die);
-    Dwarf_Die unit;
-    Dwarf_Attribute attribute;
-    const char *directory = dwarf_formstring(
-        dwarf_attr(dwarf_diecu(die, &unit, NULL, NULL), DW_AT_comp_dir, &attribute));
-    if (!file || !directory)
-        return file;
-    const size_t length = strlen(directory);
-    if (strncmp(file, directory, length) == 0 && file[length] == '/')
-        file += length + 1;
-    if (file[0] == '/')
-        return file;
-
-    /* The directory on record may be false, after -ffile-prefix-map or from a compiler's cache. */
-    char here[PATH_MAX];
-    return realpath(file, here) ? pool_format("%s", here) : pool_format("%s/%s", directory, file);
 }
 
 const char *die_place(Dwarf_Die *die)

@@ -1,4 +1,5 @@
 #include "doubt.h"
+#include "declared.h"
 #include "message.h"
 #include "spelling.h"
 
@@ -7,103 +8,219 @@
 struct choice {
     const char *meaning;
     const char *before, *after; /* around the member's name */
+    unsigned needs;             /* CAN_... */
 };
 
-static const struct choice one = {"for one object", "", ""};
-static const struct choice each = {"if each points to one object", "", ""};
-static const struct choice counted = {"for an array", "array(", ", COUNT)"};
-static const struct choice fixed = {"for a constant length", "exactly(", ", 1)"};
-static const struct choice text = {"for a C string", "string(", ")"};
-static const struct choice list = {"for an array of pointers to objects", "array(", ", COUNT)"};
-static const struct choice rows = {"for rows", "rows(", ", ROWS, COLUMNS)"};
-static const struct choice typed = {"if its type is fixed", "as(", ", TYPE)"};
+static const struct choice one = {"for one object", "", "", 0};
+static const struct choice exact = {"if it is always of just that class", "", "", 0};
+static const struct choice counted = {"for an array", "array(", ", COUNT)", CAN_COUNT};
+static const struct choice fixed = {"for a constant length", "exactly(", ", LENGTH)", CAN_COUNT};
+static const struct choice text = {"for a C string", "string(", ")", CAN_COUNT};
+static const struct choice list = {"for an array of pointers, each to one object", "array(",
+                                   ", COUNT)", CAN_COUNT};
+static const struct choice rows = {"for rows", "rows(", ", ROWS, COLUMNS)", CAN_COUNT};
+static const struct choice typed = {"for one object of a fixed type", "as(", ", TYPE)", CAN_COUNT};
 static const struct choice tagged = {"if a tag decides its type", "when(TAG, VALUE, as(",
-                                     ", TYPE))"};
-static const struct choice arms = {"with one for each member that holds one", "when(TAG, VALUE, ",
-                                   ".MEMBER)"};
-static const struct choice arm = {"to say when it is in use", "when(TAG, VALUE, ", ")"};
-static const struct choice unused_arm = {"if the device does not use it",
-                                         "when(TAG, VALUE, host_only(", "))"};
-static const struct choice inside = {"if it points into what is copied anyway", "borrowed(", ")"};
-static const struct choice unused = {"if the device does not use it", "host_only(", ")"};
-static const struct choice as_is = {"for a pair or the like that holds the device's addresses",
-                                    "plain(", ")"};
+                                     ", TYPE))", CAN_COUNT};
+static const struct choice bytes = {"for bytes", "array(", ", COUNT)", CAN_COUNT};
+static const struct choice arm = {"to say when it is in use", "", "", 0};
+static const struct choice inside = {"if it only points into what is copied anyway", "borrowed(",
+                                     ")", CAN_BORROW};
+static const struct choice as_is = {"if it only holds the device's addresses", "plain(", ")",
+                                    CAN_STAY};
+static const struct choice unused = {"if the device does not use it", "host_only(", ")", 0};
 
 enum {
-    MAX_CHOICES = 4,
+    MAX_CHOICES = 6,
     MAX_TRAIL = 4
 };
 
 static const struct {
     const char *before, *after; /* around the subject's name */
     const struct choice *choices[MAX_CHOICES];
-} doubts[] = {
+} questions[] = {
+    [DOUBT_ARM] = {"holds an address", "", {&arm, &unused}},
     [DOUBT_OBJECTS] = {"points to ",
                        ": to one, or to an array?",
-                       {&one, &counted, &inside, &unused}},
-    [DOUBT_HELD_OBJECTS] = {"holds pointers to ",
-                            ": each to one, or to an array?",
-                            {&each, &as_is, &unused}},
-    [DOUBT_LENGTH] = {"points to data of unknown length", "", {&counted, &fixed, &inside, &unused}},
+                       {&one, &counted, &inside, &as_is, &unused}},
+    [DOUBT_SLICED] = {"points to ",
+                      ", which has a subclass and no virtual method: what class is the object?",
+                      {&exact, &counted, &typed, &tagged, &inside, &unused}},
+    [DOUBT_NUMBER] = {"owns numbers: one, or an array?", "", {&one, &counted, &fixed, &unused}},
+    [DOUBT_TEXT] = {"points to characters", "", {&text, &counted, &inside, &as_is, &unused}},
+    [DOUBT_LIST] = {"points to pointers", "", {&list, &rows, &inside, &as_is, &unused}},
+    [DOUBT_ROWS] = {"points to pointers", "", {&rows, &inside, &as_is, &unused}},
+    [DOUBT_LENGTH] = {"points to data of unknown length",
+                      "",
+                      {&counted, &fixed, &inside, &as_is, &unused}},
     [DOUBT_OWNED] = {"owns an array of unknown length", "", {&counted, &fixed, &unused}},
-    [DOUBT_TEXT] = {"points to characters", "", {&text, &counted, &inside, &unused}},
-    [DOUBT_ROWS] = {"points to pointers", "", {&list, &rows, &unused}},
-    [DOUBT_VOID] = {"points to void", "", {&typed, &tagged, &unused}},
-    [DOUBT_UNION] = {"has a union that holds an address", "", {&arms, &unused}},
-    [DOUBT_ARM] = {"lies in a union, and holds an address", "", {&arm, &unused_arm}},
-    [DOUBT_HELD_POINTER] = {"holds pointers to data of unknown type or length; make them spans, "
-                            "vectors or strings",
-                            "",
-                            {&as_is, &unused}},
+    [DOUBT_VOID] = {"points to void", "", {&typed, &tagged, &bytes, &inside, &as_is, &unused}},
+    [DOUBT_UNION] = {"leads to ",
+                     ", a union that holds an address; put it in a struct with its tag",
+                     {&unused}},
     [DOUBT_METHOD] = {"points to a method, which cannot cross", "", {&unused}},
+    [DOUBT_LONG_DOUBLE] = {"has a " LONG_DOUBLE_FAULT, "", {NULL}},
     [DOUBT_LIBRARY] = {"has a ", ", which cannot cross", {&unused}},
-    [DOUBT_UNDEFINED] = {"leads to ", ", whose definition the debug information lacks", {&unused}},
+    [DOUBT_UNDEFINED] = {"leads to ",
+                         ", whose definition the debug information lacks",
+                         {&as_is, &unused}},
     [DOUBT_UNNAMED] = {"leads to ", ", which has no name at global scope; give it one", {&unused}},
     [DOUBT_FLEXIBLE] = {"is an array with no length; make it a pointer or a vector", "", {NULL}},
 };
 
-/* The first argument of VTFIX_MEMBERS. */
-static const char *as_argument(struct scope *class)
+/* The instances of a template are declared at one place, and have one name up to the arguments. */
+static bool share_declaration(struct scope *left, struct scope *right)
 {
-    const char *spelling = spelling_of(class);
-    return strchr(spelling, ',') ? pool_format("(%s)", spelling) : spelling;
+    const char *name = spelling_of(left);
+    const size_t length = strcspn(name, "<");
+    return left == right || (name[length] && strncmp(name, spelling_of(right), length + 1) == 0 &&
+                             strcmp(die_place(&left->die), die_place(&right->die)) == 0 &&
+                             left->declaration == right->declaration);
 }
 
-static const char *subject_name(enum doubt doubt, struct scope *subject)
+static void merge(struct doubt *known, struct doubt doubt)
 {
-    if (!subject || doubts[doubt].after[0] == '\0')
+    bool is_new = true;
+    for (size_t i = 0; i < known->instances.count; i++)
+        is_new &= known->instances.items[i] != doubt.trail->owner;
+    if (is_new)
+        LIST_ADD(&known->instances, doubt.trail->owner);
+    if (doubt.kind == DOUBT_ARM)
+        return;
+    const bool is_mixed = known->kind != doubt.kind;
+    if (doubt.kind > known->kind) {
+        known->kind = doubt.kind;
+        known->subject = doubt.subject;
+        known->subclass = doubt.subclass;
+    }
+    if (is_mixed && known->kind == DOUBT_TEXT)
+        known->kind = DOUBT_LENGTH;
+    known->abilities &= doubt.abilities;
+}
+
+void add_doubt(doubt_list *doubts, struct doubt doubt)
+{
+    for (size_t i = 0; i < doubts->count; i++) {
+        const struct trail *known = doubts->items[i]->trail;
+        if (strcmp(known->path, doubt.trail->path) == 0 &&
+            share_declaration(known->owner, doubt.trail->owner)) {
+            merge(doubts->items[i], doubt);
+            return;
+        }
+    }
+    LIST_ADD(&doubt.instances, doubt.trail->owner);
+    LIST_ADD(doubts, memcpy(pool_allocate(sizeof doubt), &doubt, sizeof doubt));
+}
+
+static const char *subject_name(const struct doubt *doubt)
+{
+    if (!doubt->subject || questions[doubt->kind].after[0] == '\0')
         return "";
     /* A standard container's arguments fill a screen. */
-    const char *name = spelling_of(subject);
-    return doubt == DOUBT_LIBRARY && !strstr(name, "vector<bool")
+    const char *name = spelling_of(doubt->subject);
+    return doubt->kind == DOUBT_LIBRARY && !strstr(name, "vector<bool")
                ? pool_format("%.*s", (int)strcspn(name, "<"), name)
                : name;
 }
 
-void report_doubt(enum doubt doubt, const struct trail *trail, struct scope *subject)
+/* The declaration to write, up to its last member. */
+static const char *declaration_for(const struct doubt *doubt, const char *place)
 {
+    struct scope *owner = doubt->trail->owner;
+    const char *pattern = doubt->instances.count > 1 ? template_pattern_of(owner) : NULL;
+    const char *start = owner->declaration ? declaration_start(owner->declaration)
+                        : pattern          ? pool_format("VTFIX_TEMPLATE_MEMBERS(%s", pattern)
+                                  : pool_format("VTFIX_MEMBERS(%s", argument_spelling_of(owner));
+    if (owner->declaration)
+        report(NOTE, die_place(&owner->declaration->variable), "change this line of %s",
+               spelling_of(owner));
+    for (size_t i = 1; !owner->declaration && !pattern && i < doubt->instances.count; i++)
+        report(NOTE, place, "write the same for %s",
+               argument_spelling_of(doubt->instances.items[i]));
+    return start;
+}
+
+static bool has_hidden_member(struct scope *class)
+{
+    FOR_EACH_CHILD (member, &class->die)
+        if (die_is_member(&member) && !dwarf_hasattr(&member, DW_AT_artificial) &&
+            !die_is_public(&member, &class->die))
+            return true;
+    return false;
+}
+
+/* What C++ does not let a declaration name. */
+static void report_access(const struct doubt *doubt, const char *start, const char *place)
+{
+    struct scope *owner = doubt->trail->owner;
+    Dwarf_Die member = doubt->trail->member;
+    Dwarf_Die type = die_required_type(&member);
+    if (strstr(start, "VTFIX_TEMPLATE_MEMBERS") == start
+            ? has_hidden_member(owner)
+            : die_is_reference(&type) && !die_is_public(&member, &owner->die))
+        report(NOTE, place, "first put the line VTFIX_FRIEND; in %s", spelling_of(owner));
+    for (struct scope *class = owner; class->parent && die_is_class(&class->parent->die);
+         class = class->parent)
+        if (!die_is_public(&class->die, &class->parent->die))
+            report(NOTE, die_place(&class->die), "first make %s public", spelling_of(class));
+}
+
+static void report_choices(const struct doubt *doubt, const char *place)
+{
+    const struct trail *trail = doubt->trail;
+    const char *start = declaration_for(doubt, place);
+    report_access(doubt, start, place);
+    for (size_t i = 0; i < MAX_CHOICES && questions[doubt->kind].choices[i]; i++) {
+        const struct choice *choice = questions[doubt->kind].choices[i];
+        if ((choice->needs & ~doubt->abilities) || (choice == &tagged && trail->in_union))
+            continue;
+        report(NOTE, place, "%s, write %s, %s%s%s%s%s);", choice->meaning, start,
+               trail->in_union ? "when(TAG, VALUE, " : "", choice->before, trail->path,
+               choice->after, trail->in_union ? ")" : "");
+    }
+}
+
+static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
+{
+    const struct trail *trail = doubt->trail;
     Dwarf_Die member = trail->member;
     const char *place = die_place(&member);
-    report(ERROR, place, "%s::%s %s%s%s", spelling_of(trail->owner), trail->path,
-           doubts[doubt].before, subject_name(doubt, subject), doubts[doubt].after);
+    report(ERROR, place, "%s::%s %s%s%s%s", spelling_of(trail->owner), trail->path,
+           trail->in_union ? "lies in a union, and " : "", questions[doubt->kind].before,
+           subject_name(doubt), questions[doubt->kind].after);
 
-    if (doubt == DOUBT_UNDEFINED)
+    if (doubt->kind == DOUBT_UNDEFINED)
         report(NOTE, place,
-               "before VTFIX_CLASSES, include its header and write static_assert(sizeof(%s) > 0); "
-               "and compile with " FULL_CLASSES_FLAGS,
-               spelling_of(subject));
-    const bool is_nameable = doubt == DOUBT_ARM || !strchr(trail->path, '.');
-    if (!is_nameable)
+               "before VTFIX_CLASSES, include its header and write static_assert(sizeof(%s) > 0);",
+               spelling_of(doubt->subject));
+    if (doubt->kind == DOUBT_SLICED)
+        report(NOTE, place,
+               "if it may be of any subclass, such as %s, give %s a virtual destructor, and list "
+               "them all in VTFIX_CLASSES",
+               spelling_of(doubt->subclass), spelling_of(doubt->subject));
+    if (!(doubt->abilities & CAN_COUNT) && doubt->kind > DOUBT_ARM && doubt->kind <= DOUBT_VOID)
+        report(NOTE, place,
+               "a pointer in a container or a pair takes no length; for an array, hold a span, a "
+               "vector or a string there");
+
+    if (!die_is_member(&member))
+        report(NOTE, place, "make that base a member, so that VTFIX_MEMBERS can speak of it");
+    else if (!trail->in_union && strchr(trail->path, '.'))
         report(NOTE, place, "give its struct a name, so that VTFIX_MEMBERS can speak of it");
-    for (size_t i = 0; is_nameable && i < MAX_CHOICES && doubts[doubt].choices[i]; i++) {
-        const struct choice *choice = doubts[doubt].choices[i];
-        report(NOTE, place, "%s, write VTFIX_MEMBERS(%s, %s%s%s%s);", choice->meaning,
-               as_argument(trail->owner), trail->owner->has_declaration ? "..., " : "",
-               choice->before, trail->path, choice->after);
-    }
+    else if (questions[doubt->kind].choices[0])
+        report_choices(doubt, place);
+    if (!is_first_of_owner)
+        report(NOTE, place, "a class has one such line, so put all its answers in one");
     for (int i = 0; i < MAX_TRAIL && (trail = trail->from); i++) {
         member = trail->member;
         report(NOTE, die_place(&member), "reached through %s::%s", spelling_of(trail->owner),
                trail->path);
     }
+}
+
+void report_doubts(const doubt_list *doubts)
+{
+    for (size_t i = 0; i < doubts->count; i++)
+        report_doubt(doubts->items[i], i == 0 || doubts->items[i - 1]->trail->owner !=
+                                                     doubts->items[i]->trail->owner);
 }

@@ -4,33 +4,57 @@
 
 #include "index.h"
 
-enum doubt {
-    DOUBT_OBJECTS,      /* a raw pointer to a class with no vptr */
-    DOUBT_HELD_OBJECTS, /* the same in a container, where it can take no length */
-    DOUBT_LENGTH,       /* a pointer to numbers */
-    DOUBT_OWNED,        /* a smart pointer to an array */
+/* Where a member raises several, the last of them is asked, since it has the fewest answers. */
+enum doubt_kind {
+    DOUBT_ARM,     /* only that it lies in a union */
+    DOUBT_OBJECTS, /* a raw pointer to a class, which may be that of an array */
+    DOUBT_SLICED,  /* a pointer to a base with no vptr */
+    DOUBT_NUMBER,  /* a smart pointer to a number */
     DOUBT_TEXT,
-    DOUBT_ROWS,
+    DOUBT_LIST,   /* a pointer to pointers to a class */
+    DOUBT_ROWS,   /* or to other pointers */
+    DOUBT_LENGTH, /* a pointer to numbers */
+    DOUBT_OWNED,  /* a smart pointer to an array */
     DOUBT_VOID,
     DOUBT_UNION,
-    DOUBT_ARM,          /* a member of a union */
-    DOUBT_HELD_POINTER, /* in a container, a pointer that needs a length or a type */
     DOUBT_METHOD,
+    DOUBT_LONG_DOUBLE,
     DOUBT_LIBRARY,
     DOUBT_UNDEFINED,
     DOUBT_UNNAMED,
     DOUBT_FLEXIBLE
 };
 
-/* A member, and the way from a listed class to it. */
+/* A member or a base, and the way from a listed class to it. */
 struct trail {
     struct scope *owner;
     const char *path;
-    Dwarf_Die member;
+    Dwarf_Die member; /* for a base, the owner */
     const struct trail *from;
+    bool in_union;
 };
 
-/* `subject` is the class that the doubt is about, if any. */
-void report_doubt(enum doubt doubt, const struct trail *trail, struct scope *subject);
+/* What a declaration of the member can say of the pointer in doubt. */
+enum {
+    CAN_COUNT = 1,  /* it is the member itself, and lies in no container */
+    CAN_BORROW = 2, /* it owns nothing, and lies behind no other pointer */
+    CAN_STAY = 4    /* nothing in the member owns anything */
+};
+
+struct doubt {
+    enum doubt_kind kind;
+    const struct trail *trail;
+    unsigned abilities;    /* CAN_... */
+    struct scope *subject; /* the class that it is about, if any */
+    struct scope *subclass;
+    LIST(struct scope) instances; /* of the owner's template, that have the same member */
+};
+
+typedef LIST(struct doubt) doubt_list;
+
+/* Keeps one for each member in the source. */
+void add_doubt(doubt_list *doubts, struct doubt doubt);
+
+void report_doubts(const doubt_list *doubts);
 
 #endif

@@ -5,6 +5,7 @@
 #include "spelling.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,25 +19,21 @@ void header_open(struct header *header)
         fail("out of memory");
 }
 
-static void add_source(struct header *header, Dwarf_Die *die)
-{
-    const char *path = die_path(die);
-    if (path && !is_among(path, header->sources.items, header->sources.count))
-        LIST_ADD(&header->sources, pool_format("%s", path));
-}
-
 static void write_entry(struct header *header, const struct module *module,
                         struct class_entry *entry)
 {
     FILE *out = header->modules;
     const char *class = global_spelling_of(entry->class);
     const unsigned number = ++header->entry_count;
-    fprintf(out, " \\\n    static constexpr const char *vtfix_names_%u_[] = {\"\"", number);
+    fprintf(out, " \\\n    VTFIX_NEW_LINE_ static constexpr const char *vtfix_names_%u_[] = {\"\"",
+            number);
     for (size_t i = 0; i < entry->members.count; i++)
         fprintf(out, ", \"%s\"", entry->members.items[i]->path);
 
-    fprintf(out, "}; \\\n    template struct %s_vtfix_entry<%s, ::vtfix::detail::sizes<%zu",
-            module->name, type_spelling_of(entry->class), (size_t)die_size(&entry->class->die));
+    fprintf(
+        out,
+        "}; \\\n    VTFIX_NEW_LINE_ template struct %s_vtfix_entry<%s, ::vtfix::detail::sizes<%zu",
+        module->name, type_spelling_of(entry->class), (size_t)die_size(&entry->class->die));
     for (size_t i = 0; i < entry->members.count; i++)
         fprintf(out, ", %zu", (size_t)entry->members.items[i]->size);
     fprintf(out, ">, vtfix_names_%u_,", number);
@@ -55,19 +52,19 @@ static void write_entry(struct header *header, const struct module *module,
             fprintf(out, "member<&%s::%s>", class, member->path);
     }
     fputs(">;", out);
-    add_source(header, &entry->class->die);
 }
 
 static void write_module(struct header *header, const struct module *module)
 {
     if (is_among(module->name, header->module_names.items, header->module_names.count))
         report(ERROR, die_place(&module->mark->variable),
-               "a second VTFIX_CLASSES is called %s; rename it, or give it a header of its own",
+               "a second VTFIX_CLASSES is called %s; rename it, or scan and compile its file by "
+               "itself",
                module->name);
     LIST_ADD(&header->module_names, module->name);
 
     FILE *out = header->modules;
-    fprintf(out, "\n#define VTFIX_HAS_SCAN_%s ~, 1\n", module->name);
+    fprintf(out, "\n#define VTFIX_HAS_SCAN_%s ~, OWN_SCAN\n", module->name);
     fprintf(out, "#define VTFIX_SCAN_OF_%s", module->name);
     for (size_t i = 0; i < module->entries.count; i++)
         write_entry(header, module, module->entries.items[i]);
@@ -80,42 +77,97 @@ static void write_module(struct header *header, const struct module *module)
     fputc('\n', out);
 }
 
-void header_add(struct header *header, const struct index *index, module_list modules)
+void header_add(struct header *header, module_list modules)
 {
     for (size_t i = 0; i < modules.count; i++)
         write_module(header, modules.items[i]);
-    for (size_t i = 0; i < index->marks.count; i++)
-        add_source(header, &index->marks.items[i]->variable);
-    for (size_t i = 0; i < index->classes.count; i++)
-        if (index->classes.items[i]->is_described)
-            add_source(header, &index->classes.items[i]->die);
 }
 
-/* The time makes the header's text change with its sources, for builds that compare contents. */
-static void write_source(FILE *out, const char *path)
+static const char *absolute_path(const char *file, const char *directory)
+{
+    const size_t length = strlen(directory);
+    if (strncmp(file, directory, length) == 0 && file[length] == '/')
+        file += length + 1;
+    if (file[0] == '/')
+        return pool_format("%s", file);
+
+    /* The directory on record may be false, after -ffile-prefix-map or from a compiler's cache. */
+    char here[PATH_MAX];
+    return realpath(file, here) ? pool_format("%s", here) : pool_format("%s/%s", directory, file);
+}
+
+/* The system's headers change no class of the user's, and nvcc writes some files anew each time. */
+static bool is_users_source(const char *path)
+{
+    return strstr(path, "/usr/include/") != path && !strstr(path, "/lib/gcc/") &&
+           !strstr(path, ".cudafe1.") && !strstr(path, ".fatbin.");
+}
+
+void header_watch_sources(struct header *header, const struct object *object)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+    Dwarf_Files *files = NULL;
+    Dwarf_Attribute attribute;
+    size_t count = 0;
+    if (!object_dwarf(object))
+        return;
+    if (dwarf_get_units(object_dwarf(object), NULL, &unit, NULL, NULL, &die, NULL) != 0 ||
+        dwarf_getsrcfiles(&die, &files, &count) != 0)
+        fail_damaged(dwarf_errmsg(-1));
+    const char *directory = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute));
+    for (size_t i = 0; i < count; i++) {
+        const char *path =
+            absolute_path(dwarf_filesrc(files, i, NULL, NULL), directory ? directory : ".");
+        struct stat status;
+        if (!is_users_source(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+            is_among(path, header->sources.items, header->sources.count))
+            continue;
+        if (status.st_mtime > object_time(object))
+            fail("%s is newer; compile it again", path);
+        if (strpbrk(path, "\"\\\n"))
+            fail("a header cannot name %s; build it with vtfix-cc", path);
+        LIST_ADD(&header->sources, path);
+    }
+}
+
+/* The pragma only warns. But clang then expands its text, which cannot be. With g++ the assembler
+ * reads what lies past the length that each file had, and fails if there is more, or less. */
+static void write_sources(FILE *out, const struct header *header)
 {
     struct stat status;
-    if (!strpbrk(path, "\"\\\n") && stat(path, &status) == 0)
-        fprintf(out, "#pragma GCC dependency \"%s\" run vtfix-scan again /* %lld */\n", path,
-                (long long)status.st_mtime);
+    fputs("#define run_vtfix_scan_again()\n", out);
+    for (size_t i = 0; i < header->sources.count; i++) {
+        const char *path = header->sources.items[i];
+        if (stat(path, &status) != 0)
+            fail("%s: %s", path, strerror(errno));
+        fprintf(out,
+                "#pragma GCC dependency \"%s\" run_vtfix_scan_again(!)\n"
+                "#if !defined(__clang__) && !defined(__CUDA_ARCH__) && !defined(__ASSEMBLER__)\n"
+                "__asm__(\"1: .incbin \\\"%s\\\", %lld\\n.if . - 1b\\n\"\n"
+                "        \".error \\\"%s has changed; run vtfix-scan again\\\"\\n.endif\");\n"
+                "#endif\n",
+                path, path, (long long)status.st_size, path);
+    }
 }
 
-static void write_file(const struct header *header, const char *path)
+void header_write(struct header *header, const char *path)
 {
     struct stat status;
     /* A rename would replace a link or a device, and not write to it. */
     const bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
     const char *temporary = is_special ? path : pool_format("%s.%ld", path, (long)getpid());
+    if (fflush(header->modules) != 0)
+        fail("out of memory");
     set_current_file(path);
     FILE *out = fopen(temporary, "w");
     if (!out)
         fail("%s", strerror(errno));
     fputs("/* Written by vtfix-scan. Give it to the compiler with -include. */\n", out);
-    for (size_t i = 0; i < header->sources.count; i++)
-        write_source(out, header->sources.items[i]);
+    write_sources(out, header);
     /* A program with no VTFIX_CLASSES of its own may use a library's, and its declarations. */
     if (header->module_names.count > 0)
-        fputs("#define VTFIX_SCANNED_ 1\n", out);
+        fputs("#define VTFIX_SCANNED_ ~, OTHER_SCAN\n", out);
     fputs(header->text, out);
 
     if ((ferror(out) | fclose(out)) != 0 || (!is_special && rename(temporary, path) != 0)) {
@@ -124,13 +176,11 @@ static void write_file(const struct header *header, const char *path)
             unlink(temporary);
         fail("%s", strerror(cause));
     }
+    set_current_file(NULL);
 }
 
-void header_close(struct header *header, const char *path)
+void header_close(struct header *header)
 {
-    if (fclose(header->modules) != 0)
-        fail("out of memory");
-    if (path)
-        write_file(header, path);
+    fclose(header->modules);
     free(header->text);
 }

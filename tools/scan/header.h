@@ -16,9 +16,14 @@ struct header {
 };
 
 void header_open(struct header *header);
-void header_add(struct header *header, const struct index *index, module_list modules);
+void header_add(struct header *header, module_list modules);
 
-/* Writes the whole file, or leaves it as it was. NULL writes nothing. */
-void header_close(struct header *header, const char *path);
+/* Makes the header an error for the compiler once a source of this object has changed. */
+void header_watch_sources(struct header *header, const struct object *object);
+
+/* Writes the whole file, or leaves it as it was. */
+void header_write(struct header *header, const char *path);
+
+void header_close(struct header *header);
 
 #endif

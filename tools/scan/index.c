@@ -48,9 +48,7 @@ static void add_variable(struct index *index, Dwarf_Die *variable)
     if (strncmp(name, MARK_PREFIX, strlen(MARK_PREFIX)) == 0) {
         add_mark(index, variable, name);
     } else if (strstr(name, "_vtfix_slots")) {
-        Dwarf_Die *kept = pool_allocate(sizeof *kept);
-        *kept = *variable;
-        LIST_ADD(&index->slot_arrays, kept);
+        die_keep(&index->slot_arrays, *variable);
     }
 }
 
@@ -68,7 +66,7 @@ static void add_children(struct builder *builder, Dwarf_Die *die, struct scope *
         } else if (die_is_class(&child) || tag == DW_TAG_namespace || tag == DW_TAG_lexical_block ||
                    tag == DW_TAG_subprogram) {
             struct scope *scope = pool_allocate(sizeof *scope);
-            *scope = (struct scope){.die = child, .parent = parent};
+            *scope = (struct scope){.die = child, .index = builder->index, .parent = parent};
             if (die_is_class(&child))
                 LIST_ADD(&builder->index->classes, scope);
             add_children(builder, &child, scope, die_deeper(depth));
@@ -99,6 +97,16 @@ struct scope *index_class(const struct index *index, Dwarf_Die type)
     if (!found)
         fail_damaged("a class is missing");
     return *found;
+}
+
+static void add_to_bases(struct scope *class)
+{
+    FOR_EACH_CHILD (child, &class->die) {
+        if (!die_is_base(&child))
+            continue;
+        struct scope *base = index_class(class->index, die_required_type(&child));
+        LIST_ADD(&base->subclasses, class);
+    }
 }
 
 struct index *index_build(const struct object *object)
@@ -133,6 +141,8 @@ struct index *index_build(const struct object *object)
             LIST_ADD(&class->aliases, &pending->alias);
         }
     }
+    for (size_t i = 0; i < index->classes.count; i++)
+        add_to_bases(index->classes.items[i]);
     if (index->marks.count > 0)
         qsort(index->marks.items, index->marks.count, sizeof(void *), compare_marks);
     return index;

@@ -8,15 +8,16 @@
 /* A class, a namespace or a function. DWARF has no way from an entry to its parent. */
 struct scope {
     Dwarf_Die die;
+    const struct index *index;
     struct scope *parent;       /* NULL at global scope */
     LIST(struct alias) aliases; /* its typedefs */
+    LIST(struct scope) subclasses;
 
     /* What the other files have found out about a class. */
     const char *spelling;
     bool has_own_name;
-    bool is_described;                   /* it is part of a struct of VTFIX_TYPE */
     signed char holds_address, has_vptr; /* 0 until known, then 1 or -1 */
-    bool has_declaration;
+    struct mark *declaration;            /* its VTFIX_MEMBERS or VTFIX_TEMPLATE_MEMBERS, if any */
     LIST(struct declared) declared;
     struct class_entry *entry;
 };
@@ -38,7 +39,7 @@ struct index {
     const struct object *object;
     LIST(struct scope) classes; /* in the order of the file */
     LIST(struct mark) marks;    /* in the order of the source */
-    LIST(Dwarf_Die) slot_arrays;
+    die_list slot_arrays;
 };
 
 struct index *index_build(const struct object *object);

@@ -1,17 +1,16 @@
-## vtfix-scan, and its use in this tree. For a C++ file t/foo.cu with a VTFIX_CLASSES:
-##
-##     scanned_cu += t/foo.cu
-##     t_foo_cu_flags = -include $(call scan_of,t/foo.cu)
-##
-## The program belongs under HAVE_SCANS, and its classes in the file's own directory.
+## vtfix-scan, and the part of it that vtfix-cc shares.
 
 EXTRA_DIST += tools/scan/vtfix-scan.1
-CLEANFILES += $(foreach suffix,inc o,$(scanned_cu:.cu=.scan.$(suffix)))
 
 if HAVE_LIBDW
 bin_PROGRAMS += tools/scan/vtfix-scan
 man_MANS += tools/scan/vtfix-scan.1
-tools_scan_vtfix_scan_SOURCES = \
+tools_scan_vtfix_scan_SOURCES = tools/scan/main.c
+tools_scan_vtfix_scan_LDADD = tools/scan/libscan.a -ldw -lelf
+tools_scan_vtfix_scan_LDFLAGS =
+
+noinst_LIBRARIES = tools/scan/libscan.a
+tools_scan_libscan_a_SOURCES = \
 	tools/scan/contents.c \
 	tools/scan/contents.h \
 	tools/scan/declared.c \
@@ -24,7 +23,6 @@ tools_scan_vtfix_scan_SOURCES = \
 	tools/scan/header.h \
 	tools/scan/index.c \
 	tools/scan/index.h \
-	tools/scan/main.c \
 	tools/scan/message.c \
 	tools/scan/message.h \
 	tools/scan/object.c \
@@ -33,6 +31,8 @@ tools_scan_vtfix_scan_SOURCES = \
 	tools/scan/pool.h \
 	tools/scan/reach.c \
 	tools/scan/reach.h \
+	tools/scan/slot_advice.c \
+	tools/scan/slot_advice.h \
 	tools/scan/spelling.c \
 	tools/scan/spelling.h \
 	tools/scan/structs.c \
@@ -43,28 +43,4 @@ tools_scan_vtfix_scan_SOURCES = \
 	tools/scan/vtables.h \
 	tools/scan/walk.c \
 	tools/scan/walk.h
-tools_scan_vtfix_scan_LDADD = -ldw -lelf
-tools_scan_vtfix_scan_LDFLAGS =
-
-scan_of = $(1:.cu=.scan.inc)
-
-## These classes are the same without nvcc, which takes several times as long.
-$(scanned_cu:.cu=.scan.o): %.scan.o: %.cu
-	@$(MKDIR_P) $(@D)
-	$(AM_V_CXX)$(CXX) -x c++ -std=c++17 $($(call cu_name_of,$*.cu)_scan) $(CU_CPPFLAGS) \
-	    $(SCAN_CXXFLAGS) $(CU_DEPEND) -c -o $@ $<
-
-$(scanned_cu:.cu=.scan.inc): %.scan.inc: %.scan.o tools/scan/vtfix-scan$(EXEEXT)
-	$(AM_V_GEN)tools/scan/vtfix-scan -o $@ $<
-
-$(foreach source,$(scanned_cu),$(eval $(source:.cu=.o) tidy/$(source): $(call scan_of,$(source))))
-else
-scan_of = $(srcdir)/$(1:.cu=.shipped.inc)
 endif
-
-## A tarball holds each result, for machines without libdw.
-dist-hook: ship-scans
-.PHONY: ship-scans
-ship-scans: $(foreach source,$(scanned_cu),$(call scan_of,$(source)))
-	$(foreach source,$(scanned_cu),sed '/^#pragma/s|"[^"]*/|"|' $(call scan_of,$(source)) \
-	    >$(distdir)/$(source:.cu=.shipped.inc) &&) true

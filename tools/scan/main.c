@@ -22,17 +22,11 @@ static const char help[] =
     "    -DVTFIX_SCANNING -g -fno-eliminate-unused-debug-types\n"
     "\n"
     "and, with g++, -femit-class-debug-always. Then compile the program with -include HEADER.\n"
+    "vtfix-cc does all this by itself, and checks device code too.\n"
     "\n"
     "  -o, --output HEADER   the header to write; without it, only check\n"
     "  -h, --help            print this\n"
     "      --version         print the version\n";
-
-static int print_and_end(const char *first, const char *second)
-{
-    if (printf("%s%s", first, second) < 0 || fflush(stdout) != 0)
-        fail("cannot write to the standard output");
-    return EXIT_SUCCESS;
-}
 
 static bool is_same_file(const char *one, const char *other)
 {
@@ -58,7 +52,9 @@ static int scan(char *const *paths, int count, const char *output)
         has_mark |= index->marks.count > 0;
         family_add(&family, index, modules);
         structs_add(&structs, index);
-        header_add(&header, index, modules);
+        header_add(&header, modules);
+        if (output)
+            header_watch_sources(&header, object);
         object_close(object);
     }
     if (!has_mark)
@@ -66,7 +62,9 @@ static int scan(char *const *paths, int count, const char *output)
              "-DVTFIX_SCANNING -g");
     structs_report(&structs);
     family_report(&family);
-    header_close(&header, has_reported_error() ? NULL : output);
+    if (output && !has_reported_error())
+        header_write(&header, output);
+    header_close(&header);
     return has_reported_error() ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 #include "message.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,7 @@ void set_current_file(const char *path)
 
 void fail(const char *format, ...)
 {
-    fputs("vtfix-scan: ", stderr);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
     if (current_file)
         fprintf(stderr, "%s: ", current_file);
     va_list arguments;
@@ -45,4 +46,11 @@ void fail(const char *format, ...)
 void fail_damaged(const char *cause)
 {
     fail("it is damaged (%s); compile it again, with -g", cause);
+}
+
+int print_and_end(const char *first, const char *second)
+{
+    if (printf("%s%s", first, second) < 0 || fflush(stdout) != 0)
+        fail("cannot write to the standard output");
+    return EXIT_SUCCESS;
 }

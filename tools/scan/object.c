@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* libdwfl, because libdw alone does not relocate an object file's debug information. */
@@ -15,6 +16,7 @@ struct object {
     Elf *elf;
     Dwarf *dwarf;
     Dwarf_Addr bias;
+    time_t time;
 };
 
 /* The default would search the machine, and ask debuginfod's servers. */
@@ -73,11 +75,13 @@ struct object *object_open(const char *path)
                                              .section_address = dwfl_offline_section_address};
     set_current_file(path);
     const int file = open(path, O_RDONLY);
-    if (file < 0)
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0)
         fail("%s", strerror(errno));
     check_header(file);
 
     struct object *object = pool_allocate(sizeof *object);
+    object->time = status.st_mtime;
     object->session = dwfl_begin(&callbacks);
     object->module = dwfl_report_offline(object->session, path, path, file);
     if (!object->module || dwfl_report_end(object->session, NULL, NULL) != 0 ||
@@ -109,6 +113,11 @@ Dwarf *object_dwarf(const struct object *object)
 Elf *object_elf(const struct object *object)
 {
     return object->elf;
+}
+
+time_t object_time(const struct object *object)
+{
+    return object->time;
 }
 
 bool object_has_symbol(const struct object *object, const char *part_of_name)

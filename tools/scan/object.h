@@ -4,6 +4,8 @@
 
 #include "die.h"
 
+#include <time.h>
+
 struct object;
 
 /* Ends the program, with the flag to add, if the file cannot serve. */
@@ -13,6 +15,9 @@ void object_close(struct object *object);
 /* NULL if the file is of an empty source. */
 Dwarf *object_dwarf(const struct object *object);
 Elf *object_elf(const struct object *object);
+
+/* When the file was written. */
+time_t object_time(const struct object *object);
 
 bool object_has_symbol(const struct object *object, const char *part_of_name);
 

@@ -22,11 +22,20 @@ enum {
 static void follow_declared(struct walk *walk, const struct declared *declared, Dwarf_Die type,
                             const struct trail *trail)
 {
-    const struct approach approach = {trail, true, declared->following == FOLLOW_ARRAY, false, 0};
+    const struct approach approach = {
+        .trail = trail, .is_declared = true, .is_array = declared->following == FOLLOW_ARRAY};
     if (declared->target)
         follow_target(walk, declared->target->die, approach);
     else if (declared->following != FOLLOW_NOT)
         follow(walk, type, approach);
+}
+
+static void follow_undeclared(struct walk *walk, Dwarf_Die type, const struct trail *trail)
+{
+    struct approach approach = {.trail = trail, .abilities = CAN_COUNT | CAN_BORROW | CAN_STAY};
+    for (size_t i = 0; i < walk->hierarchy.count; i++)
+        approach.is_beside_integer |= has_integer(&walk->hierarchy.items[i]->die);
+    follow(walk, type, approach);
 }
 
 /* In rising order of what they say. */
@@ -111,7 +120,7 @@ static void judge_unnamed(struct walk *walk, const struct trail *trail, struct p
     const Dwarf_Word count = stride > 0 ? die_size(&type) / stride : 0;
     if (!has_only_members(&part.die) || (is_array && !is_flat(&type)) || count == 0 ||
         count > MAX_UNNAMED_ELEMENTS) {
-        follow(walk, type, (struct approach){.trail = trail});
+        follow_undeclared(walk, type, trail);
         return;
     }
     for (size_t i = 0; i < count; i++, part.offset += stride) {
@@ -124,8 +133,7 @@ static void judge_member(struct walk *walk, const struct trail *trail, struct pa
 {
     Dwarf_Die element = die_element(part.die);
     const int tag = dwarf_tag(&part.die);
-    const bool is_by_offset = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type ||
-                              strchr(trail->path, '.');
+    const bool is_by_offset = die_is_reference(&part.die) || strchr(trail->path, '.');
     struct scope *class = die_is_class(&element) ? index_class(walk->index, element) : NULL;
     const bool is_unnamed = class && library_kind_of(class) == NOT_LIBRARY && !is_spellable(class);
     const enum coverage coverage = apply_declarations(walk, part.die, trail);
@@ -135,18 +143,22 @@ static void judge_member(struct walk *walk, const struct trail *trail, struct pa
         return;
 
     const bool has_address = holds_address(walk->index, part.die);
-    if (coverage == PARTLY_DECLARED) {
+    const bool is_open_union = has_address && tag == DW_TAG_union_type && class &&
+                               !class->declaration && library_kind_of(class) == NOT_LIBRARY;
+    if (coverage == PARTLY_DECLARED || is_open_union ||
+        (has_address && part.in_union && is_unnamed && die_is_class(&part.die))) {
         part.in_union = true;
         judge_members(walk, trail, part);
     } else if (has_address && part.in_union) {
-        doubt(DOUBT_ARM, trail, NULL);
+        follow_undeclared(walk, part.die, trail);
+        add_doubt(walk->doubts, (struct doubt){.kind = DOUBT_ARM, .trail = trail});
     } else if (tag == DW_TAG_array_type && die_size(&part.die) == 0) {
-        doubt(DOUBT_FLEXIBLE, trail, NULL);
+        add_doubt(walk->doubts, (struct doubt){.kind = DOUBT_FLEXIBLE, .trail = trail});
     } else if (has_address && is_unnamed) {
         judge_unnamed(walk, trail, part);
     } else if (has_address || (!is_unnamed && !is_by_offset)) {
         list_member(trail, is_by_offset, part);
-        follow(walk, part.die, (struct approach){.trail = trail});
+        follow_undeclared(walk, part.die, trail);
     }
 }
 
@@ -167,7 +179,7 @@ static void judge_members(struct walk *walk, const struct trail *outer, struct p
         }
         struct trail *trail = pool_allocate(sizeof *trail);
         *trail = (struct trail){outer->owner, pool_format("%s%s", part.prefix, name), member,
-                                outer->from};
+                                outer->from, part.in_union};
         inner.prefix = pool_format("%s.", trail->path);
         judge_member(walk, trail, inner);
     }
@@ -194,7 +206,7 @@ static void judge_bases(struct walk *walk, struct scope *class, const struct tra
         struct scope *base = class->entry->bases.items[i];
         const enum library_kind kind = library_kind_of(base);
         struct trail *trail = pool_allocate(sizeof *trail);
-        *trail = (struct trail){class, spelling_of(base), class->die, from};
+        *trail = (struct trail){class, spelling_of(base), class->die, from, false};
         if (!is_spellable(base))
             report(ERROR, die_place(&class->die), "a base of %s has no name at global scope",
                    spelling_of(class));
@@ -203,7 +215,7 @@ static void judge_bases(struct walk *walk, struct scope *class, const struct tra
                    "%s derives from %s, which cannot cross; make that a host_only member",
                    spelling_of(class), spelling_of(base));
         else if (kind != NOT_LIBRARY)
-            follow(walk, base->die, (struct approach){.trail = trail, .is_held = true});
+            follow(walk, base->die, (struct approach){.trail = trail});
     }
 }
 
@@ -223,12 +235,18 @@ static void judge_class(struct walk *walk, const struct queued *queued)
 
 /* ---- Modules ---- */
 
-/* The mark's type is a function that takes a pointer to each listed class. */
-static struct module *reach_module(const struct index *index, struct mark *mark)
+static bool has_objects(const struct module *module, const struct scope *class)
+{
+    return class->entry && class->entry->queued_by == module && !class->entry->is_listed_abstract;
+}
+
+/* The mark's type is a function with a parameter for each listed class, as `as_listed` of
+ * <vtfix/detail/scan.hpp> makes it. */
+static struct module *reach_module(const struct index *index, struct mark *mark, doubt_list *doubts)
 {
     struct module *module = pool_allocate(sizeof *module);
     *module = (struct module){.name = mark->text, .mark = mark};
-    struct walk walk = {.index = index, .module = module};
+    struct walk walk = {.index = index, .module = module, .doubts = doubts};
     FOR_EACH_CHILD (parameter, &mark->type) {
         Dwarf_Die pointer = die_required_type(&parameter);
         Dwarf_Die type;
@@ -238,6 +256,8 @@ static struct module *reach_module(const struct index *index, struct mark *mark)
         LIST_ADD(&module->listed, class);
         if (library_kind_of(class) != NOT_LIBRARY)
             continue;
+        module->has_unprobed |= dwarf_tag(&pointer) == DW_TAG_rvalue_reference_type;
+        entry_of(&walk, class)->is_listed_abstract = dwarf_tag(&pointer) == DW_TAG_reference_type;
         if (is_spellable(class))
             enqueue(&walk, class, NULL);
         else
@@ -247,19 +267,26 @@ static struct module *reach_module(const struct index *index, struct mark *mark)
     }
     for (size_t i = 0; i < walk.queue.count; i++)
         judge_class(&walk, walk.queue.items[i]);
+    for (size_t i = 0; i < walk.if_concrete.count; i++)
+        if (has_objects(module, walk.if_concrete.items[i]->subject))
+            add_doubt(doubts, *walk.if_concrete.items[i]);
+    for (size_t i = 0; i < module->held.count; i++)
+        module->has_unprobed |= has_vptr(index, module->held.items[i]);
     return module;
 }
 
 module_list reach_modules(const struct index *index)
 {
     module_list modules = {0};
+    doubt_list doubts = {0};
     for (size_t i = 0; i < index->marks.count; i++) {
         if (strcmp(index->marks.items[i]->kind, "classes") != 0)
             continue;
         if (modules.count == 0)
             read_declarations(index);
-        struct module *module = reach_module(index, index->marks.items[i]);
+        struct module *module = reach_module(index, index->marks.items[i], &doubts);
         LIST_ADD(&modules, module);
     }
+    report_doubts(&doubts);
     return modules;
 }

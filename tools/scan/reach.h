@@ -20,7 +20,7 @@ struct class_entry {
     /* The walk's own. */
     const struct module *queued_by;
     const struct class_entry *gathered_for;
-    LIST(const char) doubted;
+    bool is_listed_abstract;
 };
 
 struct module {
@@ -30,6 +30,7 @@ struct module {
     LIST(struct scope) listed;
     LIST(struct scope) held;     /* not listed, although there are objects of exactly these */
     LIST(struct scope) pointees; /* with a vptr, and pointed to */
+    bool has_unprobed;           /* a class whose vtable nvcc emits only with the header */
 };
 
 typedef LIST(struct module) module_list;

@@ -84,9 +84,122 @@ bool is_spellable(struct scope *class)
     return is_usable(spelling_of(class));
 }
 
+/* Of one template argument, or of all that are left. */
+static size_t argument_length(const char *text, bool is_pack)
+{
+    size_t length = 0;
+    for (int depth = 0; text[length]; length++) {
+        depth += (text[length] == '<') - (text[length] == '>');
+        if (depth < 0 || (depth == 0 && text[length] == ',' && !is_pack))
+            break;
+    }
+    return length;
+}
+
+static const char *exact_spelling_of(struct scope *class);
+
+/* g++ writes every integer, and a null pointer, as a bare number. */
+static const char *exact_value(Dwarf_Die *type, const char *text)
+{
+    static const char *const suffixes[][2] = {{"int", ""},
+                                              {"unsigned int", "U"},
+                                              {"long int", "L"},
+                                              {"long unsigned int", "UL"},
+                                              {"long long int", "LL"},
+                                              {"long long unsigned int", "ULL"}};
+    const char *name = dwarf_diename(type);
+    if (text[strspn(text, "-0123456789")] != '\0')
+        return text;
+    if (dwarf_tag(type) != DW_TAG_base_type || !name)
+        return dwarf_tag(type) == DW_TAG_enumeration_type ? text : "nullptr";
+    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
+        if (strcmp(name, suffixes[i][0]) == 0)
+            return pool_format("%s%s", text, suffixes[i][1]);
+    return pool_format("(%s)%s", name, text);
+}
+
+static const char *exact_argument(const struct index *index, Dwarf_Die *argument, const char *text)
+{
+    Dwarf_Die type;
+    if (!die_type(argument, &type))
+        return text;
+    if (dwarf_tag(argument) == DW_TAG_template_value_parameter)
+        return exact_value(&type, text);
+    for (unsigned depth = 0; !die_is_class(&type); depth = die_deeper(depth))
+        if (!die_type(&type, &type))
+            return text;
+    struct scope *class = index_class(index, type);
+    const char *found = strstr(text, spelling_of(class));
+    return found ? pool_format("%.*s%s%s", (int)(found - text), text, exact_spelling_of(class),
+                               found + strlen(spelling_of(class)))
+                 : text;
+}
+
+static const char *exact_name(struct scope *class, const char *name)
+{
+    const die_list arguments = die_template_arguments(&class->die);
+    const char *rest = name + strcspn(name, "<");
+    const char *exact = pool_format("%.*s", (int)(rest - name), name);
+    for (size_t i = 0; i < arguments.count; i++) {
+        if (*rest != (i == 0 ? '<' : ','))
+            return name;
+        const char *start = rest + 1 + strspn(rest + 1, " ");
+        const size_t length = argument_length(start, false);
+        exact = pool_format("%s%.*s%s", exact, (int)(start - rest), rest,
+                            exact_argument(class->index, arguments.items[i],
+                                           pool_format("%.*s", (int)length, start)));
+        rest = start + length;
+    }
+    return pool_format("%s%s", exact, rest);
+}
+
+static const char *exact_spelling_of(struct scope *class)
+{
+    const char *spelling = spelling_of(class);
+    if (!class->has_own_name || !strchr(spelling, '<'))
+        return spelling;
+    const char *name = as_source(dwarf_diename(&class->die));
+    if (class->parent && die_is_class(&class->parent->die))
+        return pool_format("%s::%s", exact_spelling_of(class->parent), exact_name(class, name));
+    return pool_format("%.*s%s", (int)(strlen(spelling) - strlen(name)), spelling,
+                       exact_name(class, name));
+}
+
+const char *argument_spelling_of(struct scope *class)
+{
+    const char *spelling = exact_spelling_of(class);
+    return strchr(spelling, ',') ? pool_format("(%s)", spelling) : spelling;
+}
+
+const char *template_pattern_of(struct scope *class)
+{
+    const char *spelling = spelling_of(class);
+    const char *parameters = "";
+    const char *arguments = "";
+    if (class->parent && die_is_class(&class->parent->die))
+        return NULL;
+    FOR_EACH_CHILD (child, &class->die) {
+        const int tag = dwarf_tag(&child);
+        const bool is_type = tag == DW_TAG_template_type_parameter;
+        if (tag == DW_TAG_GNU_template_parameter_pack || tag == DW_TAG_GNU_template_template_param)
+            return NULL;
+        if (!is_type && tag != DW_TAG_template_value_parameter)
+            continue;
+        if (!dwarf_diename(&child))
+            return NULL;
+        const char *comma = *arguments ? ", " : "";
+        parameters = pool_format("%s%s%s %s", parameters, comma, is_type ? "class" : "auto",
+                                 dwarf_diename(&child));
+        arguments = pool_format("%s%s%s", arguments, comma, dwarf_diename(&child));
+    }
+    return *arguments ? pool_format("(%s), (%.*s<%s>)", parameters, (int)strcspn(spelling, "<"),
+                                    spelling, arguments)
+                      : NULL;
+}
+
 const char *global_spelling_of(struct scope *class)
 {
-    return pool_format("::%s", spelling_of(class));
+    return pool_format("::%s", exact_spelling_of(class));
 }
 
 const char *type_spelling_of(struct scope *class)
@@ -142,18 +255,6 @@ struct scope *class_named(const struct index *index, const char *text)
         if (is_named(index->classes.items[i], text))
             return index->classes.items[i];
     return NULL;
-}
-
-/* Of one template argument, or of all that are left. */
-static size_t argument_length(const char *text, bool is_pack)
-{
-    size_t length = 0;
-    for (int depth = 0; text[length]; length++) {
-        depth += (text[length] == '<') - (text[length] == '>');
-        if (depth < 0 || (depth == 0 && text[length] == ',' && !is_pack))
-            break;
-    }
-    return length;
 }
 
 bool is_instance(struct scope *class, const char *pattern, const char *const *parameters,

@@ -4,6 +4,7 @@
 #include "structs.h"
 #include "contents.h"
 #include "message.h"
+#include "slot_advice.h"
 #include "spelling.h"
 
 #include <gelf.h>
@@ -14,7 +15,8 @@
 
 struct open_field {
     const char *place, *path;
-    const char *slot, *arguments; /* what to write before the struct, and after the field */
+    enum field_kind kind;
+    bool needs_callback; /* it lies in a union, or in an array with no length */
     const struct described *type;
     LIST(const char) names; /* by which a callback may yield it */
 };
@@ -129,54 +131,19 @@ static bool is_end_pointer(const struct described *type, Dwarf_Word offset)
 
 /* ---- Fields ---- */
 
-static bool is_table(Dwarf_Die *type)
-{
-    FOR_EACH_CHILD (member, type) {
-        Dwarf_Die pointer;
-        Dwarf_Die target;
-        if (die_is_member(&member) && die_type(&member, &pointer) && die_type(&pointer, &target) &&
-            dwarf_tag(&target) == DW_TAG_subroutine_type)
-            return true;
-    }
-    return false;
-}
-
-static void suggest(struct open_field *open, Dwarf_Die *pointer)
-{
-    Dwarf_Die target;
-    Dwarf_Die qualified;
-    Dwarf_Attribute attribute;
-    const int tag = die_type(pointer, &target) ? dwarf_tag(&target) : DW_TAG_unspecified_type;
-    const char *name = tag == DW_TAG_base_type ? dwarf_diename(&target) : NULL;
-    const bool is_const =
-        dwarf_formref_die(dwarf_attr(pointer, DW_AT_type, &attribute), &qualified) &&
-        dwarf_tag(&qualified) == DW_TAG_const_type;
-    open->arguments = "";
-    if (tag == DW_TAG_subroutine_type) {
-        open->slot = "VTFIX_FUNCTION";
-    } else if (name && strcmp(name, "char") == 0) {
-        open->slot = "VTFIX_STRING";
-    } else if (tag == DW_TAG_pointer_type) {
-        open->slot = "VTFIX_POINTERS";
-        open->arguments = ", TYPE, LENGTH";
-    } else if (tag == DW_TAG_unspecified_type || !die_is_class(&target)) {
-        open->slot = tag == DW_TAG_unspecified_type ? "VTFIX_BYTES" : "VTFIX_DATA";
-        open->arguments = ", LENGTH";
-    } else if (is_const && is_table(&target)) {
-        open->slot = "VTFIX_DISPATCH";
-    } else {
-        open->slot = "VTFIX_POINTER";
-        open->arguments = ", TYPE";
-    }
-}
-
 static void add_open_field(const struct walk *walk, const struct field *field, const char *path,
                            Dwarf_Die *pointer)
 {
     Dwarf_Die member = field->member;
     struct open_field *open = pool_allocate(sizeof *open);
     *open = (struct open_field){.place = die_place(&member), .path = path, .type = walk->type};
-    suggest(open, pointer);
+    open->kind = field_kind_of(walk->index, pointer);
+    for (const struct field *each = field; each; each = each->outer) {
+        member = each->member;
+        Dwarf_Die type = die_required_type(&member);
+        open->needs_callback |= dwarf_tag(&each->holder->die) == DW_TAG_union_type ||
+                                (dwarf_tag(&type) == DW_TAG_array_type && die_size(&type) == 0);
+    }
 
     /* A slot may name the field or one that it lies in, from any struct further out. */
     for (const struct field *last = field; last && walk->type->has_callback; last = last->outer) {
@@ -196,8 +163,13 @@ static void check_data(const struct walk *walk, const struct field *field, const
 {
     Dwarf_Die member = field->member;
     Dwarf_Die target;
-    if (slot->kind == VTFIX_SLOT_POINTER && slot->element_size > 1 && die_type(pointer, &target) &&
-        die_size(&target) == slot->element_size && holds_address(walk->index, target))
+    if (slot->kind != VTFIX_SLOT_POINTER || slot->element_size <= 1 ||
+        !die_type(pointer, &target) || die_size(&target) != slot->element_size)
+        return;
+    if (holds_long_double(target))
+        report(ERROR, die_place(&member), "%s.%s leads to a " LONG_DOUBLE_FAULT,
+               walk->type->spelling, field->path);
+    if (holds_address(walk->index, target))
         report(ERROR, die_place(&member),
                "%s.%s is declared as plain data, but its elements hold an address; describe them "
                "as a type, and write %s(%s, %s, TYPE, LENGTH)",
@@ -212,7 +184,6 @@ static void check_value(const struct walk *walk, const struct field *field, cons
 static void check_members(const struct walk *walk, const struct field *outer, const char *path,
                           Dwarf_Die *class, Dwarf_Word offset, unsigned depth)
 {
-    index_class(walk->index, *class)->is_described = true;
     FOR_EACH_CHILD (member, class) {
         if (!die_is_member(&member) && !die_is_base(&member))
             continue;
@@ -222,6 +193,9 @@ static void check_members(const struct walk *walk, const struct field *outer, co
         const struct field field = {
             member, index_class(walk->index, *class), name,
             name ? pool_format("%s%s%s", path, *path ? "." : "", name) : path, outer};
+        if (!outer && holds_long_double(die_required_type(&member)))
+            report(ERROR, die_place(&member), "%s.%s has a " LONG_DOUBLE_FAULT,
+                   walk->type->spelling, field.path);
         check_value(walk, &field, field.path, die_required_type(&member),
                     offset + die_offset(&member), die_deeper(depth));
     }
@@ -236,7 +210,8 @@ static void check_elements(const struct walk *walk, const struct field *field, c
     const size_t open_count = walk->check->open_fields.count;
     Dwarf_Word i = 0;
     do {
-        const bool is_whole = i == 0 && !die_is_class(&element) && die_size(&array) > 0;
+        const bool is_whole = i == 0 && !die_is_class(&element) && die_size(&array) > 0 &&
+                              serves_arrays(field_kind_of(walk->index, &element));
         check_value(walk, field, is_whole ? path : pool_format("%s[%zu]", path, (size_t)i), element,
                     offset + i * stride, die_deeper(depth));
     } while (walk->check->open_fields.count == open_count && stride > 0 &&
@@ -295,11 +270,13 @@ void structs_report(const struct struct_check *check)
         const struct described *type = open->type;
         if (is_yielded(check, open))
             continue;
-        report(ERROR, open->place, "%s.%s holds an address, and %s has no slot for it",
-               type->spelling, open->path, type->name);
-        report(NOTE, open->place, "add a slot such as %s(%s, %s%s)%s", open->slot, type->spelling,
-               open->path, open->arguments, type->has_callback ? ", or yield one" : "");
-        report(NOTE, open->place, "if the device does not use it, add VTFIX_HOST_FIELD(%s, %s)",
-               type->spelling, open->path);
+        report(ERROR, open->place, "%s.%s holds an address, and %s has no slot for it%s",
+               type->spelling, open->path, type->name, question_about(open->kind));
+        advise_slots(open->kind, open->place, type->spelling, open->path, open->needs_callback);
+        if (type->has_callback || open->needs_callback)
+            report(NOTE, open->place,
+                   "a VTFIX_CALLBACK can yield the slot; vtfix-cc sees that only in the file that "
+                   "defines %s",
+                   type->name);
     }
 }

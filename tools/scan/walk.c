@@ -4,13 +4,16 @@
 
 #include <string.h>
 
-void doubt(enum doubt kind, const struct trail *trail, struct scope *subject)
+static struct doubt doubt_of(enum doubt_kind kind, struct approach approach, struct scope *subject)
 {
-    struct class_entry *entry = trail->owner->entry;
-    if (is_among(trail->path, entry->doubted.items, entry->doubted.count))
-        return;
-    LIST_ADD(&entry->doubted, trail->path);
-    report_doubt(kind, trail, subject);
+    return (struct doubt){
+        .kind = kind, .trail = approach.trail, .abilities = approach.abilities, .subject = subject};
+}
+
+static void doubt(struct walk *walk, enum doubt_kind kind, struct approach approach,
+                  struct scope *subject)
+{
+    add_doubt(walk->doubts, doubt_of(kind, approach, subject));
 }
 
 struct class_entry *entry_of(struct walk *walk, struct scope *class)
@@ -39,81 +42,117 @@ void enqueue(struct walk *walk, struct scope *class, const struct trail *from)
         LIST_ADD(&walk->module->held, class);
 }
 
-void follow_target(struct walk *walk, Dwarf_Die target, struct approach approach)
+/* Only a vptr tells an object of a subclass from one of its base. */
+static bool doubts_class_of(struct walk *walk, struct scope *class, struct approach approach)
 {
-    const bool is_one = !approach.is_array && die_is_class(&target);
-    approach.is_array = false;
-    approach.is_held = true;
-    if (is_one && has_vptr(walk->index, index_class(walk->index, target)))
-        LIST_ADD(&walk->module->pointees, index_class(walk->index, target));
-    else
-        follow(walk, target, approach);
+    struct doubt sliced = doubt_of(DOUBT_SLICED, approach, class);
+    if (approach.is_declared || !(sliced.subclass = subclass_with_data(class)))
+        return false;
+    add_doubt(walk->doubts, sliced);
+    return true;
 }
 
-static enum doubt doubt_about_data(Dwarf_Die *target, bool is_owner, struct approach approach)
+void follow_target(struct walk *walk, Dwarf_Die target, struct approach approach)
 {
-    const char *name = target ? dwarf_diename(target) : NULL;
-    if (approach.is_held)
-        return DOUBT_HELD_POINTER;
-    if (!target)
-        return DOUBT_VOID;
+    struct scope *class =
+        !approach.is_array && die_is_class(&target) ? index_class(walk->index, target) : NULL;
+    if (class && has_vptr(walk->index, class)) {
+        LIST_ADD(&walk->module->pointees, class);
+    } else if (!class || !doubts_class_of(walk, class, approach)) {
+        approach.is_array = approach.is_beside_integer = false;
+        approach.abilities &= CAN_STAY;
+        follow(walk, target, approach);
+    }
+}
+
+static enum doubt_kind doubt_about_data(Dwarf_Die *target)
+{
+    Dwarf_Die row;
+    const char *name = dwarf_diename(target);
     if (dwarf_tag(target) == DW_TAG_pointer_type)
-        return DOUBT_ROWS;
-    if (is_owner)
-        return DOUBT_OWNED;
+        return die_type(target, &row) && die_is_class(&row) ? DOUBT_LIST : DOUBT_ROWS;
     return name && strcmp(name, "char") == 0 ? DOUBT_TEXT : DOUBT_LENGTH;
 }
 
 static void follow_pointer(struct walk *walk, Dwarf_Die *pointer, struct approach approach)
 {
     Dwarf_Die target;
-    const bool has_target = die_type(pointer, &target);
-    if (has_target && dwarf_tag(&target) == DW_TAG_subroutine_type)
+    if (!die_type(pointer, &target)) {
+        if (!approach.is_declared)
+            doubt(walk, DOUBT_VOID, approach, NULL);
         return;
-    struct scope *class =
-        has_target && die_is_class(&target) ? index_class(walk->index, target) : NULL;
-    if (approach.is_declared || (class && (!is_defined(class) || has_vptr(walk->index, class)))) {
-        if (has_target)
-            follow_target(walk, target, approach);
-    } else if (class) {
-        doubt(approach.is_held ? DOUBT_HELD_OBJECTS : DOUBT_OBJECTS, approach.trail, class);
-    } else {
-        doubt(doubt_about_data(has_target ? &target : NULL, false, approach), approach.trail, NULL);
     }
+    struct scope *class = die_is_class(&target) ? index_class(walk->index, target) : NULL;
+    const bool has_own_class = class && has_vptr(walk->index, class);
+    if (has_own_class && !approach.is_declared && approach.is_beside_integer) {
+        const struct doubt objects = doubt_of(DOUBT_OBJECTS, approach, class);
+        LIST_ADD(&walk->if_concrete,
+                 memcpy(pool_allocate(sizeof objects), &objects, sizeof objects));
+    }
+    if (dwarf_tag(&target) == DW_TAG_subroutine_type)
+        return;
+    if (approach.is_declared || has_own_class || (class && !is_defined(class)))
+        follow_target(walk, target, approach);
+    else if (!class)
+        doubt(walk, doubt_about_data(&target), approach, NULL);
+    else if (!doubts_class_of(walk, class, approach))
+        doubt(walk, DOUBT_OBJECTS, approach, class);
 }
 
 static void follow_smart_pointer(struct walk *walk, Dwarf_Die *argument, struct approach approach)
 {
     Dwarf_Die target;
-    const bool has_target = die_type(argument, &target);
-    if (!approach.is_declared && (!has_target || dwarf_tag(&target) == DW_TAG_array_type))
-        doubt(doubt_about_data(has_target ? &target : NULL, true, approach), approach.trail, NULL);
-    else if (has_target && dwarf_tag(&target) != DW_TAG_subroutine_type)
+    const int tag = die_type(argument, &target) ? dwarf_tag(&target) : DW_TAG_unspecified_type;
+    const bool is_number = tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type;
+    approach.abilities &= CAN_COUNT;
+    if (approach.is_declared && tag == DW_TAG_unspecified_type)
+        return;
+    if (tag == DW_TAG_unspecified_type)
+        doubt(walk, DOUBT_VOID, approach, NULL);
+    else if (!approach.is_declared && (is_number || tag == DW_TAG_array_type))
+        doubt(walk, is_number ? DOUBT_NUMBER : DOUBT_OWNED, approach, NULL);
+    else
         follow_target(walk, approach.is_array ? die_element(target) : target, approach);
 }
 
-/* `die` is the class, or a pack of its arguments. */
-static void follow_library(struct walk *walk, Dwarf_Die *die, enum library_kind kind,
+static void follow_parts(struct walk *walk, Dwarf_Die *class, struct approach approach)
+{
+    approach.depth = die_deeper(approach.depth);
+    FOR_EACH_CHILD (part, class) {
+        if (!die_is_member(&part) && !die_is_base(&part))
+            continue;
+        Dwarf_Die type = die_required_type(&part);
+        if (die_is_base(&part) && library_kind_of(index_class(walk->index, type)) == LIBRARY_OTHER)
+            follow_parts(walk, &type, approach);
+        else
+            follow(walk, type, approach);
+    }
+}
+
+static void follow_library(struct walk *walk, struct scope *class, enum library_kind kind,
                            struct approach approach)
 {
     struct approach inner = approach;
-    inner.is_held = true;
-    inner.depth = die_deeper(approach.depth);
-    FOR_EACH_CHILD (child, die) {
-        const int tag = dwarf_tag(&child);
-        if (kind == LIBRARY_PARTS) {
-            if (die_is_member(&child) || die_is_base(&child))
-                follow(walk, die_required_type(&child), inner);
-        } else if (tag == DW_TAG_GNU_template_parameter_pack) {
-            follow_library(walk, &child, kind, inner);
-        } else if (tag == DW_TAG_template_type_parameter) {
-            if (kind == LIBRARY_POINTER)
-                follow_smart_pointer(walk, &child, approach);
-            else
-                follow(walk, die_required_type(&child), inner);
-            if (kind != LIBRARY_ARGUMENTS)
-                return;
-        }
+    inner.abilities &= kind == LIBRARY_SPAN ? CAN_STAY : ~(unsigned)CAN_COUNT;
+    if (owns_something(class))
+        inner.abilities &= ~(unsigned)CAN_STAY;
+    inner.is_beside_integer = kind == LIBRARY_PARTS && has_integer(&class->die);
+    if (kind == LIBRARY_PARTS) {
+        inner.is_beside_integer |= approach.is_beside_integer && !(approach.abilities & CAN_COUNT);
+        follow_parts(walk, &class->die, inner);
+        return;
+    }
+    const die_list arguments = type_arguments_of(&class->die);
+    if (arguments.count == 0)
+        doubt(walk, DOUBT_LIBRARY, approach, class);
+    for (size_t i = 0; i < arguments.count && (i == 0 || kind == LIBRARY_ARGUMENTS); i++) {
+        Dwarf_Die target;
+        if (kind == LIBRARY_POINTER)
+            follow_smart_pointer(walk, arguments.items[i], approach);
+        else if (kind != LIBRARY_REFERENCE)
+            follow(walk, die_required_type(arguments.items[i]), inner);
+        else if (die_type(arguments.items[i], &target))
+            follow_target(walk, target, inner);
     }
 }
 
@@ -124,17 +163,19 @@ static void follow_class(struct walk *walk, struct scope *class, struct approach
     if (kind == LIBRARY_CLOSED)
         return;
     if (!is_defined(class))
-        doubt(DOUBT_UNDEFINED, approach.trail, class);
+        doubt(walk, DOUBT_UNDEFINED, approach, class);
     else if (kind == LIBRARY_OTHER && holds_address(walk->index, class->die))
-        doubt(DOUBT_LIBRARY, approach.trail, class);
+        doubt(walk, DOUBT_LIBRARY, approach, class);
     else if (kind > LIBRARY_OTHER)
-        follow_library(walk, &class->die, kind, approach);
+        follow_library(walk, class, kind, approach);
+    else if (kind == LIBRARY_OTHER && holds_long_double(class->die))
+        doubt(walk, DOUBT_LONG_DOUBLE, approach, NULL);
     else if (kind == LIBRARY_OTHER)
         return;
-    else if (is_union && !class->has_declaration && holds_address(walk->index, class->die))
-        doubt(DOUBT_UNION, approach.trail, class);
+    else if (is_union && !class->declaration && holds_address(walk->index, class->die))
+        doubt(walk, DOUBT_UNION, approach, class);
     else if (!is_spellable(class))
-        doubt(DOUBT_UNNAMED, approach.trail, class);
+        doubt(walk, DOUBT_UNNAMED, approach, class);
     else
         enqueue(walk, class, approach.trail);
 }
@@ -142,17 +183,19 @@ static void follow_class(struct walk *walk, struct scope *class, struct approach
 void follow(struct walk *walk, Dwarf_Die type, struct approach approach)
 {
     approach.depth = die_deeper(approach.depth);
+    approach.is_beside_integer &= dwarf_tag(&type) != DW_TAG_array_type;
     type = die_element(type);
     Dwarf_Die target;
-    const int tag = dwarf_tag(&type);
-    if (tag == DW_TAG_pointer_type) {
+    if (dwarf_tag(&type) == DW_TAG_pointer_type) {
         follow_pointer(walk, &type, approach);
-    } else if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
+    } else if (die_is_reference(&type)) {
         if (die_type(&type, &target))
             follow_target(walk, target, approach);
     } else if (die_is_class(&type)) {
         follow_class(walk, index_class(walk->index, type), approach);
+    } else if (holds_long_double(type)) {
+        doubt(walk, DOUBT_LONG_DOUBLE, approach, NULL);
     } else if (holds_address(walk->index, type)) {
-        doubt(DOUBT_METHOD, approach.trail, NULL);
+        doubt(walk, DOUBT_METHOD, approach, NULL);
     }
 }

@@ -15,14 +15,18 @@ struct walk {
     struct module *module;
     LIST(struct queued) queue;
     LIST(struct scope) hierarchy; /* of the class that is being judged */
+    doubt_list *doubts;
+    /* These stand only if the module turns out to have objects of exactly their subject. */
+    doubt_list if_concrete;
 };
 
 /* How a type is come upon. */
 struct approach {
     const struct trail *trail;
-    bool is_declared; /* so its pointers are no doubt */
-    bool is_array;    /* the next pointer leads to one */
-    bool is_held;     /* in a container, out of a declaration's reach */
+    bool is_declared;       /* so its pointers are no doubt */
+    bool is_array;          /* the next pointer leads to one */
+    bool is_beside_integer; /* which may be its length */
+    unsigned abilities;     /* CAN_... */
     unsigned depth;
 };
 
@@ -30,9 +34,6 @@ struct class_entry *entry_of(struct walk *walk, struct scope *class);
 
 /* The module has objects of exactly this class. `from` is NULL if it is listed. */
 void enqueue(struct walk *walk, struct scope *class, const struct trail *from);
-
-/* Reports it, once for each member. */
-void doubt(enum doubt kind, const struct trail *trail, struct scope *subject);
 
 void follow(struct walk *walk, Dwarf_Die type, struct approach approach);
 

@@ -139,8 +139,6 @@ template <class T> void add_alternatives(record &described, alternatives all)
         return;
     cover_alternatives(described, all);
     vtfix_slot slot = make_slot("", VTFIX_SLOT_CALLBACK, 0, 0);
-    slot.flags = is_composite<T> && is_plain<T> ? VTFIX_POINTER_UNTRANSLATED_ : 0;
-    slot.inset = is_composite<T> ? all.front().tag.offset : 0;
     slot.describe = callbacks<T>::take(described, std::move(all));
     described.slots.push_back(slot);
 }

@@ -37,6 +37,10 @@ inline vtfix_slot make_slot(const char *name, vtfix_slot_kind kind, std::size_t 
 }
 
 class catalog;
+struct draft;
+
+// Adds the members that only the scan knows.
+using scanned_adder = void (*)(draft &);
 
 // The slot count of a type that is not described yet.
 inline constexpr std::size_t unpublished = SIZE_MAX;
@@ -48,6 +52,7 @@ struct record {
     std::vector<vtfix_slot> slots;
     vtfix_type type;
     void (*fill)(catalog &, record &) = nullptr; // until it has begun
+    scanned_adder add_scanned = nullptr;
     std::shared_ptr<const void> callback_data = nullptr;
 
     void publish()
@@ -66,7 +71,20 @@ template <class T> struct any_subclass;
 class catalog
 {
 public:
-    VTFIX_LAZY_ explicit catalog(const char *module_name) : module_name_(module_name) {}
+    VTFIX_LAZY_ catalog(const char *module_name, bool is_scanned)
+        : module_name_(module_name), is_scanned_(is_scanned)
+    {
+    }
+
+    // The module has then added each class that it reaches, for all files to find.
+    bool is_scanned() const noexcept { return is_scanned_; }
+
+    VTFIX_LAZY_ [[noreturn]] void refuse(const record &missing, const char *cause) const
+    {
+        throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name + " " + cause +
+                                                 "; add it to VTFIX_CLASSES(" + module_name_ +
+                                                 ", ...)");
+    }
 
     // The type of objects that are exactly T.
     template <class T> const vtfix_type *exact()
@@ -77,13 +95,6 @@ public:
                             "; an array, an example or a vouched object needs its own class");
         else if constexpr (needs_probe<T>)
             return &find_or_add(identity_of<T>(), 0, 0, refuse_unlisted).type;
-#ifdef VTFIX_SCANNED_
-        // Only the file of the module has the scan's entries, and it has announced its classes.
-        else if constexpr (is_users_class<T>)
-            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T),
-                                refuse_unscanned<std::is_trivially_destructible_v<T>>)
-                        .type;
-#endif
         else
             return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unprobed<T>).type;
     }
@@ -150,9 +161,13 @@ public:
         return begun;
     }
 
-    template <class T> static void describe_unprobed(catalog &types, record &described)
+    template <class T>
+    static void describe_unprobed([[maybe_unused]] catalog &types,
+                                  [[maybe_unused]] record &described)
     {
+#ifndef VTFIX_SCANNING // whose object is never linked
         describe<T>(types, described, room(sizeof(T), alignof(T)).get());
+#endif
     }
 
 private:
@@ -166,9 +181,7 @@ private:
 
     VTFIX_LAZY_ static void refuse_unlisted(catalog &types, record &missing)
     {
-        throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
-                                                 " is not registered; add it to VTFIX_CLASSES(" +
-                                                 types.module_name_ + ", ...)");
+        types.refuse(missing, "is not registered");
     }
 
     VTFIX_LAZY_ static void describe_abstract(catalog &, record &abstract)
@@ -176,17 +189,8 @@ private:
         abstract.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, 0, sizeof(void *)));
     }
 
-    // The scan passes over the standard's plain classes, such as std::complex.
-    template <bool is_trivial> static void refuse_unscanned(catalog &types, record &missing)
-    {
-        if (!is_trivial ||
-            (missing.name.find("std::") != 0 && missing.name.find("cuda::std::") != 0))
-            throw error(VTFIX_ERROR_DECLARATION, "class " + missing.name +
-                                                     " was not scanned; add it to VTFIX_CLASSES(" +
-                                                     types.module_name_ + ", ...)");
-    }
-
     const char *module_name_;
+    bool is_scanned_;
     std::recursive_mutex mutex_;
     std::list<record> records_;
     std::map<const void *, record *> by_tag_;

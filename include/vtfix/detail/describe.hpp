@@ -2,8 +2,8 @@
 #ifndef VTFIX_DETAIL_DESCRIBE_HPP
 #define VTFIX_DETAIL_DESCRIBE_HPP
 
-#include <vtfix/detail/length.hpp>
 #include <vtfix/detail/standard.hpp>
+#include <vtfix/detail/unscanned.hpp>
 
 namespace vtfix::detail
 {
@@ -63,6 +63,12 @@ void add_array([[maybe_unused]] const place &at, [[maybe_unused]] vtfix_length l
         add_pointer_like<pointer_in<Member>>(at, length);
 }
 
+// Whether Base lies at one place in every T, and nothing in it tells what the whole object is.
+template <class Base, class T, class = void> inline constexpr bool is_fixed_base = false;
+template <class Base, class T>
+inline constexpr bool is_fixed_base<Base, T, std::enable_if_t<std::is_base_of_v<Base, T>>> =
+    std::is_convertible_v<T *, Base *> && !has_vptr<T>;
+
 // The members that `Class` declares, as they lie in a T.
 template <class T, class Class> struct declaration : within<T, Class> {
     using in = within<T, Class>;
@@ -71,12 +77,22 @@ template <class T, class Class> struct declaration : within<T, Class> {
     static void add_as(const draft &making, const place &at, list<Type, Counts...>)
     {
         using Pointer = pointer_in<Member>;
-        constexpr bool is_untyped = pointer_like<Pointer>::words == 1 &&
-                                    std::is_void_v<typename pointer_like<Pointer>::target>;
-        static_assert(is_untyped, "vtfix: as(name, Type) takes a void * or a shared_ptr<void>");
-        if constexpr (is_untyped)
-            add_pointer_like<Pointer, std::remove_cv_t<Type>>(
+        using Target = typename pointer_like<Pointer>::target;
+        using Whole = std::remove_cv_t<Type>;
+        constexpr bool is_pointer = pointer_like<Pointer>::words == 1;
+        if constexpr (is_pointer && std::is_void_v<Target>) {
+            add_pointer_like<Pointer, Whole>(
                 at, in::length(making.described, making.object, list<Counts...>()));
+        } else if constexpr (is_pointer && sizeof...(Counts) == 0 && is_fixed_base<Target, Whole>) {
+            const decoy<Whole> fake;
+            add_pointer_like<Pointer, Whole>(at, length_of(VTFIX_LENGTH_ONE));
+            at.slots.back().inset =
+                fake.offset_of(static_cast<const Target *>(std::addressof(*fake)));
+        } else {
+            static_assert(never<Member>,
+                          "vtfix: as(name, Type) takes a void * or a shared_ptr<void>, "
+                          "or a pointer to a base of one Type that has no vptr");
+        }
     }
 
     template <class Where, class Rows, class Columns>
@@ -125,9 +141,9 @@ template <class T, class Class> struct declaration : within<T, Class> {
             if constexpr (is_text)
                 add_array<Member>(at, length_of(VTFIX_LENGTH_STRING));
         } else if constexpr (how == kind::borrowed) {
-            add_borrowed<Member>(at, VTFIX_POINTER_BORROWED);
+            add_borrowed<Member, VTFIX_POINTER_BORROWED>(at);
         } else if constexpr (how == kind::link) {
-            add_borrowed<Member>(at, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE);
+            add_borrowed<Member, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE>(at);
         } else {
             at.part(0, data_size<Member>())
                 .cover(how == kind::plain ? VTFIX_SLOT_PLAIN : VTFIX_SLOT_HOST_FIELD);
@@ -180,6 +196,24 @@ template <class T, class Class> struct declaration : within<T, Class> {
     }
 };
 
+// Deduction finds at most one instance of a template among a class and its bases. Only g++ and the
+// scan can tell that there are more.
+template <class T> struct all_bases {
+#ifdef __clang__
+    using type = list<>;
+#else
+    using type = list<__bases(T)...>;
+#endif
+};
+
+template <class Base, class... Found>
+inline constexpr bool is_missed = is_declared<Base> && !(std::is_same_v<Base, Found> || ...);
+
+template <class... Found, class... Bases> constexpr bool misses_any(list<Found...>, list<Bases...>)
+{
+    return (is_missed<Bases, Found...> || ...);
+}
+
 // The members of a T that only the scan knows. A virtual base is met once on each way to it.
 template <class T> struct scanned {
     template <class Class, class Where>
@@ -214,6 +248,7 @@ template <class T> struct scanned {
         static_assert(
             has_one_base<Class, Base> || std::is_empty_v<Base>,
             "vtfix: this class holds a base twice, once directly; make that base virtual");
+        static_assert(!misses_any(declared_classes<T>(), list<Base>()), VTFIX_BASE_IS_MISSED_);
         if constexpr (has_one_base<Class, Base> && !std::is_empty_v<Base>) {
             const auto *const base =
                 reinterpret_cast<const char *>(within<Class, Base>::template owner<Base>(part));
@@ -234,50 +269,41 @@ template <class T> struct scanned {
     }
 };
 
-template <class T> constexpr bool check_undeclared()
+template <class T, class Entry> void add_scanned(draft &making)
+{
+    scanned<T>::template add_class<T>(making, making.object, Entry());
+}
+
+template <class T> static scanned_adder adder_of()
+{
+    if constexpr (is_scanned<T>)
+        return add_scanned<T, scan_of<T>>;
+    else
+        return nullptr;
+}
+
+template <class T> constexpr void refuse_standard()
 {
     static_assert(!is_container<T>,
                   "vtfix: of the standard's containers only vector, string and array cross; use "
                   "one of those, or declare the member host_only(name)");
-    static_assert(is_container<T> || is_plain<T> || !instance<T>::is_standard,
+    static_assert(is_container<T> || is_plain<T>,
                   "vtfix: this standard type cannot cross; declare the member host_only(name), or "
                   "use link(name) on a raw pointer for a weak_ptr, and a virtual method or a "
                   "function pointer for a std::function");
-    static_assert(is_container<T> || is_plain<T> || instance<T>::is_standard,
-                  "vtfix: this class owns something or has a polymorphic member; name its "
-                  "members in VTFIX_MEMBERS, or declare it host_only(name) in its holder");
-    return is_plain<T>;
-}
-
-// Deduction finds at most one instance of a template among a class and its bases. Only g++ can
-// tell that there are more.
-template <class T> struct all_bases {
-#ifdef __clang__
-    using type = list<>;
-#else
-    using type = list<__bases(T)...>;
-#endif
-};
-
-template <class Base, class... Found>
-inline constexpr bool is_missed = is_declared<Base> && !(std::is_same_v<Base, Found> || ...);
-
-template <class... Found, class... Bases> constexpr bool misses_any(list<Found...>, list<Bases...>)
-{
-    return (is_missed<Bases, Found...> || ...);
 }
 
 template <class T, class... Declared> void add_class(draft making, list<Declared...>)
 {
     static_assert(!misses_any(list<Declared...>(), typename all_bases<T>::type()),
                   VTFIX_BASE_IS_MISSED_);
-    if constexpr (needs_declaration<T>())
-        check_undeclared<T>();
+    if constexpr (instance<T>::is_standard && sizeof...(Declared) == 0 && !needs_probe<T>)
+        refuse_standard<T>();
     (declaration<T, Declared>::add_all(making, fields_of<Declared>()), ...);
-    if constexpr (is_scanned<T>)
-        scanned<T>::template add_class<T>(making, making.object, scan_of<T>());
-    else if (!std::is_trivially_destructible_v<T>)
-        making.described.type.flags |= is_declared<T> ? VTFIX_TYPE_GUARDED : VTFIX_TYPE_NO_DOWNLOAD;
+    if (making.described.add_scanned)
+        making.described.add_scanned(making);
+    else
+        judge_unscanned<T>(making.types, making.described, making.object);
     if constexpr (has_tagged<declared_fields<T>>)
         add_alternatives<T>(making.described, std::move(making.chosen));
 }
@@ -287,7 +313,7 @@ template <class T> void describe(catalog &types, record &described, [[maybe_unus
     if constexpr (is_users_class<T>) {
         add_class<T>({types, described, object}, declared_classes<T>());
     } else if constexpr (shape_of<T> != shape::none && !is_wrapper<T>) {
-        add_standard<T>(types, described, typename instance<T>::arguments());
+        add_standard<T, 0>(types, described, typename instance<T>::arguments());
     } else {
         const place at = {types, described.slots, "", 0, size_of<T>};
         add_by_type<T>(at);

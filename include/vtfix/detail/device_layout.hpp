@@ -148,7 +148,7 @@ VTFIX_LAZY_ static void compare_layouts(const void *kernel, const std::vector<pa
     scratch.check(bytes.data());
 }
 
-template <class... Classes> __device__ void measure_listed(layout *found, char *ramp)
+template <class... Classes> static __device__ void measure_listed(layout *found, char *ramp)
 {
     [[maybe_unused]] const int each[] = {measure_all(found, ramp, parts_of<Classes>())...};
 }
@@ -236,7 +236,7 @@ template <class T> passed_class passed(measuring_kernel<T>(), compare_passed<T>)
 // For objects that cross to a GPU.
 template <class T> void check_passed()
 {
-#if defined(__CUDACC__) && !defined(VTFIX_SCANNED_)
+#if defined(__CUDACC__) && !defined(VTFIX_SCANNING)
     if constexpr (!std::is_same_v<decltype(peel<T>()), list<>>)
         static_cast<void>(&passed<T>);
 #endif

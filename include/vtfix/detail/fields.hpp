@@ -235,6 +235,7 @@ void vtfix_instance_(...);
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
+#pragma GCC diagnostic ignored "-Wunused-function" // for an unscanned class with no linkage
 #endif
 #ifdef __NVCC__
 #pragma nv_diagnostic push

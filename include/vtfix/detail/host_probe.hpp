@@ -23,6 +23,7 @@ struct listed_class {
     layout (*measure)(void *object) = nullptr;
     void (*describe)(catalog &, record &, char *object) = nullptr;
     void (*fill)(catalog &, record &) = nullptr; // in its place, if there is no probe
+    scanned_adder add_scanned = nullptr;
     void (*list_parts)(std::vector<part> &) = nullptr;
     std::vector<listed_function> functions;
 
@@ -40,7 +41,7 @@ template <auto... each> std::vector<listed_function> list_functions(functions<ea
     return {{identity_of<functions<each>>(), reinterpret_cast<const void *>(each)}...};
 }
 
-template <class T> listed_class list_class()
+template <class T> static listed_class list_class()
 {
     static_assert(std::is_class_v<T> && std::is_same_v<T, std::remove_cv_t<T>>,
                   "vtfix: VTFIX_CLASSES takes classes, without const, * or &");
@@ -54,6 +55,7 @@ template <class T> listed_class list_class()
         listed.has_vptr = has_vptr<T>;
         listed.measure = measure_size<T>;
         listed.describe = describe<T>;
+        listed.add_scanned = adder_of<T>();
         listed.list_parts = list_parts<T>;
         if constexpr (needs_probe<T>) {
             listed.is_copied = std::is_final_v<T>;
@@ -63,6 +65,13 @@ template <class T> listed_class list_class()
         }
     }
     return listed;
+}
+
+using lister = listed_class (*)();
+
+template <class... Classes> static std::vector<lister> listers_of()
+{
+    return {list_class<Classes>...};
 }
 
 inline const void *word_at(const char *object, std::size_t offset)

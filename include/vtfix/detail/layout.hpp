@@ -3,6 +3,7 @@
 #define VTFIX_DETAIL_LAYOUT_HPP
 
 #include <vtfix/detail/describe.hpp>
+#include <vtfix/detail/empty_member.hpp>
 
 namespace vtfix::detail
 {
@@ -161,9 +162,7 @@ template <class T> VTFIX_FN layout measure_size(void *room)
             opaque_address(static_cast<T *>(room) + 1) - opaque_address(room), 0};
 }
 
-template <class T> inline constexpr std::size_t paints = count_paints<T>();
-
-template <class T> VTFIX_FN __attribute__((noinline)) void measure(layout &found, char *ramp)
+template <class T> static VTFIX_FN __attribute__((noinline)) void measure(layout &found, char *ramp)
 {
     found = measure_size<T>(ramp);
     if constexpr (is_users_class<T>) {
@@ -175,8 +174,8 @@ template <class T> VTFIX_FN __attribute__((noinline)) void measure(layout &found
 }
 
 template <class... Parts>
-VTFIX_FN int measure_all([[maybe_unused]] layout *&found, [[maybe_unused]] char *ramp,
-                         list<Parts...>)
+static VTFIX_FN int measure_all([[maybe_unused]] layout *&found, [[maybe_unused]] char *ramp,
+                                list<Parts...>)
 {
     (measure<Parts>(*found++, ramp), ...);
     return 0;
@@ -189,7 +188,8 @@ struct part {
     std::size_t alignment;
     bool has_reference;
     void (*measure)(layout &, char *ramp);
-    void (*fill)(catalog &, record &); // only for a class that the scan has described
+    void (*fill)(catalog &, record &); // only for a class that the scan has judged, with no probe
+    scanned_adder add_scanned;
 };
 
 template <class Where> inline constexpr bool is_read = false;
@@ -205,22 +205,28 @@ constexpr bool reads_ramp(list<field<Wheres, hows, Others>...>)
     return false;
 }
 
-template <class T> part make_part()
+template <class T> static part make_part()
 {
-    part made = {identity_of<T>(), sizeof(T), alignof(T), false, measure<T>, nullptr};
-    if constexpr (is_users_class<T>)
+    part made = {identity_of<T>(), sizeof(T), alignof(T),   false,
+                 measure<T>,       nullptr,   adder_of<T>()};
+    if constexpr (is_users_class<T>) {
         made.has_reference = reads_ramp(known_fields<T>());
-    if constexpr (is_scanned<T> && !needs_probe<T>)
-        made.fill = catalog::describe_unprobed<T>;
+        // The scan writes no entry for the standard's plain classes, such as std::complex.
+        if (!made.add_scanned && is_plain<T> && is_standard_name(made.id.name().c_str()))
+            made.add_scanned = [](draft &) {};
+        if constexpr (!needs_probe<T> && (is_scanned<T> || is_plain<T>))
+            made.fill = made.add_scanned ? catalog::describe_unprobed<T> : nullptr;
+    }
     return made;
 }
 
-template <class... Parts> void list_each([[maybe_unused]] std::vector<part> &parts, list<Parts...>)
+template <class... Parts>
+static void list_each([[maybe_unused]] std::vector<part> &parts, list<Parts...>)
 {
     (parts.push_back(make_part<Parts>()), ...);
 }
 
-template <class T> void list_parts(std::vector<part> &parts)
+template <class T> static void list_parts(std::vector<part> &parts)
 {
     list_each(parts, parts_of<T>());
 }

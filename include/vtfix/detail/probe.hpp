@@ -155,12 +155,16 @@ template <class Member> constexpr bool moves_anywhere()
 // a host call on the device. Those of the vtfix:: wrappers are safe, and are declared.
 template <class T> constexpr bool judge_copy()
 {
+#ifdef VTFIX_SCANNING // no member is known yet
+    return std::is_move_constructible_v<T> && std::is_trivially_destructible_v<T>;
+#else
     if constexpr (!std::is_move_constructible_v<T> || !all_move_anywhere(known_fields<T>()))
         return false;
     else
         return std::is_trivially_destructible_v<T> || std::is_nothrow_copy_constructible_v<T> ||
                (std::is_nothrow_move_constructible_v<T> &&
                 (is_scanned<T> || !std::is_same_v<declared_classes<T>, list<>>));
+#endif
 }
 
 template <class T> inline constexpr bool can_copy_dummy = judge_copy<T>();
@@ -184,7 +188,8 @@ inline constexpr std::size_t dummy_table_bytes = 4096;
 
 // nvcc's device pass is not shown this copy. An implicit constructor is then the device's alone,
 // and a host call in it is an error and not a warning.
-template <class T> void probe_on_host([[maybe_unused]] void *object, [[maybe_unused]] void *dummy)
+template <class T>
+static void probe_on_host([[maybe_unused]] void *object, [[maybe_unused]] void *dummy)
 {
     if constexpr (!std::is_final_v<T>)
         destroy_probe<T>(object);
@@ -218,7 +223,7 @@ struct probe_task {
 // memory tells the host, before the launch, whether every copy returns.
 using copy_marker = int;
 
-template <class T> __device__ void probe_on_device(probe_task &task)
+template <class T> static __device__ void probe_on_device(probe_task &task)
 {
     const layout found = task.found = measure_size<T>(task.object);
     if (found.size != task.expected.size || found.alignment != task.expected.alignment)
@@ -250,7 +255,7 @@ __device__ int list_functions([[maybe_unused]] const void **&addresses, function
     return 0;
 }
 
-template <class T> __device__ int probe_if_chosen(probe_task *tasks, std::size_t index)
+template <class T> static __device__ int probe_if_chosen(probe_task *tasks, std::size_t index)
 {
     if constexpr (!std::is_abstract_v<T>)
         if (blockIdx.x == index)
@@ -259,7 +264,8 @@ template <class T> __device__ int probe_if_chosen(probe_task *tasks, std::size_t
 }
 
 // A block for each class: a kernel for each takes many times longer to compile.
-template <class... Classes> __device__ void probe_all(probe_task *tasks, const void **functions)
+template <class... Classes>
+static __device__ void probe_all(probe_task *tasks, const void **functions)
 {
     [[maybe_unused]] const int listed[] = {
         list_functions(functions, static_cast<Classes *>(nullptr))...};

@@ -6,11 +6,6 @@
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments are types and names */
 
-/* As with the header that it is to write, C++ then asks for no declaration. */
-#if defined(VTFIX_SCANNING) && !defined(VTFIX_SCANNED_)
-#define VTFIX_SCANNED_ 1
-#endif
-
 #if defined(VTFIX_SCANNING) && !defined(__CUDA_ARCH__)
 
 #define VTFIX_QUOTE_(...) #__VA_ARGS__
@@ -28,7 +23,12 @@
     __extension__ (int64_t (*)(const void *))(void *)(VTFIX_SLOT_NAME_(Struct, end))
 
 #else
+/* vtfix-cc seeks the marks' names in what nvcc preprocesses, which is the device's side. */
+#ifdef VTFIX_SCANNING
+#define VTFIX_MARK_(kind, text, ...) struct vtfix_mark_##kind##_;
+#else
 #define VTFIX_MARK_(kind, text, ...)
+#endif
 #define VTFIX_SLOT_NAME_(Struct, field) #field
 #define VTFIX_END_NAME_(Struct, end) NULL
 #endif

@@ -2,7 +2,7 @@
 #ifndef VTFIX_DETAIL_SLOTS_HPP
 #define VTFIX_DETAIL_SLOTS_HPP
 
-#include <vtfix/detail/untranslated.hpp>
+#include <vtfix/detail/catalog.hpp>
 #include <vtfix/get.hpp>
 
 namespace vtfix::detail
@@ -111,6 +111,23 @@ private:
     room bytes_;
 };
 
+// Stands for a T whose pointers and views are all borrowed, with these flags.
+template <class T, unsigned flags> struct borrowing;
+
+template <class T, unsigned flags> void describe_borrowing(catalog &types, record &described);
+
+template <class T, unsigned flags>
+const vtfix_type *type_of(catalog &types, borrowing<T, flags> *tag)
+{
+    return &types
+                .find_or_add(identity_of<decltype(tag)>(), size_of<T>, alignof(T),
+                             describe_borrowing<T, flags>, identity_of<T>().name().c_str())
+                .type;
+}
+
+template <class T> inline constexpr bool is_borrowing = false;
+template <class T, unsigned flags> inline constexpr bool is_borrowing<borrowing<T, flags>> = true;
+
 template <class Target> void add_pointer(const place &at, unsigned flags, vtfix_length length)
 {
     using Element = element_of<Target>;
@@ -119,7 +136,13 @@ template <class Target> void add_pointer(const place &at, unsigned flags, vtfix_
     std::size_t element_size = 0;
     if constexpr (std::is_void_v<Target>) {
         element_size = 1;
+    } else if constexpr (is_borrowing<Target>) {
+        type = type_of(at.types, static_cast<Target *>(nullptr));
     } else if constexpr (std::is_arithmetic_v<Element> || std::is_enum_v<Element>) {
+#ifdef __CUDACC__
+        static_assert(!std::is_same_v<Element, long double>,
+                      "vtfix: a GPU reads a long double as a double; make these doubles");
+#endif
         element_size = sizeof(Target);
     } else if constexpr (std::is_pointer_v<Target> &&
                          std::is_class_v<std::remove_pointer_t<Target>>) {
@@ -158,10 +181,6 @@ template <class Pointer> place add_host_parts(const place &at)
 template <class Pointer, class Target = typename pointer_like<Pointer>::target>
 void add_pointer_like(const place &at, vtfix_length length)
 {
-    // What a raw pointer or a vtfix:: pointer leads to has always been taken as it is.
-    if constexpr (pointer_like<Pointer>::is_standard ||
-                  (is_bare_address<Pointer> && !std::is_pointer_v<Pointer>))
-        static_assert(check_translated<element_of<Target>>());
     add_pointer<Target>(add_host_parts<Pointer>(at), pointer_like<Pointer>::flags, length);
 }
 
@@ -198,7 +217,7 @@ template <class View> void add_view(const place &at)
 }
 
 // Adds nothing for plain data.
-template <class Member> void add_strictly([[maybe_unused]] const place &at)
+template <class Member> void add_by_type([[maybe_unused]] const place &at)
 {
     using Element = element_of<Member>;
     using Target = typename pointer_like<Element>::target;
@@ -208,13 +227,11 @@ template <class Member> void add_strictly([[maybe_unused]] const place &at)
             ? !std::is_same_v<Element, Member>
             : !is_host_only<Element> && (std::is_class_v<Element> || std::is_union_v<Element>);
     if constexpr (is_object) {
-        at.add(VTFIX_SLOT_EMBEDDED, named_type<Element>(at.types));
+        at.add(VTFIX_SLOT_EMBEDDED, at.types.exact<Element>());
     } else if constexpr (is_view<Element>) {
         add_view<Element>(at);
     } else if constexpr (pointer_like<Element>::words == 2) {
         add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_END, at.offset + sizeof(void *)));
-        if constexpr (is_untranslated<Target>())
-            at.slots.back().type = named_type<Target>(at.types);
     } else if constexpr (std::is_function_v<Target>) {
         static_assert(is_bare_address<Element>);
         at.add(VTFIX_SLOT_FUNCTION);
@@ -226,8 +243,8 @@ template <class Member> void add_strictly([[maybe_unused]] const place &at)
             never<Member>,
             "vtfix: say how long this pointer's target is, with array(name, count), "
             "exactly(name, 1), string(name), rows(name, n, m) or as(name, Type); or that "
-            "it is borrowed, host_only or plain. In a container, hold a span, a string_view "
-            "or a declared struct instead");
+            "it is borrowed, host_only or plain. In a container or a pair, a pointer takes no "
+            "length: hold a span, a string_view or a declared struct instead");
     } else if constexpr (pointer_like<Element>::words == 1) {
         add_pointer_like<Element>(at, length_of(VTFIX_LENGTH_ONE));
     } else if constexpr (is_host_only<Element>) {
@@ -235,109 +252,53 @@ template <class Member> void add_strictly([[maybe_unused]] const place &at)
     }
 }
 
-template <class T> constexpr bool can_describe();
+template <class T> constexpr bool can_borrow();
 
-template <class... Types> constexpr bool can_describe_all(list<Types...>)
+template <class... Parts> constexpr bool any_can_borrow(list<Parts...>)
 {
-    return (can_describe<stored<Types>>() && ...);
+    return (can_borrow<stored<Parts>>() || ...);
 }
 
-// Whether T and all that it leads to can have slots with no word from the user. A class that has a
-// declaration answers for its own members.
-template <class T> constexpr bool can_describe()
+// Whether T is a data pointer or a view, or a container of those.
+template <class T> constexpr bool can_borrow()
 {
     using Element = element_of<T>;
-    using Target = typename pointer_like<Element>::target;
-    if constexpr (!std::is_class_v<Element> && !std::is_union_v<Element> &&
-                  !std::is_pointer_v<Element>)
-        return !std::is_member_function_pointer_v<Element>;
-    else if constexpr (!is_complete<Element>)
-        return false;
-    else if constexpr (is_view<Element>)
-        return can_describe<typename view_like<Element>::target>();
-    else if constexpr (pointer_like<Element>::words != 0)
-        return (!pointer_like<Element>::needs_length ||
-                std::is_function_v<Target>)&&can_describe<Target>();
-    else if constexpr (shape_of<Element> == shape::vector)
-        return !std::is_same_v<typename Element::value_type, bool> &&
-               can_describe<typename Element::value_type>();
-    else if constexpr (is_composite<Element>)
-        return is_plain<Element> || can_describe_all(typename instance<Element>::arguments());
-    else if constexpr (is_users_class<Element>)
-        return !is_untranslated<Element>() && (!needs_declaration<Element>() || is_plain<Element>);
+    if constexpr (is_composite<Element>)
+        return any_can_borrow(typename instance<Element>::arguments());
+    else if constexpr (shape_of<Element> == shape::vector || pointer_like<T>::words == 2)
+        return can_borrow<typename Element::value_type>();
     else
-        return true;
+        return is_view<T> || (is_bare_address<Element> &&
+                              !std::is_function_v<typename pointer_like<Element>::target>);
 }
 
-// For what 1.0 copied as bytes, where an address that is the device's already must still cross.
-template <class Member> void add_leniently(const place &at)
+template <class Member, unsigned flags> void add_borrowed([[maybe_unused]] const place &at)
 {
     using Element = element_of<Member>;
-    bool is_added = false;
-    if constexpr (can_describe<Element>() || (std::is_class_v<Element> && !is_wrapper<Element>) ||
-                  std::is_union_v<Element>) {
-        try {
-            const std::size_t first = at.slots.size();
-            add_strictly<Member>(at);
-            for (std::size_t i = first; i < at.slots.size(); i++)
-                at.slots[i].flags = (at.slots[i].flags & ~unsigned{VTFIX_POINTER_FIXED}) |
-                                    VTFIX_POINTER_UNTRANSLATED_;
-            is_added = true;
-        } catch (const error &) {
-            // A view of a class that is not listed can still hold the device's address.
-            if (!is_view<Element>)
-                throw;
-        }
-    }
-    for (std::size_t start = 0; !is_added && start < at.size; start += sizeof(void *))
-        add_untranslated(at.slots, at.name, at.offset + start);
-}
-
-template <class Member> void add_by_type(const place &at)
-{
-    if constexpr (shape_of<Member> == shape::string_view ||
-                  shape_of<Member> == shape::reference_wrapper)
-        add_leniently<Member>(at);
-    else
-        add_strictly<Member>(at);
-}
-
-// A pair of a pointer to plain data, and its count or its end. The scan asks what was meant.
-template <class Holder> constexpr bool may_be_array()
-{
-    using Pair = std::conditional_t<shape_of<Holder> == shape::pair, Holder, std::pair<int, int>>;
-    using Pointer = typename Pair::first_type;
-    using Second = typename Pair::second_type;
-    using Target = typename pointer_like<Pointer>::target;
-    if constexpr (std::is_pointer_v<Pointer> && is_complete<Target> && is_users_class<Target>)
-        return needs_declaration<Target>() &&
-               (std::is_integral_v<Second> || std::is_same_v<Pointer, Second>);
-    else
-        return false;
-}
-
-// A part of a pair, a tuple, an optional or a variant.
-template <class Holder, class Part> void add_part(const place &at)
-{
-    if constexpr (std::is_pointer_v<Part> && may_be_array<Holder>())
-        add_untranslated(at.slots, at.name, at.offset);
-    else if constexpr (is_plain<Holder>)
-        add_leniently<Part>(at);
-    else
-        add_by_type<Part>(at);
-}
-
-template <class Member> void add_borrowed(const place &at, unsigned flags)
-{
-    using Element = element_of<Member>;
-    if constexpr (is_view<Member>)
+    if constexpr (!can_borrow<Member>())
+        static_assert(never<Member>,
+                      "vtfix: only a raw pointer or a span, a string_view, a reference or a "
+                      "container of those can be borrowed or a link; write just its name");
+    else if constexpr (is_view<Member>)
         at.part(view_pointer_offset<Member>(), sizeof(void *)).add(VTFIX_SLOT_POINTER).flags =
             flags;
     else if constexpr (is_bare_address<Element>)
         at.add(VTFIX_SLOT_POINTER).flags = flags | pointer_like<Element>::flags;
+    else if constexpr (is_wrapper<Member>)
+        add_pointer_like<Member, borrowing<typename Member::value_type, flags>>(
+            at, length_of(VTFIX_LENGTH_END, at.offset + sizeof(void *)));
     else
-        static_assert(never<Member>, "vtfix: only a raw pointer or a span, a string_view or a "
-                                     "reference can be borrowed or a link; write just its name");
+        at.add(VTFIX_SLOT_EMBEDDED,
+               type_of(at.types, static_cast<borrowing<Element, flags> *>(nullptr)));
+}
+
+// A part of a pair, a tuple, an optional or a variant. `flags` are 0 unless that is borrowed.
+template <class Part, unsigned flags> void add_part(const place &at)
+{
+    if constexpr (flags != 0 && can_borrow<Part>())
+        add_borrowed<Part, flags>(at);
+    else
+        add_by_type<Part>(at);
 }
 
 } // namespace vtfix::detail

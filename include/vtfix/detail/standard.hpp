@@ -7,7 +7,7 @@
 namespace vtfix::detail
 {
 
-template <class Vector> void add_vector(const place &at)
+template <class Vector, unsigned flags> void add_vector(const place &at)
 {
     using Element = typename Vector::value_type;
     if constexpr (std::is_same_v<Element, bool>) {
@@ -17,7 +17,6 @@ template <class Vector> void add_vector(const place &at)
         static_assert(never<Vector>, "vtfix: this vector's allocator gives no plain pointers; use "
                                      "another, or declare the member host_only(name)");
     } else {
-        static_assert(check_translated<element_of<Element>>());
         const decoy<Vector> fake;
         const std::size_t begin = fake.find_pointer([](const Vector &each) { return each.data(); });
         const std::size_t end = fake.find(
@@ -28,8 +27,8 @@ template <class Vector> void add_vector(const place &at)
         if (end != begin + sizeof(void *) || limit != end + sizeof(void *))
             fake.refuse();
         const std::size_t rest = limit + sizeof(void *);
-        add_pointer<Element>(at.part(begin, sizeof(void *)), VTFIX_POINTER_UNIQUE,
-                             length_of(VTFIX_LENGTH_END, end));
+        add_pointer<std::conditional_t<flags != 0, borrowing<Element, flags>, Element>>(
+            at.part(begin, sizeof(void *)), VTFIX_POINTER_UNIQUE, length_of(VTFIX_LENGTH_END, end));
         // Spare room stays on the host, so on the device the capacity is the size.
         at.part(limit, sizeof(void *)).add(VTFIX_SLOT_HOST_FIELD).length =
             length_of(VTFIX_LENGTH_END, end);
@@ -120,7 +119,8 @@ constexpr const char *part_name(std::size_t index)
     return index < sizeof part_names / sizeof *part_names ? part_names[index] : "get<>";
 }
 
-template <class Tuple, std::size_t index, class Declared> void add_element(const place &at)
+template <class Tuple, unsigned flags, std::size_t index, class Declared>
+void add_element(const place &at)
 {
     const decoy<Tuple> fake;
     fake.point_to_itself();
@@ -129,19 +129,19 @@ template <class Tuple, std::size_t index, class Declared> void add_element(const
     if (offset >= sizeof(Tuple))
         fake.refuse();
     const char *const name = part_name(shape_of<Tuple> == shape::pair ? index : index + 2);
-    add_part<Tuple, stored<Declared>>(
+    add_part<stored<Declared>, flags>(
         {at.types, at.slots, name, offset, size_of<stored<Declared>>});
 }
 
-template <class Tuple, class... Elements, std::size_t... index>
+template <class Tuple, unsigned flags, class... Elements, std::size_t... index>
 void add_elements([[maybe_unused]] const place &at, list<Elements...>,
                   std::index_sequence<index...>)
 {
-    (add_element<Tuple, index, Elements>(at), ...);
+    (add_element<Tuple, flags, index, Elements>(at), ...);
 }
 
 // The tag is one byte, or the low byte of a wider one.
-template <class Holder, class Value>
+template <class Holder, unsigned flags, class Value>
 void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t value,
               const char *name, std::size_t offset)
 {
@@ -150,7 +150,7 @@ void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t 
     const place inner = {at.types, at.slots, name, offset, size_of<Value>};
     const alternative &added =
         add_alternative<Value>(all, inner, make_slot(name, VTFIX_SLOT_PLAIN, tag, 1), value,
-                               add_part<Holder, std::remove_cv_t<Value>>);
+                               add_part<std::remove_cv_t<Value>, flags>);
     const auto is_work = [](const vtfix_slot &slot) {
         return slot.kind != VTFIX_SLOT_PLAIN || slot.flags != 0;
     };
@@ -158,18 +158,18 @@ void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t 
         all.pop_back();
 }
 
-template <class Optional> alternatives optional_alternatives(const place &at)
+template <class Optional, unsigned flags> alternatives optional_alternatives(const place &at)
 {
     const decoy<Optional> fake;
     const std::size_t flag = fake.find(char{1}, [](const Optional &each) { return bool(each); });
     fake.set(flag, char{1});
     alternatives all;
-    add_held<Optional, typename Optional::value_type>(all, at, flag, 1, "value()",
-                                                      fake.offset_of(std::addressof(**fake)));
+    add_held<Optional, flags, typename Optional::value_type>(
+        all, at, flag, 1, "value()", fake.offset_of(std::addressof(**fake)));
     return all;
 }
 
-template <class Variant, class... Values, std::size_t... index>
+template <class Variant, unsigned flags, class... Values, std::size_t... index>
 alternatives variant_alternatives(const place &at, list<Values...>, std::index_sequence<index...>)
 {
     static_assert(sizeof...(Values) < 127, "vtfix: this variant has too many alternatives");
@@ -181,27 +181,35 @@ alternatives variant_alternatives(const place &at, list<Values...>, std::index_s
         return fake.offset_of(get_if<decltype(chosen)::value>(std::addressof(*fake)));
     };
     alternatives all;
-    (add_held<Variant, Values>(all, at, tag, index, part_name(index + 2),
-                               offset(std::integral_constant<std::size_t, index>())),
+    (add_held<Variant, flags, Values>(all, at, tag, index, part_name(index + 2),
+                                      offset(std::integral_constant<std::size_t, index>())),
      ...);
     return all;
 }
 
-template <class T, class... Arguments>
+template <class T, unsigned flags, class... Arguments>
 void add_standard(catalog &types, record &described, list<Arguments...> arguments)
 {
     const place at = {types, described.slots, "", 0, size_of<T>};
     [[maybe_unused]] const std::index_sequence_for<Arguments...> indices;
     if constexpr (shape_of<T> == shape::vector)
-        add_vector<T>(at);
+        add_vector<T, flags>(at);
     else if constexpr (shape_of<T> == shape::string)
         add_string<T>(at);
     else if constexpr (shape_of<T> == shape::optional)
-        add_alternatives<T>(described, optional_alternatives<T>(at));
+        add_alternatives<T>(described, optional_alternatives<T, flags>(at));
     else if constexpr (shape_of<T> == shape::variant)
-        add_alternatives<T>(described, variant_alternatives<T>(at, arguments, indices));
+        add_alternatives<T>(described, variant_alternatives<T, flags>(at, arguments, indices));
     else
-        add_elements<T>(at, arguments, indices);
+        add_elements<T, flags>(at, arguments, indices);
+}
+
+template <class T, unsigned flags> void describe_borrowing(catalog &types, record &described)
+{
+    if constexpr (is_composite<T> || shape_of<T> == shape::vector)
+        add_standard<T, flags>(types, described, typename instance<T>::arguments());
+    else
+        add_borrowed<T, flags>({types, described.slots, "", 0, size_of<T>});
 }
 
 } // namespace vtfix::detail

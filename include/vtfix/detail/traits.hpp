@@ -3,6 +3,7 @@
 #define VTFIX_DETAIL_TRAITS_HPP
 
 #include <vtfix/detail/mark.hpp>
+#include <vtfix/detail/numbers.hpp>
 #include <vtfix/detail/shape.hpp>
 #include <vtfix/members.hpp>
 #include <vtfix/shared_ptr.hpp>
@@ -172,13 +173,6 @@ template <class T> constexpr bool judge_class()
 
 template <class T> inline constexpr bool is_users_class = judge_class<T>();
 
-// Whether nothing describes such a class, which must then be plain.
-template <class T> constexpr bool needs_declaration()
-{
-    return std::is_same_v<declared_classes<T>, list<>> && !needs_probe<T> && !is_scanned<T> &&
-           !std::is_union_v<T>;
-}
-
 // Keeps the optimizer from knowing where a pointer leads, or what lies there.
 template <class T> VTFIX_FN T *hide(T *&pointer) noexcept
 {
@@ -193,6 +187,14 @@ template <class T> VTFIX_FN T *hide(T *&pointer) noexcept
 // NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
 template <class T> inline constexpr std::size_t size_of = sizeof(T);
 
+// The ABI keeps a pointer to a member as its offset.
+template <class Class> std::size_t offset_in(char Class::*member)
+{
+    std::size_t offset = 0;
+    __builtin_memcpy(&offset, &member, sizeof offset);
+    return offset;
+}
+
 // The bytes up to the padding at a class's end, where other members may lie.
 template <class T> std::size_t data_size()
 {
@@ -205,11 +207,7 @@ template <class T> std::size_t data_size()
             [[no_unique_address]] T first;
             char next;
         };
-        // The ABI keeps a pointer to a member as its offset.
-        const auto next = &holder::next;
-        std::size_t offset = 0;
-        __builtin_memcpy(&offset, &next, sizeof offset);
-        return offset;
+        return offset_in(&holder::next);
     }
 }
 

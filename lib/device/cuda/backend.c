@@ -231,7 +231,7 @@ static vtfix_status initialize(struct vt_device *device, const vtfix_module *mod
 }
 
 static vtfix_status cuda_resolve(struct vt_device *device, const vtfix_module *module,
-                                 const vtfix_module *declared, const void **addresses)
+                                 const void **addresses)
 {
     const size_t bytes = module->entry_count * sizeof *addresses;
     void *pinned = NULL;
@@ -239,7 +239,7 @@ static vtfix_status cuda_resolve(struct vt_device *device, const vtfix_module *m
     vtfix_launch launch = {.addresses = memset(pinned, 0, bytes)};
     vtfix_status status = cuda_stream_new(device, &launch.stream);
     if (!status)
-        status = initialize(device, declared, &launch);
+        status = initialize(device, module, &launch);
     memcpy(addresses, pinned, bytes);
     cuda_stream_free(device, launch.stream);
     cuda_release(device, VTFIX_MEMORY_PINNED, pinned);

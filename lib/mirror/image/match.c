@@ -15,6 +15,32 @@ static bool has_name(const struct vt_tables *tables, uint32_t name, const char *
     return strcmp(vt_image_name(tables, name), escaped) == 0;
 }
 
+/* 1.1 gave a suffix to the name of a struct whose pointers it found with no declaration. */
+static bool is_type_named(const struct vt_tables *tables, uint32_t number, const char *text)
+{
+    char escaped[VT_NAME_SIZE];
+    vt_escape_name(escaped, text);
+    const char *saved = vt_image_type_name(tables, number);
+    const size_t length = strlen(escaped);
+    return strncmp(saved, escaped, length) == 0 &&
+           (!saved[length] || strcmp(saved + length, " (undeclared)") == 0);
+}
+
+/* It could not name those pointers either, and saved them as borrowed, under their struct's name.
+ * And a pointer that was followed has all that a borrowed one needs. */
+static bool serves_as_borrowed(const struct vt_tables *tables, const struct vt_image_slot *saved,
+                               const struct vt_image_slot *own, const char *text)
+{
+    char name[VT_NAME_SIZE];
+    vt_escape_name(name, text);
+    const char *saved_name = vt_image_name(tables, saved->name);
+    const size_t length = strlen(saved_name);
+    return own->borrowed && !own->element_size && saved->kind == VTFIX_SLOT_POINTER &&
+           saved->offset == own->offset && saved->size == own->size &&
+           strncmp(saved_name, name, length) == 0 &&
+           (!name[length] || (saved->borrowed && name[length] == '.'));
+}
+
 static vtfix_status pair(struct vt_image *image, uint32_t number, const struct vt_type *type)
 {
     const struct vt_type **first = &image->paired.items[number - 1];
@@ -80,10 +106,12 @@ static vtfix_status compare_slots(struct vt_image *image, const struct vt_type *
     }
     if (saved && slot && !vt_compare_records(saved, &record) &&
         has_name(tables, saved->name, name) && !target == !saved->target &&
-        (!target || has_name(tables, tables->types.items[saved->target - 1].name, target->name))) {
+        (!target || is_type_named(tables, saved->target, target->name))) {
         saved->expected = slot->expected;
         return target ? pair(image, saved->target, target) : VTFIX_OK;
     }
+    if (saved && slot && serves_as_borrowed(tables, saved, &record, name))
+        return VTFIX_OK;
     char was[VT_MESSAGE_SIZE];
     char is[VT_MESSAGE_SIZE];
     put_in_words(was, saved, saved ? vt_image_name(tables, saved->name) : "",
@@ -92,13 +120,20 @@ static vtfix_status compare_slots(struct vt_image *image, const struct vt_type *
     return FAIL_CHANGED(type->name, "where the image has %s, the program has %s", was, is);
 }
 
-/* Declaring a field plain changes no layout, so one side alone may do that. */
+static bool is_plain_at(const struct vt_type *type, uint64_t offset)
+{
+    const struct vt_slot *slot = vt_slot_in(type, offset, 1);
+    return slot && slot->kind == VTFIX_SLOT_PLAIN;
+}
+
+/* Declaring a field plain changes no layout, so one side alone may do that. Where 1.1 took the
+ * device's address in a borrowed pointer, a program now says plain. */
 static vtfix_status compare_types(struct vt_image *image, struct vt_pairing pairing)
 {
     const struct vt_tables *tables = &image->tables;
     const struct vt_image_type *record = &tables->types.items[pairing.number - 1];
     const struct vt_type *type = pairing.type;
-    if (!has_name(tables, record->name, type->name))
+    if (!is_type_named(tables, pairing.number, type->name))
         return VT_FAIL(VTFIX_ERROR_IMAGE, "the image has type %s where the program has type %s",
                        vt_image_name(tables, record->name), type->name);
     if (record->size != type->size || record->alignment != type->alignment)
@@ -115,7 +150,9 @@ static vtfix_status compare_types(struct vt_image *image, struct vt_pairing pair
         const uint64_t is = slot != end ? slot->offset : UINT64_MAX;
         if (slot != end && (slot->describe || (slot->kind == VTFIX_SLOT_PLAIN && is < was)))
             slot++;
-        else if (was < is && saved->kind == VTFIX_SLOT_PLAIN)
+        else if (saved != saved_end &&
+                 (saved->borrowed ? is_plain_at(type, was)
+                                  : was < is && saved->kind == VTFIX_SLOT_PLAIN))
             saved++;
         else
             VT_TRY(compare_slots(image, type, saved != saved_end ? saved++ : NULL,
@@ -298,8 +335,10 @@ vtfix_status vt_match_by_name(struct vt_image *image)
 
 static vtfix_status check_known(const struct vt_image *image, uint32_t number)
 {
-    if (!number || image->locals.items[number - 1])
+    if (!number)
         return VTFIX_OK;
+    if (image->locals.items[number - 1])
+        return vt_check_described(image->locals.items[number - 1]);
     return VT_FAIL(VTFIX_ERROR_IMAGE,
                    "the image holds type %s, to which neither module \"%s\" nor the type of a root "
                    "leads; pass it as one more root",

@@ -64,7 +64,7 @@ uint32_t vt_digest(const vtfix_type *type)
 {
     uint32_t digest = type->flags / VTFIX_TYPE_DIGEST_;
     for (size_t i = 0; i < type->slot_count; i++) {
-        const vtfix_slot *slot = vt_declared_slot(type, i);
+        const vtfix_slot *slot = &type->slots[i];
         if (slot->kind == VTFIX_SLOT_EMBEDDED)
             digest += vt_digest(slot->type) * (uint32_t)(2 * slot->offset + 1);
     }

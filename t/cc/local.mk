@@ -1,0 +1,8 @@
+## Tests of vtfix-cc.
+
+script_tests += t/cc/device.sh t/cc/lines.sh
+compiler_tests += t/cc/device.sh
+host_compiler_tests += t/cc/lines.sh
+EXTRA_DIST += t/cc/calls.cu
+nvcc_only_cu += t/cc/calls.cu
+t_cc_calls_cu_flags = -std=c++20

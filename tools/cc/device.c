@@ -1,0 +1,214 @@
+/* A search by breadth finds all that may run on the device: what kernels reach, each function in a
+ * table, and with -rdc each function that another file can call. It passes over three things:
+ *
+ * - the destructors in vtables, unless device code builds such an object;
+ * - the destructors that vtfix's probe starts, since it stops them before they call anything;
+ * - what a `throw` evaluates.
+ *
+ * In what it finds, a call is wrong if nvcc dropped it, if nvcc warned that it leads to a virtual
+ * method of the host's, or if it goes through a table and the device link has none. */
+#include "device.h"
+#include "evidence.h"
+#include "ptx.h"
+#include "tools/scan/message.h"
+
+#include <string.h>
+
+enum {
+    THROW_ARGUMENTS = 4
+};
+
+struct search {
+    struct ptx ptx;
+    const char *log;
+    bool lacks_tables;
+    bool is_in_probe;
+    LIST(struct symbol) queue;
+    size_t done;
+    LIST(const char) reported;
+};
+
+static const char *file_of(const struct search *search, struct ptx_place place)
+{
+    return place.file < search->ptx.files.count ? search->ptx.files.items[place.file] : "";
+}
+
+static const char *text_of(const struct search *search, struct ptx_place place)
+{
+    return pool_format("%s:%lu", file_of(search, place), place.line);
+}
+
+static bool is_destructor(const struct symbol *symbol)
+{
+    return strstr(readable_name(symbol->name), "::~");
+}
+
+static bool is_probe(const struct symbol *symbol)
+{
+    return symbol->is_kernel && strstr(symbol->name, "_vtfix_probe");
+}
+
+/* ---- Messages ---- */
+
+/* Names the last line of the user's on the way to `use`, once. */
+static bool report_at(struct search *search, const struct symbol *function, const struct use *use,
+                      const char *fault)
+{
+    const struct symbol *blamed = function;
+    struct ptx_place place = use->place;
+    while (is_library_file(file_of(search, place)) && blamed->caller && blamed->call_place.line) {
+        place = blamed->call_place;
+        blamed = blamed->caller;
+    }
+    const char *text = text_of(search, place);
+    if (is_among(text, search->reported.items, search->reported.count))
+        return false;
+    LIST_ADD(&search->reported, text);
+
+    const char *chain = readable_name(function->name);
+    for (const struct symbol *each = function->caller; each; each = each->caller)
+        chain = pool_format("%s -> %s", readable_name(each->name), chain);
+    report(ERROR, text, "%s %s", readable_name(blamed->name), fault);
+    report(NOTE, text_of(search, use->place), "the call is in %s", chain);
+    return true;
+}
+
+static void report_host_call(struct search *search, const struct symbol *function,
+                             const struct use *use, const char *warning)
+{
+    if (!report_at(search, function, use,
+                   use->kind == USE_DROPPED_CALL
+                       ? "leads to a call of host code, which nvcc drops, so the GPU would give "
+                         "wrong answers"
+                       : "calls a virtual method that only the host has, so the GPU would crash"))
+        return;
+    const char *place = text_of(search, use->place);
+    if (warning)
+        report(NOTE, place, "nvcc says:%s", warning);
+    if (search->is_in_probe)
+        report(NOTE, place, "a final class is probed by moving a dummy; remove `final`");
+    else if (!is_library_file(file_of(search, use->place)))
+        report(NOTE, place,
+               "make what is called __host__ __device__, or put the call under #ifndef "
+               "__CUDA_ARCH__; for a smart pointer, call vtfix::get(pointer)");
+}
+
+static void report_lack_of_tables(struct search *search, const struct symbol *function,
+                                  const struct use *use)
+{
+    search->lacks_tables = false;
+    if (report_at(search, function, use,
+                  "makes a virtual call, but this file has no vtable and is compiled without -rdc, "
+                  "so the GPU would crash or hang"))
+        report(NOTE, text_of(search, use->place),
+               "the device-link rule: put the kernel in the file of VTFIX_CLASSES or VTFIX_MODULE, "
+               "or compile both with -rdc=true and link them together");
+}
+
+/* ---- The search ---- */
+
+static void reach(struct search *search, struct symbol *symbol, const struct symbol *caller,
+                  struct ptx_place place)
+{
+    if (symbol->is_reached ||
+        (search->is_in_probe && (!symbol->is_function || strstr(symbol->name, "13destroy_probe")) &&
+         caller))
+        return;
+    symbol->is_reached = true;
+    symbol->caller = caller;
+    symbol->call_place = place;
+    LIST_ADD(&search->queue, symbol);
+}
+
+/* The standard library's ways to throw, or to fail an assertion. */
+static bool only_throws(const struct use *use, const char *statement)
+{
+    return !use->has_result && (strstr(statement, "__throw_") || strstr(statement, "__glibcxx_"));
+}
+
+/* A `throw` is a call that makes room, what its operand calls, and a call with no arguments. The
+ * rest of that last call's block destroys the operand's temporaries. */
+static void check_function(struct search *search, const struct symbol *function)
+{
+    bool is_throwing = false;
+    const struct use *thrown = NULL;
+    for (size_t i = 0; i < function->uses.count; i++) {
+        const struct use *use = function->uses.items[i];
+        const bool is_dropped = use->kind == USE_DROPPED_CALL;
+        const char *file = file_of(search, use->place);
+        if (is_throwing) {
+            is_throwing = !is_dropped || use->argument_count > 0 || use->has_result;
+            thrown = use;
+            continue;
+        }
+        if (thrown && thrown->block == use->block)
+            continue;
+        if (use->target) {
+            reach(search, use->target, function, use->place);
+            continue;
+        }
+        const char *statement = statement_at(file, use->place.line);
+        is_throwing = is_dropped && use->has_result && use->argument_count == THROW_ARGUMENTS &&
+                      strcasestr(statement, "throw");
+        if (is_throwing || (is_dropped && only_throws(use, statement)))
+            continue;
+        const char *warning = host_call_warning(search->log, file, use->place.line);
+        if (is_dropped || warning)
+            report_host_call(search, function, use, warning);
+        else if (use->kind == USE_TABLE_CALL && search->lacks_tables)
+            report_lack_of_tables(search, function, use);
+    }
+}
+
+static void search_from(struct search *search, struct symbol *root)
+{
+    reach(search, root, NULL, (struct ptx_place){0});
+    while (search->done < search->queue.count)
+        check_function(search, search->queue.items[search->done++]);
+}
+
+static void search_from_addresses(struct search *search, const struct symbol *table)
+{
+    const bool is_vtable = strstr(table->name, "_ZTV") || strstr(table->name, "_ZTC");
+    for (size_t i = 0; i < table->uses.count; i++) {
+        struct symbol *target = table->uses.items[i]->target;
+        if (target && target->is_function && !(is_vtable && is_destructor(target)))
+            search_from(search, target);
+    }
+}
+
+static bool takes_function_address(const struct symbol *symbol)
+{
+    for (size_t i = 0; i < symbol->uses.count; i++)
+        if (symbol->uses.items[i]->kind == USE_ADDRESS &&
+            symbol->uses.items[i]->target->is_function)
+            return true;
+    return false;
+}
+
+void check_device_code(const char *text, const char *log, bool is_relocatable)
+{
+    struct search search = {.ptx = ptx_read(text), .log = log, .lacks_tables = !is_relocatable};
+    struct symbol *const *const first = search.ptx.symbols.items;
+    const size_t count = search.ptx.symbols.count;
+    for (size_t i = 0; i < count; i++)
+        search.lacks_tables &= !takes_function_address(first[i]);
+    for (size_t i = 0; i < count; i++)
+        if (first[i]->is_kernel && !is_probe(first[i]))
+            search_from(&search, first[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (!first[i]->is_function && !first[i]->is_kernel)
+            search_from_addresses(&search, first[i]);
+        else if (is_relocatable && first[i]->is_function && first[i]->is_visible &&
+                 !is_destructor(first[i]))
+            search_from(&search, first[i]);
+    }
+    /* The probe takes the addresses of vtfix::functions. What else it reaches is its own. */
+    for (size_t i = 0; i < count; i++)
+        if (strstr(first[i]->name, "14list_functions"))
+            search_from_addresses(&search, first[i]);
+    search.is_in_probe = true;
+    for (size_t i = 0; i < count; i++)
+        if (is_probe(first[i]))
+            search_from(&search, first[i]);
+}

@@ -1,0 +1,117 @@
+#include "evidence.h"
+#include "file.h"
+#include "tools/scan/pool.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): <cxxabi.h> is C++ */
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status);
+
+struct source {
+    const char *path;
+    LIST(const char) lines;
+};
+
+static const struct source *source_of(const char *path)
+{
+    static LIST(struct source) sources;
+    for (size_t i = 0; i < sources.count; i++)
+        if (strcmp(sources.items[i]->path, path) == 0)
+            return sources.items[i];
+    struct source *source = pool_allocate(sizeof *source);
+    source->path = path;
+    for (const char *text = file_read(path); text && *text; text += *text == '\n') {
+        LIST_ADD(&source->lines, text);
+        text = strchrnul(text, '\n');
+    }
+    LIST_ADD(&sources, source);
+    return source;
+}
+
+/* Its first line counts whole, since PTX names no column that could be trusted. */
+const char *statement_at(const char *file, unsigned long line)
+{
+    const struct source *source = source_of(file);
+    if (line == 0 || line > source->lines.count)
+        return "";
+    const char *start = source->lines.items[line - 1];
+    const char *end = strchrnul(strchrnul(start, ';'), '\n');
+    return pool_format("%.*s", (int)(end - start), start);
+}
+
+static bool is_same_file(const char *left, const char *right)
+{
+    char paths[2][PATH_MAX];
+    return realpath(left, paths[0]) && realpath(right, paths[1]) && strcmp(paths[0], paths[1]) == 0;
+}
+
+/* A warning is "FILE(LINE): warning #20011-D: TEXT". One about a destructor that nvcc generates
+ * has the line of some other function. */
+const char *host_call_warning(const char *log, const char *file, unsigned long line)
+{
+    static const char marker[] = "): warning #2001";
+    unsigned long last_line = line;
+    for (const char *at = statement_at(file, line); *at; at++)
+        last_line += *at == '\n';
+    for (const char *at = log; (at = strstr(at, marker)); at++) {
+        const char *start = memrchr(log, '\n', (size_t)(at - log));
+        start = start ? start + 1 : log;
+        const char *number = memrchr(start, '(', (size_t)(at - start));
+        const char *text = pool_format("%.*s", (int)strcspn(at, "\n"), at) + strlen(marker);
+        const char *caller = strstr(text, " from a ");
+        const unsigned long warned = number ? strtoul(number + 1, NULL, 10) : 0;
+        if (number && caller && !strchr(caller, '~') && warned >= line && warned <= last_line &&
+            is_same_file(pool_format("%.*s", (int)(number - start), start), file))
+            return strchr(text, ' ');
+    }
+    return NULL;
+}
+
+static const char *shorten(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *const kept = pool_allocate(strlen(name) + 1);
+    char *next = kept;
+    for (int depth = 0; *name; name++) {
+        if (strncmp(name, anonymous, strlen(anonymous)) == 0)
+            name += strlen(anonymous);
+        if (depth == 0 && strncmp(name, "operator", strlen("operator")) == 0) {
+            size_t length = strlen("operator") + 1;
+            length += strspn(name + length, ")]=>+-&|*");
+            length += strncmp(name + length - 1, "<<", 2) == 0;
+            return pool_format("%.*s%.*s", (int)(next - kept), kept, (int)length, name);
+        }
+        if (depth == 0 && *name == '(' && !strstr(name, ")::"))
+            break;
+        depth += *name == '<' || *name == '(';
+        if (depth == 0 && *name == ' ') /* after a template's result type */
+            next = kept;
+        else if (depth == 0)
+            *next++ = *name;
+        depth -= *name == '>' || *name == ')';
+    }
+    *next = '\0';
+    return kept;
+}
+
+/* With -rdc, a prefix stands before the names that are a file's own. */
+const char *readable_name(const char *symbol)
+{
+    const char *mangled = strstr(symbol, "_Z");
+    char *whole = mangled ? __cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
+    const char *name = whole ? shorten(whole) : symbol;
+    free(whole);
+    return name;
+}
+
+bool is_library_file(const char *file)
+{
+    static const char *const parts[] = {"/usr/include/", "/include/c++/", "/include/vtfix/",
+                                        "-linux/include/", "/cuda/include/"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (strstr(file, parts[i]))
+            return true;
+    return false;
+}

@@ -1,0 +1,77 @@
+/* vtfix-cc: runs a compiler's command line, with the scan added to each of its sources. */
+#include "config.h"
+#include "dependencies.h"
+#include "file.h"
+#include "process.h"
+#include "source.h"
+#include "tools/scan/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const char usage[] = "usage: vtfix-cc COMPILER [ARGUMENT...]\n";
+
+static const char help[] =
+    "Runs the compiler, and first scans each C, C++ or CUDA source among its arguments:\n"
+    "\n"
+    "    vtfix-cc nvcc -o render render.cu $(pkg-config --cflags --libs vtfix)\n"
+    "\n"
+    "It finds every member that the classes of VTFIX_CLASSES reach, checks that the structs of\n"
+    "VTFIX_TYPE have a slot for each address, and stops at a call in device code that cannot "
+    "work.\n"
+    "\n"
+    "  -h, --help      print this\n"
+    "      --version   print the version\n";
+
+/* The check has found each real host call, so what is left of these is about the probe. */
+static const char silence[] = "#ifdef __NVCC__\n"
+                              "#pragma nv_diag_suppress 20011, 20013, 20014, 20015\n"
+                              "#endif\n";
+
+static int compile_with(const char *header, char *const *arguments, const struct command *command)
+{
+    word_list words = {0};
+    for (; *arguments; arguments++)
+        LIST_ADD(&words, *arguments);
+    LIST_ADD(&words, "-include");
+    LIST_ADD(&words, header);
+    file_write(header, "a", silence);
+    const int status = process_run(words, (word_list){0}, NULL);
+    dependencies_forget(command, header);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    const char *first = argc > 1 ? argv[1] : "-";
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+        return print_and_end(usage, help);
+    if (strcmp(first, "--version") == 0)
+        return print_and_end("vtfix-cc ", PACKAGE_VERSION "\n");
+    if (first[0] == '-') {
+        fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    char *const *const arguments = argv + 1;
+    const struct command command = command_read(arguments);
+    if (command.makes_no_code || command.sources.count == 0)
+        process_replace(arguments);
+
+    struct header header;
+    process_catch_signals();
+    scratch_open(arguments);
+    const char *path = scratch_path("scan.h");
+    header_open(&header);
+    for (size_t i = 0; i < command.sources.count; i++)
+        check_source(&command, command.sources.items[i], &header, path);
+    header_close(&header);
+    if (has_reported_error())
+        return EXIT_FAILURE;
+    if (header.module_names.count == 0)
+        process_replace(arguments);
+    return compile_with(path, arguments, &command);
+}

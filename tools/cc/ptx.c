@@ -1,0 +1,216 @@
+/* With -G nothing is optimized, so the register of an indirect call is set in the call's own block,
+ * and the last instruction that wrote it tells what kind of call it is. */
+#include "ptx.h"
+#include "tools/scan/message.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%"
+
+enum origin {
+    UNKNOWN,
+    ZERO,
+    LOADED,
+    LOADED_TWICE /* through an address that was loaded */
+};
+
+enum {
+    RECENT_REGISTERS = 256
+};
+
+struct reader {
+    struct ptx ptx;
+    void *by_name;
+    struct symbol *current;
+    struct ptx_place place;
+    size_t block;
+    /* Registers are numbered as they are first written, so a block's are close together. */
+    struct {
+        unsigned long number;
+        enum origin origin;
+    } recent[RECENT_REGISTERS];
+};
+
+static bool take(const char **text, const char *prefix)
+{
+    const bool is_there = strncmp(*text, prefix, strlen(prefix)) == 0;
+    if (is_there)
+        *text += strlen(prefix) + strspn(*text + strlen(prefix), " \t\r\n");
+    return is_there;
+}
+
+static void skip_parentheses(const char **text)
+{
+    if (**text == '(') {
+        *text += strcspn(*text, ")");
+        *text += strspn(*text, "), \t\r\n");
+    }
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct symbol *)left)->name, ((const struct symbol *)right)->name);
+}
+
+/* The one whose name `text` starts with. */
+static struct symbol *symbol_at(struct reader *reader, const char *text)
+{
+    struct symbol *fresh = pool_allocate(sizeof *fresh);
+    fresh->name = pool_format("%.*s", (int)strspn(text, NAME_LETTERS), text);
+    struct symbol **found = tsearch(fresh, &reader->by_name, compare_names);
+    if (!found)
+        fail("out of memory");
+    if (*found == fresh)
+        LIST_ADD(&reader->ptx.symbols, fresh);
+    return *found;
+}
+
+static bool is_name(const char *text)
+{
+    return strspn(text, NAME_LETTERS) > 0 && !strchr("%0123456789", *text);
+}
+
+static struct use *add_use(struct reader *reader, enum use_kind kind, const char *target)
+{
+    struct use *use = pool_allocate(sizeof *use);
+    *use = (struct use){.kind = kind,
+                        .target = target ? symbol_at(reader, target) : NULL,
+                        .place = reader->place,
+                        .block = reader->block};
+    LIST_ADD(&reader->current->uses, use);
+    return use;
+}
+
+/* ---- Instructions ---- */
+
+static enum origin origin_of(const struct reader *reader, const char *operand)
+{
+    const unsigned long number = take(&operand, "%rd") ? strtoul(operand, NULL, 10) : 0;
+    return reader->recent[number % RECENT_REGISTERS].number == number
+               ? reader->recent[number % RECENT_REGISTERS].origin
+               : UNKNOWN;
+}
+
+static void read_assignment(struct reader *reader, const char *operation, const char *operands)
+{
+    char *source = NULL;
+    const unsigned long number = strtoul(operands, &source, 10);
+    source += strspn(source, ", \t[");
+    enum origin origin = UNKNOWN;
+    if (take(&operation, "mov.")) {
+        origin = strncmp(source, "0;", 2) == 0 ? ZERO : origin_of(reader, source);
+        if (is_name(source))
+            add_use(reader, USE_ADDRESS, source);
+    } else if (take(&operation, "ld.") && !take(&operation, "param")) {
+        origin = origin_of(reader, source) >= LOADED ? LOADED_TWICE : LOADED;
+    } else if (take(&operation, "add.")) {
+        origin = origin_of(reader, source) >= LOADED ? LOADED : UNKNOWN;
+    }
+    reader->recent[number % RECENT_REGISTERS].number = number;
+    reader->recent[number % RECENT_REGISTERS].origin = origin;
+}
+
+/* `text` is "(result), target, (arguments)", of which only the target is always there. */
+static void read_call(struct reader *reader, const char *text)
+{
+    static const enum use_kind kinds[] = {[UNKNOWN] = USE_POINTER_CALL,
+                                          [ZERO] = USE_DROPPED_CALL,
+                                          [LOADED] = USE_POINTER_CALL,
+                                          [LOADED_TWICE] = USE_TABLE_CALL};
+    const bool has_result = *text == '(';
+    skip_parentheses(&text);
+    struct use *use = is_name(text) ? add_use(reader, USE_CALL, text)
+                                    : add_use(reader, kinds[origin_of(reader, text)], NULL);
+    use->has_result = has_result;
+    for (text += strcspn(text, "(;"); *text && !strchr(");", *text); text++)
+        use->argument_count += strncmp(text, "param", strlen("param")) == 0;
+}
+
+static void read_instruction(struct reader *reader, const char *text)
+{
+    char *rest = NULL;
+    if (*text == '@')
+        text += strcspn(text, " \t\n") + 1;
+    const char *operands = text + strcspn(text, " \t\n");
+    operands += strspn(operands, " \t\r\n");
+    if (take(&text, ".loc\t") || take(&text, ".loc ")) {
+        reader->place.file = strtoul(text, &rest, 10);
+        reader->place.line = strtoul(rest, NULL, 10);
+    } else if (take(&text, "$L__BB")) {
+        reader->block++;
+        memset(reader->recent, 0, sizeof reader->recent);
+    } else if (strncmp(text, "call", strlen("call")) == 0) {
+        read_call(reader, operands);
+    } else if (take(&operands, "%rd")) {
+        read_assignment(reader, text, operands);
+    }
+}
+
+/* ---- Declarations ---- */
+
+static void read_variable(struct reader *reader, const char *text, const char *end)
+{
+    const char *value = memchr(text, '=', (size_t)(end - text));
+    if (!value)
+        return;
+    const char *name = text + strcspn(text, "[=");
+    while (name[-1] == ' ')
+        name--;
+    while (name[-1] != ' ')
+        name--;
+    reader->current = symbol_at(reader, name);
+    reader->place = (struct ptx_place){0};
+    for (; value < end; value += strspn(value, NAME_LETTERS) + 1)
+        if (is_name(value))
+            add_use(reader, USE_ADDRESS, value);
+}
+
+static void read_file_name(struct reader *reader, const char *text)
+{
+    char *name = NULL;
+    const unsigned long number = strtoul(text, &name, 10);
+    name += strspn(name, " \t\"");
+    while (reader->ptx.files.count <= number)
+        LIST_ADD(&reader->ptx.files, "");
+    reader->ptx.files.items[number] = pool_format("%.*s", (int)strcspn(name, "\"\n"), name);
+}
+
+static void read_line(struct reader *reader, const char *text, const char *end)
+{
+    text += strspn(text, " \t");
+    const bool is_visible = take(&text, ".visible ");
+    if (!is_visible && !take(&text, ".weak "))
+        take(&text, ".extern ");
+    const bool is_kernel = take(&text, ".entry ");
+    if (is_kernel || take(&text, ".func ")) {
+        skip_parentheses(&text);
+        reader->current = symbol_at(reader, text);
+        reader->current->is_function = !is_kernel;
+        reader->current->is_kernel = is_kernel;
+        reader->current->is_visible = is_visible;
+    } else if (take(&text, ".global ") || take(&text, ".const ")) {
+        read_variable(reader, text, end);
+    } else if (take(&text, ".file")) {
+        read_file_name(reader, text);
+    } else if (reader->current && text < end) {
+        read_instruction(reader, text);
+    }
+}
+
+static void keep(void *symbol)
+{
+    (void)symbol;
+}
+
+struct ptx ptx_read(const char *text)
+{
+    struct reader reader = {0};
+    for (const char *end = NULL; *text; text = end + (*end != '\0')) {
+        end = strchrnul(text, '\n');
+        read_line(&reader, text, end);
+    }
+    tdestroy(reader.by_name, keep);
+    return reader.ptx;
+}

@@ -1,0 +1,47 @@
+/* The functions of a PTX file that nvcc -G wrote, and the calls that each makes. */
+#ifndef CC_PTX_H
+#define CC_PTX_H
+
+#include "tools/scan/pool.h"
+
+struct ptx_place {
+    unsigned long file, line;
+};
+
+enum use_kind {
+    USE_CALL,
+    USE_ADDRESS,
+    USE_DROPPED_CALL, /* a call through 0, which is what nvcc makes of a call to host code */
+    USE_TABLE_CALL,   /* through a word of a table that an object points to: a virtual call */
+    USE_POINTER_CALL
+};
+
+struct use {
+    enum use_kind kind;
+    struct symbol *target; /* for the first two kinds */
+    struct ptx_place place;
+    size_t block; /* the number of the basic block */
+    size_t argument_count;
+    bool has_result;
+};
+
+/* A function, or a variable whose initializer uses addresses. */
+struct symbol {
+    const char *name;
+    bool is_function, is_kernel, is_visible;
+    LIST(struct use) uses;
+
+    /* For a search from kernels and vtables. */
+    bool is_reached;
+    const struct symbol *caller;
+    struct ptx_place call_place;
+};
+
+struct ptx {
+    LIST(struct symbol) symbols;
+    LIST(const char) files; /* by number */
+};
+
+struct ptx ptx_read(const char *text);
+
+#endif
