@@ -35,16 +35,17 @@ sub-build-source:
 	@$(MKDIR_P) _build
 	@$(MAKE) -s distdir distdir=_build/source
 
-## $(call sub_check,directory,configure options,compiler flags,environment,tests to leave out)
+## $(call sub_check,directory,configure options,compiler flags,environment,arguments of make)
 sub_check = $(MKDIR_P) _build/$(1) && cd _build/$(1) && \
 	{ test -f Makefile || ../source/configure -q $(2) $(sub_configure_flags) \
 	    CFLAGS='$(3)' CXXFLAGS='$(3)' >/dev/null; } && \
-	$(4) $(MAKE) --no-print-directory check \
-	    TESTS='$$(filter-out $(5),$$(program_tests) $$(script_tests))'
-sub_configure_flags = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)'
-if WERROR
-sub_configure_flags += --enable-werror
-endif
+	$(4) $(MAKE) --no-print-directory check $(5)
+sub_configure_flags = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
+	--enable-werror
+
+## Compiling the tests takes most of the time, so a build that is there for one question has only
+## the tests that can answer it. $(call only,programs,scripts)
+only = check_PROGRAMS='$(1)' TESTS='$(1) $(2)'
 
 ## Every object comes from the host's compilers, and no GPU is used. The cuda back end is there,
 ## and runs against the test driver.
@@ -57,12 +58,17 @@ endif
 host_only += ac_cv_path_CLANGXX=
 no_gpu = CUDA_VISIBLE_DEVICES=-1 VTFIX_REQUIRE_GPU=0
 
+without_cuda_tests = t/registry/registry t/run/verbs t/graph/slots t/mirror/random t/image/images \
+	t/links/together t/calls/classes
+
 check-without-cuda: sub-build-source
-	+@$(call sub_check,without-cuda,--without-cuda --enable-werror,-O1,$(no_gpu),$(host_compiler_tests))
+	+@$(call sub_check,without-cuda,--without-cuda --disable-examples,-O1,$(no_gpu), \
+	    $(call only,$(without_cuda_tests),t/exports.sh))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
-address_flags = -g1 -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize=vptr \
-	-fno-sanitize-recover=all
+## The same run counts the lines for `coverage`.
+address_flags = -g1 -O0 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all \
+	--coverage -fprofile-update=atomic
 thread_flags = -g1 -O1 -fsanitize=thread
 
 ## Tests ask for more memory than there is, and expect NULL.
@@ -72,22 +78,30 @@ sanitizer_environment = $(no_gpu) VTFIX_TEST_LIGHT=1 UBSAN_OPTIONS=print_stacktr
 sanitize: sanitize-address sanitize-thread
 
 sanitize-address: sub-build-source
-	+@$(call sub_check,address,$(host_only),$(address_flags),$(sanitizer_environment),$(compiler_tests))
+	@test ! -d _build/address || find _build/address -name '*.gcda' -delete
+	+@$(call sub_check,address,$(host_only),$(address_flags),$(sanitizer_environment), \
+	    TESTS='$$(filter-out $(compiler_tests),$$(program_tests) $$(script_tests))')
+
+## These start threads, or are large enough that the library does.
+threaded_tests = robustness/threads robustness/budgets registry/neighbours registry/registry \
+	run/large run/streams mirror/arena_frames mirror/frames mirror/layout mirror/random mirror/sync \
+	image/images cxx/frames
 
 sanitize-thread: sub-build-source
-	+@$(call sub_check,thread,$(host_only),$(thread_flags),$(sanitizer_environment),$(compiler_tests))
+	+@$(call sub_check,thread,$(host_only) --disable-examples,$(thread_flags),$(sanitizer_environment), \
+	    $(call only,$(addprefix t/,$(threaded_tests))))
+if WITH_CUDA
+	@cd _build/thread && $(sanitizer_environment) ../source/t/simulated.sh $(threaded_tests)
+endif
 
 GCOV = gcov
 COVERAGE_MINIMUM = 90
-coverage_flags = -O0 --coverage -fprofile-update=atomic
 EXTRA_DIST += mk/coverage.awk
 
-coverage: sub-build-source
-	@test ! -d _build/coverage || find _build/coverage -name '*.gcda' -delete
-	+@$(call sub_check,coverage,$(host_only),$(coverage_flags),$(no_gpu) VTFIX_TEST_LIGHT=1,$(compiler_tests))
-	@cd _build/coverage && $(GCOV) --stdout \
+coverage: sanitize-address
+	@cd _build/address && $(GCOV) --stdout \
 	    $$(find lib t -path 'lib/*.gcno' -o -path 't/driver/*kernels.gcno') >lib.gcov
-	@$(AWK) -v minimum=$(COVERAGE_MINIMUM) -f $(srcdir)/mk/coverage.awk _build/coverage/lib.gcov
+	@$(AWK) -v minimum=$(COVERAGE_MINIMUM) -f $(srcdir)/mk/coverage.awk _build/address/lib.gcov
 
 ## ---- compute-sanitizer ----
 
@@ -130,9 +144,9 @@ _build/memcheck/%:
 
 ## ---- The binary interface ----
 
-## One for each release, never edited.
-abi_baselines = lib/libvtfix-1.0.abi lib/libvtfix-1.1.abi
-EXTRA_DIST += $(abi_baselines) lib/libvtfix.abignore lib/growth.abignore
+## The record of the last release with this soname.
+abi_baseline = lib/libvtfix.abi
+EXTRA_DIST += $(abi_baseline) lib/libvtfix.abignore
 
 _build/libvtfix.abi: lib/libvtfix.la lib/libvtfix.abignore
 	@readelf -S lib/.libs/libvtfix.so | grep -q '\.debug_info' || \
@@ -143,15 +157,8 @@ _build/libvtfix.abi: lib/libvtfix.la lib/libvtfix.abignore
 	    --no-elf-needed --no-show-locs --short-locs --type-id-style hash \
 	    --suppressions $(srcdir)/lib/libvtfix.abignore --out-file $@ lib/.libs/libvtfix.so
 
-## 1.0's record lacks a parameter that 1.0 had: the vtfix_description * of a slot's callback. So it is
-## compared with a reading that lacks it too, and the later records hold that parameter.
-_build/as-in-1.0.abi: _build/libvtfix.abi
-	$(AM_V_GEN)sed "/<function-type/,/<\/function-type/{/type-id='0cc81e13'/d}" $< >$@
-
-abi-check: _build/libvtfix.abi _build/as-in-1.0.abi
-	$(foreach old,$(abi_baselines),abidiff --no-added-syms \
-	    --suppressions $(srcdir)/lib/growth.abignore $(srcdir)/$(old) \
-	    $(if $(findstring -1.0.,$(old)),_build/as-in-1.0.abi,$<) &&) true
+abi-check: _build/libvtfix.abi
+	abidiff --no-added-syms $(srcdir)/$(abi_baseline) $<
 
 abi-baseline: _build/libvtfix.abi
-	cp $< $(srcdir)/lib/libvtfix-$(basename $(VERSION)).abi
+	cp $< $(srcdir)/$(abi_baseline)
