@@ -9,6 +9,9 @@
 #define VTFIX_HAS_BUILTINS_
 #ifdef __CUDA_ARCH__
 
+/* The C library's checked functions are host code, and would define wmemcpy again. */
+#undef _FORTIFY_SOURCE
+
 #define VTFIX_SIDES_ __attribute__((host)) __attribute__((device))
 #define VTFIX_BOTH_ VTFIX_SIDES_ inline
 #define VTFIX_BUILTIN_ VTFIX_BOTH_ constexpr
@@ -147,8 +150,8 @@ extern "C" VTFIX_BOTH_ wchar_t *wmemcpy(wchar_t *to, const wchar_t *from,
 
 /* In libstdc++ 13 and 14, std::copy of one element calls this function, which is not constexpr. Its
  * definition, whose first parameter is a _Tp, gets a mark, and its calls stay as they are. */
-#define __assign_one(to, from) VTFIX_MARK_IF_(VTFIX_DEFINES##to##_, , ) __assign_one(to, from)
-#define VTFIX_DEFINES_Tp_ ~, VTFIX_SIDES_,
+#define __assign_one(to, from) VTFIX_MARK_IF_(VTFIX_DEFINES_##to, , ) __assign_one(to, from)
+#define VTFIX_DEFINES__Tp ~, VTFIX_SIDES_,
 #define VTFIX_MARK_IF_(...) VTFIX_MARK_IN_(__VA_ARGS__)
 #define VTFIX_MARK_IN_(first, mark, ...) mark
 

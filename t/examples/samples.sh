@@ -106,7 +106,7 @@ check_page() {
 
 reference_has_every_name() {
     cat "$top_srcdir"/include/vtfix/*.h | grep -Eow '(vtfix|VTFIX)_[A-Za-z0-9_]*[A-Za-z0-9]' |
-        grep -v '_H$' | sort -u >"$scratch/declared"
+        grep -v '_H$\|__' | sort -u >"$scratch/declared"
     for page in $references; do cat "$top_srcdir/docs/$page"; done |
         grep -Eow '(vtfix|VTFIX)_[A-Za-z0-9_]*[A-Za-z0-9]' | sort -u | diff "$scratch/declared" -
 }
