@@ -274,8 +274,15 @@ VTFIX_INLINE_ VTFIX_FN int vtfix_is_either_(const void *table, const void *host,
 
 #define VTFIX_POINTER_(Struct, field, flags, type, element_size, inset, ...) \
     {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), VTFIX_SLOT_POINTER, flags, \
-     VTFIX_OFFSET_(Struct, field), sizeof(((Struct *)0)->field), type, element_size, inset, \
-     __VA_ARGS__, NULL}
+     VTFIX_OFFSET_(Struct, field), sizeof(((Struct *)0)->field), type, element_size, \
+     (inset) + 0 * sizeof(VTFIX_AS_LENGTH_ __VA_ARGS__), __VA_ARGS__, NULL}
+
+/* Refuses a bare number for a length, which would initialize its kind. */
+#ifdef __cplusplus
+#define VTFIX_AS_LENGTH_ vtfix_length
+#else
+#define VTFIX_AS_LENGTH_ (vtfix_length)
+#endif
 
 #define VTFIX_TABLE_ENTRY_(table, type, offset) \
     VTFIX_ENTRY_(#table, VTFIX_ENTRY_TABLE, &table, VTFIX_DEVICE_TABLE(table), type, offset)

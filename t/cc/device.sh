@@ -34,6 +34,12 @@ constexpr int choose(bool is_old) { return is_old ? host_function() : 0; }
 __global__ void fill(int *number) { *number = choose(*number); }
 #endif
 END
+cat >base.cu <<'END'
+#include <vtfix/classes.hpp>
+struct Base { virtual ~Base() = default; VTFIX_FN virtual int value() const = 0; };
+struct Derived : Base { VTFIX_FN int value() const override { return 1; } };
+VTFIX_CLASSES(module, Derived);
+END
 
 # stops_with TEXT ARGUMENT...
 stops_with() {
@@ -103,6 +109,7 @@ asks_for_builtins() {
 
 tap_check 'destructors, throws and host code draw no word, through a wrapper' builds_in_silence
 tap_check 'and the program gives the right answer' gives_the_answer
+tap_check "nor does an abstract base's destructor" vtfix_cc $nvcc -std=c++17 -Werror all-warnings -c base.cu
 tap_check 'each call of host code is reported' reports_each_call
 tap_check 'also in a class that is only held' \
     stops_with 'part::value leads' $relaxed -DFAULTY_PART "$calls"

@@ -45,7 +45,8 @@
     X(std::lexicographical_compare(ALL(name), ALL(other)) + std::includes(ALL(ids), ALL(window))) \
     X((ids == more) + 2 * (ids != more) + 4 * (ids < more) + 8 * (grid == grid)) \
     X((bytes == high_bytes) + 2 * (bytes < high_bytes) + 4 * (bytes >= high_bytes)) \
-    X((mixed == scratch) + 2 * (scratch[5]++, mixed == scratch) + 4 * (mixed < scratch)) \
+    X((mixed == scratch) + 2 * (mixed < scratch)) \
+    X((scratch[5]++, (mixed == scratch) + 2 * (mixed < scratch))) \
     X((name == other) + 2 * (name != other) + 4 * (name > other) + 8 * (name == "fuel")) \
     X((name.compare(other) > 0) + 2 * (title.compare(0, 4, name) < 0) + 4 * (title == title)) \
     X((wide == wider) + 2 * (wide < wider) + 4 * (wide == L"wide") + 8 * wide.find(L'd')) \

@@ -35,7 +35,7 @@ cxx_round() {
 }
 
 c_round() {
-    choose "$1" | sed -E 's/TYPE/item_type/; s/\((struct [a-z_]*),(.*)LENGTH/(\1,\2VTFIX_COUNT(\1, n)/' |
+    choose "$1" | sed -E 's/TYPE/item_type/; s/ COUNT/ n/' |
         sed -E 's/^[A-Z_]*\(struct ([a-z_]*).*/#define ANSWER_\1 &\n#define TEXT_\1 "&"/' >answers.h
     answers_hold $CC "$sources/answers.c"
 }

@@ -24,8 +24,8 @@ struct label {
 typedef struct {
     struct cell base;
     struct range weights;
-    struct cell *next;      /* says: VTFIX_OBJECTS(grid, next, TYPE, LENGTH) */
-    double *values;         /* says: VTFIX_DATA(grid, values, LENGTH) */
+    struct cell *next;      /* says: VTFIX_OBJECTS(grid, next, TYPE, VTFIX_COUNT( */
+    double *values;         /* says: VTFIX_DATA(grid, values, VTFIX_COUNT( */
     void *context;          /* says: what does it point to? */
     int (*filter)(int);     /* says: VTFIX_FUNCTION(grid, filter) */
     struct cell *around[4]; /* says: VTFIX_POINTER(grid, around, TYPE) */
@@ -35,9 +35,9 @@ typedef struct {
     } layers[2];
     union {
         long number;
-        struct cell **cells; /* says: VTFIX_POINTERS(grid, cells, TYPE, LENGTH) */
+        struct cell **cells; /* says: VTFIX_POINTERS(grid, cells, TYPE, VTFIX_COUNT( */
     };
-    struct label *labels;         /* says: VTFIX_OBJECTS(grid, labels, TYPE, LENGTH) */
+    struct label *labels;         /* says: VTFIX_OBJECTS(grid, labels, TYPE, VTFIX_COUNT( */
     const struct cell_ops *spare; /* says: VTFIX_DISPATCH(grid, spare) */
     unsigned flag : 1;
     int count;
@@ -87,7 +87,7 @@ VTFIX_TYPE(grid_type, grid, GRID_SLOTS, VTFIX_POINTER(grid, next, cell_type),
 struct sum {
     long double total;  /* says: struct sum.total has a long double */
     long double *terms; /* says: struct sum.terms leads to a long double */
-    float *columns[2];  /* says: VTFIX_DATA(struct sum, columns[0], LENGTH) */
+    float *columns[2];  /* says: VTFIX_DATA(struct sum, columns[0], VTFIX_COUNT( */
 };
 
 VTFIX_TYPE(sum_type, struct sum, VTFIX_DATA(struct sum, terms, VTFIX_CONSTANT(2)));

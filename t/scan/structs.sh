@@ -10,6 +10,20 @@ finds_fields() {
         scan -o good.h good.o 2>said && [ ! -s said ] && [ -s good.h ]
 }
 
+# compiles_with LENGTH COMPILER...
+compiles_with() {
+    printf '#include <vtfix.h>\nstruct row { float *cells; };\n%s\n' \
+        "VTFIX_TYPE(row_type, struct row, VTFIX_DATA(struct row, cells, $1));" >length.c
+    shift
+    "$@" -w -I"$top_srcdir/include" -fsyntax-only length.c
+}
+
+refuses_bare_length() {
+    compiles_with 'VTFIX_CONSTANT(1)' "$@" && ! compiles_with 1 "$@"
+}
+
+tap_check 'a bare number is no length' refuses_bare_length $CC
+tap_check 'nor in C++' refuses_bare_length $CXX -x c++
 tap_check 'cc, DWARF 5' finds_fields $CC -gdwarf-5
 tap_check 'cc, DWARF 4, optimized' finds_fields $CC -gdwarf-4 -O2
 tap_check 'as C++' finds_fields $CXX -x c++

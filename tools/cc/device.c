@@ -90,7 +90,9 @@ static void report_host_call(struct search *search, const struct symbol *functio
     else if (!is_library_file(file_of(search, use->place)))
         report(NOTE, place,
                "make what is called __host__ __device__, or put the call under #ifndef "
-               "__CUDA_ARCH__; for a smart pointer, call vtfix::get(pointer)");
+               "__CUDA_ARCH__; for a smart pointer, call vtfix::get(pointer); for a standard "
+               "container, "
+               "compile with -std=c++20 --expt-relaxed-constexpr");
 }
 
 static void report_lack_of_tables(struct search *search, const struct symbol *function,
@@ -102,7 +104,7 @@ static void report_lack_of_tables(struct search *search, const struct symbol *fu
                   "so the GPU would crash or hang"))
         report(NOTE, text_of(search, use->place),
                "the device-link rule: put the kernel in the file of VTFIX_CLASSES or VTFIX_MODULE, "
-               "or compile both with -rdc=true and link them together");
+               "or compile both files again, each with -rdc=true, and link them together");
 }
 
 /* ---- The search ---- */

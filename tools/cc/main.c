@@ -27,10 +27,9 @@ static const char help[] =
     "  -h, --help      print this\n"
     "      --version   print the version\n";
 
-/* The check has found each real host call, so what is left of these is about the probe. */
-static const char silence[] = "#ifdef __NVCC__\n"
-                              "#pragma nv_diag_suppress 20011, 20013, 20014, 20015\n"
-                              "#endif\n";
+/* The check has found each real host call, so what is left of these is about the probe. A pragma
+ * would come too late for some, which nvcc places in its own headers. */
+static const char silence[] = "--diag-suppress=20011,20013,20014,20015";
 
 static int compile_with(const char *header, char *const *arguments, const struct command *command)
 {
@@ -39,8 +38,9 @@ static int compile_with(const char *header, char *const *arguments, const struct
         LIST_ADD(&words, *arguments);
     LIST_ADD(&words, "-include");
     LIST_ADD(&words, header);
-    file_write(header, "a", silence);
-    const int status = process_run(words, (word_list){0}, NULL);
+    word_list settings = {0};
+    LIST_ADD(&settings, nvcc_setting(silence));
+    const int status = process_run(words, settings, NULL);
     dependencies_forget(command, header);
     return status;
 }

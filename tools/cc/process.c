@@ -90,3 +90,9 @@ int process_run(word_list words, word_list settings, const char *log)
     end_if_signalled(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     return WEXITSTATUS(status);
 }
+
+const char *nvcc_setting(const char *flag)
+{
+    const char *appended = getenv("NVCC_APPEND_FLAGS");
+    return pool_format("NVCC_APPEND_FLAGS=%s %s", appended ? appended : "", flag);
+}

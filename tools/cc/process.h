@@ -13,4 +13,7 @@ int process_run(word_list words, word_list settings, const char *log);
 /* Becomes that program. */
 _Noreturn void process_replace(char *const *arguments);
 
+/* The setting that gives nvcc one more flag, past any wrapper. Other compilers ignore it. */
+const char *nvcc_setting(const char *flag);
+
 #endif

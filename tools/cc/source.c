@@ -26,7 +26,7 @@ struct source {
 struct compile {
     word_list flags;
     const char *architecture; /* NULL without device code */
-    const char *nvcc_flag;    /* or NULL. It goes past any wrapper, in the environment. */
+    const char *nvcc_flag;    /* or NULL */
 };
 
 static const char *read_scratch(const char *name)
@@ -53,12 +53,10 @@ static int run(const struct source *source, unsigned roles, struct compile compi
         LIST_ADD(&words, "-w");
 
     word_list settings = {0};
-    const char *appended = getenv("NVCC_APPEND_FLAGS");
     LIST_ADD(&settings, "CCACHE_DISABLE=1");
     LIST_ADD(&settings, pool_format("TMPDIR=%s", scratch_path("")));
     if (compile.nvcc_flag)
-        LIST_ADD(&settings, pool_format("NVCC_APPEND_FLAGS=%s %s", appended ? appended : "",
-                                        compile.nvcc_flag));
+        LIST_ADD(&settings, nvcc_setting(compile.nvcc_flag));
     return process_run(words, settings, log ? scratch_path(log) : NULL);
 }
 

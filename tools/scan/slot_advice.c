@@ -5,24 +5,26 @@
 #include <string.h>
 
 struct advice {
-    const char *meaning, *macro, *arguments;
+    const char *meaning, *macro;
+    bool takes_type, takes_length;
 };
 
-static const struct advice function = {"for a function", "VTFIX_FUNCTION", ""};
-static const struct advice table = {"for a table", "VTFIX_DISPATCH", ""};
-static const struct advice one = {"for one struct", "VTFIX_POINTER", ", TYPE"};
-static const struct advice objects = {"for an array of structs", "VTFIX_OBJECTS", ", TYPE, LENGTH"};
+static const struct advice function = {"for a function", "VTFIX_FUNCTION", false, false};
+static const struct advice table = {"for a table", "VTFIX_DISPATCH", false, false};
+static const struct advice one = {"for one struct", "VTFIX_POINTER", true, false};
+static const struct advice objects = {"for an array of structs", "VTFIX_OBJECTS", true, true};
 static const struct advice list = {"for an array of pointers, each to one struct", "VTFIX_POINTERS",
-                                   ", TYPE, LENGTH"};
-static const struct advice rows = {"for rows, each a struct of one pointer", "VTFIX_OBJECTS",
-                                   ", TYPE, LENGTH"};
-static const struct advice text = {"for a string", "VTFIX_STRING", ""};
-static const struct advice data = {"for an array", "VTFIX_DATA", ", LENGTH"};
-static const struct advice bytes = {"for bytes", "VTFIX_BYTES", ", LENGTH"};
+                                   true, true};
+static const struct advice rows = {"for rows, each a struct of one pointer", "VTFIX_OBJECTS", true,
+                                   true};
+static const struct advice text = {"for a string", "VTFIX_STRING", false, false};
+static const struct advice data = {"for an array", "VTFIX_DATA", false, true};
+static const struct advice bytes = {"for bytes", "VTFIX_BYTES", false, true};
 static const struct advice inside = {"if it points into what is copied anyway", "VTFIX_BORROWED",
-                                     ""};
-static const struct advice as_is = {"if it is the device's address", "VTFIX_PLAIN", ""};
-static const struct advice unused = {"if the device does not use it", "VTFIX_HOST_FIELD", ""};
+                                     false, false};
+static const struct advice as_is = {"if it is the device's address", "VTFIX_PLAIN", false, false};
+static const struct advice unused = {"if the device does not use it", "VTFIX_HOST_FIELD", false,
+                                     false};
 
 enum {
     MAX_ADVICE = 6
@@ -99,9 +101,15 @@ const char *question_about(enum field_kind kind)
 void advise_slots(enum field_kind kind, const char *place, const char *holder, const char *path,
                   bool is_yielded)
 {
+    const char *length = pool_format(", VTFIX_COUNT(%s, COUNT)", holder);
+    bool names_type = false;
     for (size_t i = 0; i < MAX_ADVICE && advice_for[kind][i]; i++) {
         const struct advice *advice = advice_for[kind][i];
-        report(NOTE, place, "%s, %s %s(%s, %s%s)", advice->meaning, is_yielded ? "yield" : "add",
-               advice->macro, holder, path, advice->arguments);
+        names_type |= advice->takes_type;
+        report(NOTE, place, "%s, %s %s(%s, %s%s%s)", advice->meaning, is_yielded ? "yield" : "add",
+               advice->macro, holder, path, advice->takes_type ? ", TYPE" : "",
+               advice->takes_length ? length : "");
     }
+    if (names_type)
+        report(NOTE, place, "TYPE is the name that a VTFIX_TYPE gives to the struct pointed to");
 }

@@ -172,10 +172,10 @@ static void check_data(const struct walk *walk, const struct field *field, const
     if (holds_address(walk->index, target))
         report(ERROR, die_place(&member),
                "%s.%s is declared as plain data, but its elements hold an address; describe them "
-               "as a type, and write %s(%s, %s, TYPE, LENGTH)",
+               "as a type, and write %s(%s, %s, TYPE, VTFIX_COUNT(%s, COUNT))",
                walk->type->spelling, field->path,
                die_is_class(&target) ? "VTFIX_OBJECTS" : "VTFIX_POINTERS", walk->type->spelling,
-               field->path);
+               field->path, walk->type->spelling);
 }
 
 static void check_value(const struct walk *walk, const struct field *field, const char *path,
