@@ -32,7 +32,16 @@ template <unsigned Kind> struct Ball : Solid {
     }
 };
 
-VTFIX_MEMBERS(Solid);
+} // namespace
+} // namespace bench
+
+VTFIX_MEMBERS(bench::Solid);
+
+namespace bench
+{
+namespace
+{
+
 VTFIX_CLASSES(balls, Ball<0>, Ball<1>, Ball<2>, Ball<3>, Ball<4>, Ball<5>, Ball<6>, Ball<7>);
 
 constexpr unsigned solid_count = 512;

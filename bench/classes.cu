@@ -28,7 +28,16 @@ template <unsigned Kind> struct Polynomial : Curve {
     }
 };
 
-VTFIX_MEMBERS(Curve);
+} // namespace
+} // namespace bench
+
+VTFIX_MEMBERS(bench::Curve);
+
+namespace bench
+{
+namespace
+{
+
 VTFIX_CLASSES(items, Heavy<0>, Heavy<1>, Heavy<2>, Heavy<3>, Heavy<4>, Heavy<5>, Heavy<6>, Heavy<7>,
               Polynomial<0>, Polynomial<1>, Polynomial<2>, Polynomial<3>, Polynomial<4>,
               Polynomial<5>, Polynomial<6>, Polynomial<7>);

@@ -34,4 +34,3 @@ all="VTFIX_CLASSES(module$(seq -f ', c%g' 100 | tr -d '\n'));"
 measure '100 classes' '#include <vtfix.hpp>' "$all"
 launcher=tools/cc/vtfix-cc
 measure '100 classes, vtfix-cc' '#include <vtfix.hpp>' "$all"
-measure 'no vtfix, vtfix-cc'

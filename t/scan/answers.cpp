@@ -148,6 +148,7 @@ template <class T> static int count_fault(const vtfix::registry &types, const ch
     const vtfix::mirror<T> copy(types, roots, &object);
 
     const bool is_array = says("array(") || says("exactly(") || says("rows(") || says("string(");
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an element may be a pointer
     const std::size_t bytes = says("as(") ? sizeof(Spot) : sizeof(Element) * (is_array ? 2 : 1);
     const char *const first = reinterpret_cast<const char *>(target);
     const void *const got = copy.get()->get();
@@ -159,7 +160,7 @@ template <class T> static int count_fault(const vtfix::registry &types, const ch
     return !is_right || !*answer;
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): the script sees it end
 {
     const vtfix::registry types(asked, VTFIX_BACKEND_CPU);
 #define FAULT(Class) count_fault<Class>(types, #Class ",")

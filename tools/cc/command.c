@@ -83,7 +83,7 @@ static void expand_file(word_list *words, char *text, unsigned depth)
 static void expand(word_list *words, const char *word, unsigned depth)
 {
     static const char options[] = " -optf --options-file ";
-    const char *before = words->count > 0 ? words->items[words->count - 1] : "";
+    const char *before = words->items && words->count > 0 ? words->items[words->count - 1] : "";
     const bool follows_option = is_in(options, before, strlen(before));
     const size_t length = strcspn(word, "=");
     const char *path = follows_option                                 ? word

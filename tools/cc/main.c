@@ -29,7 +29,8 @@ static const char help[] =
 
 /* The check has found each real host call, so what is left of these is about the probe. A pragma
  * would come too late for some, which nvcc places in its own headers. */
-static const char silence[] = "--diag-suppress=20011,20013,20014,20015";
+static const char silence[] = "-Xcudafe --diag_suppress=20011,--diag_suppress=20013,"
+                              "--diag_suppress=20014,--diag_suppress=20015";
 
 static int compile_with(const char *header, char *const *arguments, const struct command *command)
 {
