@@ -37,7 +37,7 @@ sub-build-source:
 
 ## $(call sub_check,directory,configure options,compiler flags,environment,arguments of make)
 sub_check = $(MKDIR_P) _build/$(1) && cd _build/$(1) && \
-	{ test -f Makefile || ../source/configure -q $(2) $(sub_configure_flags) \
+	{ test -f Makefile || ../source/configure -q $(sub_configure_flags) $(2) \
 	    CFLAGS='$(3)' CXXFLAGS='$(3)' >/dev/null; } && \
 	$(4) $(MAKE) --no-print-directory check $(5)
 sub_configure_flags = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
@@ -66,9 +66,9 @@ check-without-cuda: sub-build-source
 	    $(call only,$(without_cuda_tests),t/exports.sh))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
-## The same run counts the lines for `coverage`.
-address_flags = -g1 -O0 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all \
-	--coverage -fprofile-update=atomic
+address_flags = -g1 -O0 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+## The same run counts the lines of C, for `coverage`.
+counting = CC='$(CC) --coverage -fprofile-update=atomic' LIBS=-lgcov
 thread_flags = -g1 -O1 -fsanitize=thread
 
 ## Tests ask for more memory than there is, and expect NULL.
@@ -79,7 +79,7 @@ sanitize: sanitize-address sanitize-thread
 
 sanitize-address: sub-build-source
 	@test ! -d _build/address || find _build/address -name '*.gcda' -delete
-	+@$(call sub_check,address,$(host_only),$(address_flags),$(sanitizer_environment), \
+	+@$(call sub_check,address,$(host_only) $(counting),$(address_flags),$(sanitizer_environment), \
 	    TESTS='$$(filter-out $(compiler_tests),$$(program_tests) $$(script_tests))')
 
 ## These start threads, or are large enough that the library does.
@@ -87,9 +87,10 @@ threaded_tests = robustness/threads robustness/budgets registry/neighbours regis
 	run/large run/streams mirror/arena_frames mirror/frames mirror/layout mirror/random mirror/sync \
 	image/images cxx/frames
 
+## On the test driver they run their cpu cases too.
 sanitize-thread: sub-build-source
 	+@$(call sub_check,thread,$(host_only) --disable-examples,$(thread_flags),$(sanitizer_environment), \
-	    $(call only,$(addprefix t/,$(threaded_tests))))
+	    $(call only,$(addprefix t/,$(threaded_tests))) $(if $(filter --without-cuda,$(host_only)),,TESTS=))
 if WITH_CUDA
 	@cd _build/thread && $(sanitizer_environment) ../source/t/simulated.sh $(threaded_tests)
 endif

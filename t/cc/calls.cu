@@ -105,7 +105,7 @@ __global__ void ask(const model *asked, int *answer)
 int main()
 {
     const vtfix::registry types(models, VTFIX_BACKEND_ANY);
-    const layered original;
+    const layered original = layered();
     const vtfix::mirror<model> copy(types, &original);
     const vtfix::buffer<int> result(types);
     int answer = 0;
