@@ -102,7 +102,7 @@ __global__ void ask(const model *asked, int *answer)
 #endif
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): the script sees it end
 {
     const vtfix::registry types(models, VTFIX_BACKEND_ANY);
     const layered original = layered();

@@ -5,4 +5,3 @@ compiler_tests += t/cc/device.sh
 host_compiler_tests += t/cc/lines.sh
 EXTRA_DIST += t/cc/calls.cu
 nvcc_only_cu += t/cc/calls.cu
-t_cc_calls_cu_flags = -std=c++20
