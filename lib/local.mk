@@ -6,9 +6,11 @@ include lib/type/local.mk
 include lib/device/local.mk
 include lib/registry/local.mk
 include lib/run/local.mk
+include lib/index/local.mk
 include lib/graph/local.mk
 include lib/mirror/local.mk
-include lib/mirror/image/local.mk
+include lib/arena/local.mk
+include lib/image/local.mk
 include lib/diagnose/local.mk
 
 ## These alone see the CUDA toolkit's headers.

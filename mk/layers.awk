@@ -7,9 +7,11 @@ BEGIN {
     may_use["device"] = "base kernels"
     may_use["registry"] = below_registry
     may_use["run"] = below_registry " registry"
-    may_use["graph"] = "base kernels type"
-    may_use["mirror"] = below_registry " registry graph"
-    may_use["diagnose"] = below_registry " registry run graph mirror"
+    may_use["index"] = "base kernels type"
+    may_use["graph"] = "base kernels type index"
+    may_use["mirror"] = below_registry " registry index graph"
+    may_use["arena"] = may_use["image"] = may_use["mirror"] " mirror"
+    may_use["diagnose"] = may_use["arena"] " run"
     may_use["tools"] = ""
 }
 

@@ -13,17 +13,17 @@ program_tests += t/graph/views
 t_graph_views_SOURCES = t/graph/views.c
 t_graph_views_LDADD = $(graph_ldadd)
 
-program_tests += t/mirror/arena
-t_mirror_arena_SOURCES = t/mirror/arena.c
-t_mirror_arena_LDADD = $(graph_ldadd)
+program_tests += t/arena/arena
+t_arena_arena_SOURCES = t/arena/arena.c
+t_arena_arena_LDADD = $(graph_ldadd)
 
-program_tests += t/mirror/arena_frames
-t_mirror_arena_frames_SOURCES = t/mirror/arena_frames.c t/mirror/arena_world.h
-t_mirror_arena_frames_LDADD = $(graph_ldadd)
+program_tests += t/arena/frames
+t_arena_frames_SOURCES = t/arena/frames.c t/arena/world.h
+t_arena_frames_LDADD = $(graph_ldadd)
 
-program_tests += t/mirror/arena_sync
-t_mirror_arena_sync_SOURCES = t/mirror/arena_sync.c t/mirror/arena_world.h t/support/gpu.c
-t_mirror_arena_sync_LDADD = $(graph_ldadd)
+program_tests += t/arena/sync
+t_arena_sync_SOURCES = t/arena/sync.c t/arena/world.h t/support/gpu.c
+t_arena_sync_LDADD = $(graph_ldadd)
 
 program_tests += t/diagnose/audit
 t_diagnose_audit_SOURCES = t/diagnose/audit.c

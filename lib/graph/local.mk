@@ -1,8 +1,4 @@
 lib_sources += \
-	lib/graph/block.c \
-	lib/graph/block.h \
-	lib/graph/index.c \
-	lib/graph/index.h \
 	lib/graph/marks.c \
 	lib/graph/marks.h \
 	lib/graph/reach.c \

@@ -4,7 +4,7 @@
 #define VT_MARKS_H
 
 #include "lib/base/scratch.h"
-#include "lib/graph/block.h"
+#include "lib/index/block.h"
 
 enum {
     VT_LEAF_BITS = 15,

@@ -5,7 +5,7 @@
 #include <vtfix/mirror.h>
 
 #include "lib/base/scratch.h"
-#include "lib/graph/index.h"
+#include "lib/index/index.h"
 
 /* What a pointer leads to. With no bytes there is nothing to follow. */
 struct vt_target {

@@ -2,7 +2,7 @@
 #ifndef VT_HEAP_H
 #define VT_HEAP_H
 
-#include "lib/graph/block.h"
+#include "lib/index/block.h"
 #include "lib/registry/registry.h"
 
 struct vt_segment {

@@ -3,7 +3,7 @@
 #ifndef VT_LINKS_H
 #define VT_LINKS_H
 
-#include "lib/graph/block.h"
+#include "lib/index/block.h"
 
 /* A stronger kind replaces a weaker. */
 enum vt_link_kind {

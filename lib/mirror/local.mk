@@ -1,12 +1,6 @@
 lib_sources += \
 	lib/mirror/addresses.c \
 	lib/mirror/addresses.h \
-	lib/mirror/arena.c \
-	lib/mirror/arena.h \
-	lib/mirror/arena_download.c \
-	lib/mirror/arena_layout.c \
-	lib/mirror/arena_mirror.c \
-	lib/mirror/arena_room.c \
 	lib/mirror/batches.c \
 	lib/mirror/batches.h \
 	lib/mirror/choose.c \

@@ -1,11 +1,11 @@
 /* Reads and writes the header and the tables. Nothing is allocated for a size that the file's own
  * length and a checksum have not confirmed. */
-#include "lib/mirror/image/format.h"
+#include "lib/image/format.h"
 
 #include <inttypes.h>
 
 #include "lib/base/workers.h"
-#include "lib/mirror/image/checksum.h"
+#include "lib/image/checksum.h"
 
 #define FAIL_DAMAGED(part)                                                                         \
     VT_FAIL(VTFIX_ERROR_IMAGE, "the image is damaged: the checksum of its " part " is wrong")

@@ -1,7 +1,7 @@
 /* What an arena's mirror is to hold, and where. Slabs keep their layout on the device, so an object
  * keeps its address there. A new mirror copies each slab only as far as it is used, and fences it
  * there. A sync adds the rest of a slab, or a new one, whole: so a slab has two windows at most. */
-#include "lib/mirror/arena.h"
+#include "lib/arena/arena.h"
 
 static vtfix_status push_joined(vt_blocks *blocks, struct vt_block block)
 {

@@ -4,7 +4,7 @@
 
 #include "kernels/image.h"
 #include "lib/base/vector.h"
-#include "lib/mirror/image/medium.h"
+#include "lib/image/medium.h"
 
 #define VT_IMAGE_MAGIC "\x89VTFIX\r\n"
 

@@ -1,6 +1,6 @@
 /* The rules that an image's tables must keep. Each number is bounded before it is used, so no sum
  * or product here overflows. */
-#include "lib/mirror/image/format.h"
+#include "lib/image/format.h"
 
 static bool is_alignment(uint64_t value)
 {

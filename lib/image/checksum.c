@@ -1,6 +1,6 @@
 /* Remainders are polynomials over GF(2), with x^0 in the highest bit. A zero byte multiplies one by
  * x^8. The instruction takes three cycles and can start in each, so three stripes run together. */
-#include "lib/mirror/image/checksum.h"
+#include "lib/image/checksum.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -55,7 +55,7 @@ struct vtfix_arena {
     bool has_cursors;           /* a type has a pointer that may lie just past its target */
 };
 
-/* ---- arena_room.c: all but the last two are called with the lock held ---- */
+/* ---- room.c: all but the last two are called with the lock held ---- */
 
 /* Adds a block of zeroes to the arena. `block` has the type and the most bytes that are wanted, and
  * gets a place and at least `least` bytes. */
@@ -85,7 +85,7 @@ static inline uint64_t vt_padded_end(const struct vt_block *block)
     return block->type ? vt_end(block) : vt_round_up(vt_end(block), VT_DATA_ALIGNMENT);
 }
 
-/* ---- arena_layout.c ---- */
+/* ---- layout.c ---- */
 
 /* A slab, or its part on one side of a fence, with a device copy that is laid out alike. */
 struct vt_window {
@@ -137,7 +137,7 @@ static inline const struct vt_window *vt_window_at(const vt_windows *windows, ui
 bool vt_holds_dropped(const vtfix_mirror *mirror);
 vtfix_status vt_find_undropped(const vtfix_mirror *mirror, vt_blocks *kept);
 
-/* ---- arena_mirror.c ---- */
+/* ---- mirror.c ---- */
 
 /* Sends the originals, to the job's destination if it has one, runs the job, and waits. */
 vtfix_status vt_run_arena_job(const vtfix_mirror *mirror, const struct vt_job *job,

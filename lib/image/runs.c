@@ -1,7 +1,7 @@
 /* Finds the runs of a mirror that is to be saved, and their places in the image. A type's blocks
  * mostly follow one another on the device as they do in the index, so each part of the index keeps
  * one run open for each type, and few runs are left to sort. */
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 enum {
     LEAVES_PER_PART = 256,

@@ -1,4 +1,4 @@
-#include "lib/mirror/image/medium.h"
+#include "lib/image/medium.h"
 
 #include <errno.h>
 #include <fcntl.h>

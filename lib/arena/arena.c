@@ -1,5 +1,5 @@
 /* The arena's calls. Small objects are cut from a run that their type has open. */
-#include "lib/mirror/arena.h"
+#include "lib/arena/arena.h"
 
 /* Runs double, so that few objects of a type waste little. */
 enum {

@@ -4,7 +4,7 @@
  *
  * A dropped block keeps its room until every mirror has been synced. So an address that a mirror
  * holds never stands for a newer object. */
-#include "lib/mirror/arena.h"
+#include "lib/arena/arena.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "lib/device/transfer.h"
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 #include "lib/registry/fault.h"
 #include "lib/registry/launch.h"
 

@@ -1,4 +1,4 @@
-#include "lib/graph/index.h"
+#include "lib/index/index.h"
 
 enum {
     MAX_LAYERS = 4096

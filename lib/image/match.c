@@ -2,7 +2,7 @@
  * type is found by what leads to it, where anything does: a root, a table or a pointer. */
 #include <inttypes.h>
 
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 #define FAIL_CHANGED(name, format, ...)                                                            \
     VT_FAIL(VTFIX_ERROR_IMAGE, "type %s has changed since the image was saved: " format, name,     \

@@ -2,7 +2,7 @@
 #ifndef VT_IMAGE_H
 #define VT_IMAGE_H
 
-#include "lib/mirror/image/format.h"
+#include "lib/image/format.h"
 #include "lib/mirror/mirror.h"
 
 /* An image's type, and the program's that it must equal. */

@@ -1,5 +1,5 @@
 /* What each call on an arena's mirror does once the arena has changed. */
-#include "t/mirror/arena_world.h"
+#include "t/arena/world.h"
 #include "t/support/gpu.h"
 
 struct named {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/device/transfer.h"
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 struct request {
     struct vt_medium medium;

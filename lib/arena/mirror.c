@@ -1,8 +1,8 @@
 /* Sends an arena: a copy for each window, then one kernel over all the tiles. */
 #include <stdio.h>
 
+#include "lib/arena/arena.h"
 #include "lib/device/profile.h"
-#include "lib/mirror/arena.h"
 #include "lib/registry/fault.h"
 #include "lib/registry/launch.h"
 #include "lib/registry/learn.h"

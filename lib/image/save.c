@@ -1,6 +1,6 @@
 /* Saving makes the tables, lets the kernel check the objects as the loader will, and only then
  * writes. So what was saved can be loaded. */
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 struct request {
     const vtfix_root *roots; /* NULL for the mirror's own */

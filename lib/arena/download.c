@@ -1,8 +1,8 @@
 /* A large arena comes back with no host work for each object. Its originals are sent to a scratch
  * buffer, where a kernel checks that no slot has changed and merges in the device's other bytes.
  * The copy engine then writes them home. The decoder takes every other case. */
+#include "lib/arena/arena.h"
 #include "lib/device/profile.h"
-#include "lib/mirror/arena.h"
 
 enum {
     LEAST_BYTES = 256 << 10,

@@ -2,7 +2,7 @@
 #ifndef VT_INDEX_H
 #define VT_INDEX_H
 
-#include "lib/graph/block.h"
+#include "lib/index/block.h"
 
 /* All zero but for `types` is an empty one. */
 struct vt_index {

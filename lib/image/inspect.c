@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <vtfix/image.h>
 
-#include "lib/mirror/image/format.h"
+#include "lib/image/format.h"
 
 struct total {
     uint64_t objects;

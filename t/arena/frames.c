@@ -1,5 +1,5 @@
 /* Many frames of births and deaths in an arena, against a model that knows each weight. */
-#include "t/mirror/arena_world.h"
+#include "t/arena/world.h"
 
 #include <pthread.h>
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "lib/device/transfer.h"
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 enum {
     /* The device's address of a function may be a small number, as a tag is. */

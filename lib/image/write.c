@@ -2,9 +2,9 @@
  * the cache: the runs' bytes, zeros between them, and then a word for each slot. Slots are read
  * from the chunk, so objects may overlap, and a window may cut through one. */
 #include "lib/device/transfer.h"
+#include "lib/image/checksum.h"
+#include "lib/image/image.h"
 #include "lib/mirror/addresses.h"
-#include "lib/mirror/image/checksum.h"
-#include "lib/mirror/image/image.h"
 
 struct writer {
     const struct vt_image *image;

@@ -1,7 +1,7 @@
 /* A set's leaves start as slices of one sorted array. A leaf gets memory of its own when it first
  * outgrows its slice, and is split when it outgrows that. No leaf ever loses capacity or gains
  * addresses while edits can be undone, which is why undoing needs no memory. */
-#include "lib/graph/block.h"
+#include "lib/index/block.h"
 
 #include "lib/base/scratch.h"
 

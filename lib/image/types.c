@@ -1,7 +1,7 @@
 /* Describes the program's types in an image's tables. */
 #include <stdio.h>
 
-#include "lib/mirror/image/image.h"
+#include "lib/image/image.h"
 
 void vt_escape_name(char name[VT_NAME_SIZE], const char *text)
 {
