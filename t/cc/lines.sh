@@ -66,6 +66,12 @@ builds_in_one_line() {
         [ "$(grep -c 'warning: #warning of the module\|warning: of the module' said)" = 1 ]
 }
 
+lists_a_declared_root() {
+    sed 's/^VTFIX_CLASSES.*/VTFIX_MEMBERS(Scene, mesh); VTFIX_CLASSES(classes, Mesh);/' scene.cpp |
+        cat - main.cpp | sed '2,${/#include/d}' >root.cpp &&
+        vtfix_cc $cxx -w root.cpp -o root $link_flags && ./root
+}
+
 # The options would each spoil the scan's own compile.
 keeps_dependencies() {
     $cxx -w -M -MP -MT scene.o scene.cpp | tr -s ' \\\n' '\n' >expected
@@ -145,6 +151,7 @@ tap_check 'no compiler' ends_with 2 vtfix_cc -c fine.c
 tap_check 'a compiler that is not there' ends_with 127 vtfix_cc no-such-compiler -c fine.c
 tap_check 'a line that only preprocesses is left alone' ends_with 0 vtfix_cc $CC $include -E label.c
 tap_check 'C and C++, a response file and a link in one line; one warning' builds_in_one_line
+tap_check 'a root that is declared need not be listed' lists_a_declared_root
 tap_check "the dependency file is the compiler's own" keeps_dependencies
 tap_check 'also one that the line does not name' finds_unnamed_dependencies
 tap_check 'a precompiled vtfix.hpp' takes_precompiled_header

@@ -69,7 +69,8 @@ static void write_module(struct header *header, const struct module *module)
     for (size_t i = 0; i < module->entries.count; i++)
         write_entry(header, module, module->entries.items[i]);
     for (size_t i = 0; i < module->held.count; i++)
-        fprintf(out, " \\\n    VTFIX_HOLD_(%s, %zu, %s)", module->name, i,
+        fprintf(out, " \\\n    VTFIX_HOLD_(%s, %zu, %s, %s)", module->name, i,
+                i >= module->first_root && i < module->root_end ? "true" : "false",
                 type_spelling_of(module->held.items[i]));
     fprintf(out, "\n#define VTFIX_HELD_BY_%s", module->name);
     for (size_t i = 0; i < module->held.count; i++)

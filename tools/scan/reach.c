@@ -240,6 +240,28 @@ static bool has_objects(const struct module *module, const struct scope *class)
     return class->entry && class->entry->queued_by == module && !class->entry->is_listed_abstract;
 }
 
+/* A class that is declared, and that no listed one reaches, is likely to be a mirror's root. Where
+ * a file has several modules, nothing says whose. */
+static void enqueue_declared(struct walk *walk)
+{
+    const struct index *index = walk->index;
+    for (size_t i = 0; i < index->marks.count; i++)
+        if (strcmp(index->marks.items[i]->kind, "classes") == 0 &&
+            index->marks.items[i] != walk->module->mark)
+            return;
+    for (size_t i = 0; index->marks.items[i] != walk->module->mark; i++) {
+        struct mark *mark = index->marks.items[i];
+        struct scope *class =
+            strcmp(mark->kind, "members") == 0 ? index_class(index, mark->type) : NULL;
+        if (!class || class->entry || has_vptr(index, class) || !is_spellable(class) ||
+            library_kind_of(class) != NOT_LIBRARY)
+            continue;
+        struct trail *trail = pool_allocate(sizeof *trail);
+        *trail = (struct trail){class, spelling_of(class), class->die, NULL, false};
+        enqueue(walk, class, trail);
+    }
+}
+
 /* The mark's type is a function with a parameter for each listed class, as `as_listed` of
  * <vtfix/detail/scan.hpp> makes it. */
 static struct module *reach_module(const struct index *index, struct mark *mark, doubt_list *doubts)
@@ -265,8 +287,14 @@ static struct module *reach_module(const struct index *index, struct mark *mark,
                    "class %s has no name at global scope; give it one with `using`",
                    spelling_of(class));
     }
-    for (size_t i = 0; i < walk.queue.count; i++)
-        judge_class(&walk, walk.queue.items[i]);
+    size_t judged = 0;
+    while (judged < walk.queue.count)
+        judge_class(&walk, walk.queue.items[judged++]);
+    module->first_root = module->held.count;
+    enqueue_declared(&walk);
+    module->root_end = module->held.count;
+    while (judged < walk.queue.count)
+        judge_class(&walk, walk.queue.items[judged++]);
     for (size_t i = 0; i < walk.if_concrete.count; i++)
         if (has_objects(module, walk.if_concrete.items[i]->subject))
             add_doubt(doubts, *walk.if_concrete.items[i]);

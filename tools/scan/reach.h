@@ -29,6 +29,7 @@ struct module {
     LIST(struct class_entry) entries; /* less those of an earlier module in the file */
     LIST(struct scope) listed;
     LIST(struct scope) held;     /* not listed, although there are objects of exactly these */
+    size_t first_root, root_end; /* of those: no listed class reaches them, so they get listed */
     LIST(struct scope) pointees; /* with a vptr, and pointed to */
     bool has_unprobed;           /* a class whose vtable nvcc emits only with the header */
 };

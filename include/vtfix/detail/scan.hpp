@@ -2,7 +2,7 @@
 //
 // That header defines VTFIX_SCANNED_ and, for each module: VTFIX_HAS_SCAN_name; VTFIX_SCAN_OF_name,
 // an entry for each class that is reached; and VTFIX_HELD_BY_name, those of them that have objects
-// and are not listed. The module lists those of these that need a probe.
+// and are not listed. The module lists those of these that need a probe, or may be roots.
 //
 // Only VTFIX_CLASSES reads these macros, so vtfix's headers mean the same with that header, without
 // it, and precompiled. A function template whose body depends on the entries is static, or the
@@ -51,12 +51,12 @@
 #define VTFIX_DEFINE_WITH_(...) VTFIX_DEFINE_CLASSES_(__VA_ARGS__)
 
 // Gives a class, which may be private, a name that can be listed.
-#define VTFIX_HOLD_(name, number, ...) \
+#define VTFIX_HOLD_(name, number, is_root, ...) \
     VTFIX_NEW_LINE_ \
     [[maybe_unused]] inline auto name##_vtfix_find_##number(); \
     template <class Class_> struct name##_vtfix_hold_##number { \
         static_assert(vtfix::detail::are_settled<Class_>()); \
-        friend auto name##_vtfix_find_##number() { return static_cast<vtfix::detail::if_probed<Class_> *>(nullptr); } \
+        friend auto name##_vtfix_find_##number() { return static_cast<vtfix::detail::if_listed<Class_, is_root> *>(nullptr); } \
     }; \
     template struct name##_vtfix_hold_##number<__VA_ARGS__>; \
     using name##_vtfix_held_##number = std::remove_pointer_t<decltype(name##_vtfix_find_##number())>;
@@ -83,7 +83,8 @@ struct nothing_to_probe {
     virtual ~nothing_to_probe() = 0;
 };
 
-template <class T> using if_probed = std::conditional_t<needs_probe<T>, T, nothing_to_probe>;
+template <class T, bool is_root>
+using if_listed = std::conditional_t<is_root || needs_probe<T>, T, nothing_to_probe>;
 
 // ---- In a scan ----
 
