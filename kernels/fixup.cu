@@ -82,7 +82,9 @@ extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup(const
         vt_relocate(&job, vt_object_at(&job, index), index);
 }
 
-extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup_arena(const vt_job job)
+/* The bound holds it to 64 registers. */
+extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS, 1024 / VT_BLOCK_THREADS)
+    vtfix_fixup_arena(const vt_job job)
 {
     vt_run_tiles(job, blockIdx.x, threadIdx.x, VT_BLOCK_THREADS);
 }

@@ -63,6 +63,7 @@ struct vt_slot {
     uint8_t length_width;
 
     /* For the host alone. */
+    bool is_opaque; /* plain: it may hold a handle or a device address */
     const vtfix_type *target;
     int64_t (*compute)(const void *object);
     void (*describe)(const void *object, vtfix_description *description);
@@ -75,8 +76,8 @@ enum {
     VT_TYPE_HOST_FIELDS = 4,
     VT_TYPE_NO_DOWNLOAD = 8,
     VT_TYPE_GUARDED = 16,
-    VT_TYPE_OWNS_OBJECTS = 32, /* by VTFIX_POINTER_UNIQUE slots */
-    VT_TYPE_OWNS_ARRAYS = 64,
+    VT_TYPE_OWNS = 32, /* by VTFIX_POINTER_UNIQUE slots */
+    VT_TYPE_OPAQUE_FIELDS = 64,
     VT_TYPE_UNDESCRIBED = 128 /* it, or an object that it embeds, may hold an unknown address */
 };
 
@@ -101,16 +102,17 @@ struct vt_type {
     uint32_t id;
     uint32_t flags;
     uint64_t slot_count;
+    uint64_t first_dispatch;
 
     /* For the host alone. */
     uintptr_t key;
     const vtfix_type *declared;
     char *name;
-    uint64_t first_dispatch;
     const struct vt_type *device_copy; /* NULL until a kernel needs it */
     struct vt_simple_form simple;
     bool owns_device_copy;
-    bool list; /* it is a pointer to `declared`, as an element of an array */
+    bool is_data; /* all of it is values, so its arrays are plain data */
+    bool list;    /* it is a pointer to `declared`, as an element of an array */
 };
 
 /* Host bytes that have a device copy. */
@@ -120,11 +122,19 @@ struct vt_region {
     uint64_t device;
 };
 
+/* An arena's objects of one type that has slots; or, with no type, a binding. */
+struct vt_typed_region {
+    uint64_t host;
+    uint64_t bytes;
+    const struct vt_type *type;
+};
+
 /* Objects of an arena that one block of threads works on. They are reported by their offsets. */
 struct vt_tile {
     char *objects;
     uint64_t offset;
-    uint64_t count;
+    uint32_t count;
+    uint32_t first_target; /* where its type's slots begin in the tiling's `targets` */
     const struct vt_type *type;
 };
 
@@ -134,6 +144,10 @@ struct vt_tiling {
     uint64_t tile_count;
     const struct vt_region *regions;
     uint64_t region_count;
+    const struct vt_typed_region *typed_regions;
+    uint64_t typed_region_count;
+    /* For each slot of the tiles' types, the type that it points to; NULL if any room will do. */
+    const struct vt_type *const *targets;
     uint64_t extent; /* the bytes that must be copied before the job */
 };
 
@@ -178,9 +192,6 @@ struct vt_job {
     const struct vt_image_job *image; /* if set, the job is that of kernels/image.h */
     struct vt_tally *tally;
     uint64_t *alarm; /* if set, a word of the host's that any fault makes 1 */
-    /* If set, the host's own check of an object, before it is written over. */
-    bool (*precheck)(const struct vt_type *type, const char *source, const char *destination,
-                     struct vt_fault *fault);
 };
 
 static inline bool vt_job_is_single_slot(const struct vt_job *job)

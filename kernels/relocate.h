@@ -146,10 +146,6 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
             if (!vt_check_word(job, object, slot, fault, changes))
                 return false;
     }
-#ifndef __CUDACC__
-    if (job->precheck && job->precheck(type, object->source, object->destination, fault))
-        return false;
-#endif
     return true;
 }
 
@@ -271,23 +267,17 @@ VT_SHARED bool vt_is_as_sent(const struct vt_job *job, const struct vt_object *o
 }
 
 /* The destination is a copy of the original, and takes the device's bytes around its slots. False
- * if a slot has changed or the guard might object, which is the host's to judge. */
+ * if a slot has changed, which is the host's to judge. */
 VT_SHARED bool vt_merge_object(const struct vt_job *job, const struct vt_object *object)
 {
     const struct vt_slot *const first = vt_slots(object->type);
     const struct vt_slot *const end = first + object->type->slot_count;
-    const struct vt_slot *next = first;
-    for (uint64_t at = 0; at + VT_WORD <= object->type->size; at += VT_WORD) {
-        while (next != end && next->offset + next->size <= at)
-            next++;
-        if (next != end && next->offset <= at && vt_holds_addresses(job, next)) {
-            if (!vt_is_as_sent(job, object, next, at))
+    for (const struct vt_slot *slot = first; slot != end; slot++) {
+        if (!vt_holds_addresses(job, slot))
+            continue;
+        for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)
+            if (!vt_is_as_sent(job, object, slot, at))
                 return false;
-        } else if ((object->type->flags & VT_TYPE_GUARDED) && object->type->alignment >= VT_WORD &&
-                   vt_may_be_different_addresses(vt_load(object->source + at),
-                                                 vt_load(object->destination + at))) {
-            return false;
-        }
     }
     vt_copy_object(job, object, object->type->size);
     for (const struct vt_slot *slot = first; slot != end; slot++)
@@ -297,27 +287,55 @@ VT_SHARED bool vt_merge_object(const struct vt_job *job, const struct vt_object 
     return true;
 }
 
-/* One thread's share of a job on an arena, which has `threads` for each tile. */
-VT_SHARED void vt_run_tiles(struct vt_job job, uint64_t block, uint64_t thread, uint64_t threads)
+/* Checks what lies where the pointers of a tile's object lead, and leaves their other faults to
+ * vt_check_object. It is a pass of its own so that only the arena's kernel spends registers on it.
+ */
+VT_SHARED bool vt_check_targets(const struct vt_job *job, const struct vt_tile *tile,
+                                const char *object, struct vt_fault *fault)
 {
-    const struct vt_tiling tiling = *job.tiling;
-    const struct vt_fault outgrown = {0, 0, 0, VT_ARENA_OUTGROWN};
-    job.regions = tiling.regions;
-    job.region_count = tiling.region_count;
-    if (!block && !thread && job.extent != tiling.extent)
-        vt_tally_fault(job.tally, 0, &outgrown);
-    for (; block < tiling.tile_count; block += job.count) {
-        const struct vt_tile tile = tiling.tiles[block];
-        for (uint64_t i = thread; i < tile.count; i += threads) {
-            const uint64_t skipped = i * tile.type->size;
-            struct vt_object object = {tile.type, tile.objects + skipped, tile.objects + skipped};
-            if (!(job.flags & VT_JOB_MERGE)) {
-                vt_relocate(&job, object, tile.offset + skipped);
+    for (uint32_t i = 0; i < tile->type->slot_count; i++) {
+        const struct vt_type *target = job->tiling->targets[tile->first_target + i];
+        const struct vt_slot *slot = &vt_slots(tile->type)[i];
+        for (uint64_t at = slot->offset; target && at < slot->offset + slot->size; at += VT_WORD) {
+            const uint64_t value = vt_load(object + at);
+            uint64_t bytes = 0;
+            uint64_t device = 0;
+            if (!value || vt_target_bytes(slot, object, value, &bytes) || !bytes ||
+                vt_arena_fits(job->tiling, target, value - slot->inset, bytes) ||
+                vt_translate_data(job, slot, object, value, &device))
                 continue;
+            *fault = (struct vt_fault){value, at, tile->type->id, VT_WRONG_TARGET};
+            return false;
+        }
+    }
+    return true;
+}
+
+/* One thread's share of a job on an arena, which has `threads` for each tile. The tiling and the
+ * tile are read where they are used, since copies would cost the kernel registers. */
+VT_SHARED void vt_run_tiles(struct vt_job job, uint32_t block, uint32_t thread, uint32_t threads)
+{
+    const struct vt_fault outgrown = {0, 0, 0, VT_ARENA_OUTGROWN};
+    job.regions = job.tiling->regions;
+    job.region_count = job.tiling->region_count;
+    if (!block && !thread && job.extent != job.tiling->extent)
+        vt_tally_fault(job.tally, 0, &outgrown);
+    for (uint64_t index = block; index < job.tiling->tile_count; index += job.count) {
+        const struct vt_tile *tile = &job.tiling->tiles[index];
+        for (uint32_t i = thread; i < tile->count; i += threads) {
+            const uint64_t skipped = i * tile->type->size;
+            struct vt_object object = {tile->type, tile->objects + skipped,
+                                       tile->objects + skipped};
+            struct vt_fault fault;
+            if (job.flags & VT_JOB_MERGE) {
+                object.destination = job.destination + tile->offset + skipped;
+                if (!vt_merge_object(&job, &object))
+                    vt_increment(&job.tally->count[VT_FAULTY]);
+            } else if (vt_check_targets(&job, tile, object.source, &fault)) {
+                vt_relocate(&job, object, tile->offset + skipped);
+            } else {
+                vt_tally_fault(job.tally, tile->offset + skipped, &fault);
             }
-            object.destination = job.destination + tile.offset + skipped;
-            if (!vt_merge_object(&job, &object))
-                vt_increment(&job.tally->count[VT_FAULTY]);
         }
     }
 }
@@ -328,7 +346,7 @@ static inline void vt_run_job(const struct vt_job *job)
 {
     for (uint64_t i = 0; i < job->count; i++) {
         if (job->tiling) {
-            vt_run_tiles(*job, i, 0, 1);
+            vt_run_tiles(*job, (uint32_t)i, 0, 1);
             continue;
         }
         const struct vt_object object = vt_object_at(job, i);

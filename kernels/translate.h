@@ -60,6 +60,31 @@ VT_SHARED const struct vt_slot *vt_slots(const struct vt_type *type)
     return (const struct vt_slot *)(type + 1);
 }
 
+/* A dispatch, function or data pointer. */
+VT_SHARED bool vt_holds_address(const struct vt_slot *slot)
+{
+    return slot->kind <= VTFIX_SLOT_POINTER;
+}
+
+/* The first slot that has any of these bytes, or NULL. */
+VT_SHARED const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset,
+                                           size_t bytes)
+{
+    const struct vt_slot *slots = vt_slots(compiled);
+    size_t low = 0;
+    for (size_t high = compiled->slot_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (slots[middle].offset + slots[middle].size <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < compiled->slot_count && slots[low].offset < offset + bytes; low++)
+        if (slots[low].size)
+            return &slots[low];
+    return NULL;
+}
+
 /* The entry of the table at `key`, if that stands for a type. */
 VT_SHARED enum vt_reason vt_classify(const struct vt_job *job, uint64_t key,
                                      const struct vt_entry **entry)
@@ -166,18 +191,6 @@ VT_SHARED void vt_store_slot(const struct vt_slot *slot, char *destination, cons
     vt_store(destination + offset, value);
 }
 
-/* Smaller values are more often counters, and larger ones floats or random bits. */
-VT_SHARED bool vt_may_be_address(uint64_t value)
-{
-    return value >> 36 && !(value >> 48) && value % VT_WORD == 0;
-}
-
-/* What the download guard looks for in words that no slot describes. */
-VT_SHARED bool vt_may_be_different_addresses(uint64_t a, uint64_t b)
-{
-    return a != b && (!a || vt_may_be_address(a)) && (!b || vt_may_be_address(b));
-}
-
 /* The region that holds these bytes. An empty range may lie just past its region. */
 VT_SHARED const struct vt_region *vt_find_region(const struct vt_region *regions, uint64_t count,
                                                  uint64_t host, uint64_t bytes)
@@ -214,6 +227,52 @@ VT_SHARED enum vt_reason vt_translate_data(const struct vt_job *job, const struc
     const bool empty = !bytes && !(slot->flags & VTFIX_POINTER_BORROWED);
     *result = region ? value - region->host + region->device : empty ? 0 : value;
     return region || empty ? VT_SOUND : VT_LEAVES_ARENA;
+}
+
+/* Whether an array of `holder` has, `offset` bytes into one of its objects, each slot that an
+ * object of `type` would have there: of the same kind, and for no other type's tables. */
+VT_SHARED bool vt_has_slots_of(const struct vt_type *holder, uint64_t offset,
+                               const struct vt_type *type)
+{
+    const struct vt_slot *want = vt_slots(type);
+    for (const struct vt_slot *end = want + type->slot_count; want != end; want++) {
+        if (want->kind == VTFIX_SLOT_PLAIN)
+            continue;
+        const struct vt_slot *slot = vt_slot_in(holder, (offset + want->offset) % holder->size, 1);
+        if (!slot || slot->kind != want->kind ||
+            (want->expected && slot->expected && slot->expected != want->expected))
+            return false;
+    }
+    return true;
+}
+
+/* Whether these bytes of an arena can be taken for objects of `type`. A binding's always can. */
+VT_SHARED bool vt_arena_fits(const struct vt_tiling *tiling, const struct vt_type *type,
+                             uint64_t host, uint64_t bytes)
+{
+    /* There is one at least, which holds the pointer. */
+    const struct vt_typed_region *region = tiling->typed_regions;
+    for (uint64_t count = tiling->typed_region_count; count > 1; count -= count / 2)
+        if (region[count / 2].host <= host)
+            region += count / 2;
+    const struct vt_type *holder = region->type;
+    const uint64_t skipped = host - region->host;
+    if (!holder)
+        return skipped < region->bytes || !skipped;
+    if (skipped >= region->bytes || host & (type->alignment - 1) ||
+        (type->size ? bytes : type->first_dispatch + VT_WORD) > region->bytes - skipped)
+        return false;
+    const uint64_t first = skipped % holder->size;
+    if (type->size ? type == holder && !first
+                   : first + type->first_dispatch == holder->first_dispatch)
+        return true;
+    /* Once an element lies in its holder as the first did, the rest repeat. */
+    for (uint64_t offset = first; vt_has_slots_of(holder, offset, type); bytes -= type->size) {
+        offset = (offset + type->size) % holder->size;
+        if (offset == first || bytes <= type->size)
+            return true;
+    }
+    return false;
 }
 
 #endif

@@ -39,7 +39,7 @@ FNR == 1 {
         next
     if (!index(" " may_use[own] " ", " " used " "))
         refuse(own " may not include " parts[2])
-    else if (parts[2] ~ /\/private\.h$/)
+    else if (parts[2] ~ /\/private\.h$/ || (used == "mirror" && parts[2] !~ /\/mirror\.h$/))
         refuse(parts[2] " is private to its folder")
 }
 

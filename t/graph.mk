@@ -33,9 +33,9 @@ program_tests += t/graph/callbacks
 t_graph_callbacks_SOURCES = t/graph/callbacks.c
 t_graph_callbacks_LDADD = $(graph_ldadd)
 
-program_tests += t/mirror/changes
-t_mirror_changes_SOURCES = t/mirror/changes.c
-t_mirror_changes_LDADD = $(graph_ldadd)
+program_tests += t/mirror/update_and_download
+t_mirror_update_and_download_SOURCES = t/mirror/update_and_download.c
+t_mirror_update_and_download_LDADD = $(graph_ldadd)
 
 program_tests += t/graph/errors
 t_graph_errors_SOURCES = t/graph/errors.c
@@ -54,7 +54,7 @@ t_mirror_ownership_SOURCES = t/mirror/ownership.c
 t_mirror_ownership_LDADD = $(graph_ldadd)
 
 program_tests += t/mirror/random
-t_mirror_random_SOURCES = t/mirror/random.c t/mirror/cells.c t/mirror/cells.h
+t_mirror_random_SOURCES = t/mirror/random.c t/mirror/random_graph.c t/mirror/random_graph.h
 t_mirror_random_LDADD = $(graph_ldadd)
 
 program_tests += t/graph/slots

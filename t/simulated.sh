@@ -8,8 +8,8 @@
     diagnose/audit diagnose/graphviz \
     graph/aliasing graph/callbacks graph/errors graph/slots graph/views \
     image/images \
-    arena/frames arena/sync mirror/costs mirror/frames mirror/reuse mirror/sync \
-    arena/arena mirror/changes mirror/layout mirror/ownership mirror/random \
+    arena/frames arena/sync mirror/costs mirror/frames mirror/reused_memory mirror/sync \
+    arena/arena mirror/update_and_download mirror/layout mirror/ownership mirror/random mirror/record \
     registry/addresses registry/lifetimes registry/neighbours registry/registry \
     robustness/budgets robustness/faults robustness/threads \
     run/faulty run/memories run/large run/refusals run/streams run/verbs \

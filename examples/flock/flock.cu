@@ -215,10 +215,10 @@ static void download_news(const struct flock *flock, vtfix_mirror *mirror)
 /* Returns the number of births and deaths. `mirror` is NULL for the flock on the host alone. */
 static size_t turn_over(const struct flock *flock, vtfix_mirror *mirror, int now)
 {
-    static struct chosen links, dead;
-    links.count = dead.count = 0;
+    static struct chosen links;
+    links.count = 0;
     for (int place = 0, spare = 0; place < PLACES; place++) {
-        const struct agent *agent = flock->agents[place];
+        struct agent *agent = flock->agents[place];
         if (!agent)
             continue;
         while (spare < PLACES && (flock->agents[spare] || flock->fates[spare] == DIES))
@@ -227,19 +227,14 @@ static size_t turn_over(const struct flock *flock, vtfix_mirror *mirror, int now
             flock->agents[spare] = new_agent(agent->ops, agent->position[now], ~agent->luck);
             choose(&links, &flock->agents[spare], sizeof(void *));
         } else if (flock->fates[place] == DIES) {
+            free(agent);
             flock->agents[place] = NULL;
             choose(&links, &flock->agents[place], sizeof(void *));
-            choose(&dead, agent, sizeof *agent);
         }
     }
-    /* The safe order: unlink, send the changed links with what is new, remove, and only then free.
-     */
-    if (mirror) {
+    /* The changed links bring the newborn along. The mirror drops the dead by itself. */
+    if (mirror)
         check(vtfix_mirror_sync_ranges(mirror, links.ranges, links.count));
-        check(vtfix_mirror_remove(mirror, dead.ranges, dead.count));
-    }
-    for (size_t i = 0; i < dead.count; i++)
-        free((void *)dead.ranges[i].host);
     return links.count;
 }
 

@@ -23,8 +23,9 @@ public:
         fixed.copy_to(reinterpret_cast<T *>(bytes_));
     }
 
-    // The same for an object whose pointers all lead into `base`. It is good while their targets
-    // stay there. Of an object that is itself in `base`, it takes the device's copy.
+    // The same for an object whose pointers all lead into `base`. That keeps their targets in
+    // place until its forget_bytes(), or until, after its next call, bytes are made here again from
+    // the same place. Of an object that is itself in `base`, it takes the device's copy.
     template <class U> bytes(const registry &types, const T &object, const mirror<U> &base)
     {
         const T *const host = std::addressof(object);
@@ -34,15 +35,28 @@ public:
                              options);
         check(vtfix_copy(types.handle(), bytes_, copy.get(), sizeof(T)));
 
-        // The copy goes, so it must hold nothing that the bytes point to.
-        for (std::size_t at = 0; at + sizeof(void *) <= sizeof(T); at += sizeof(void *))
-            if (const void *const word =
-                    detail::word_at(reinterpret_cast<const char *>(bytes_), at);
-                copy.host_address(word) && !base.host_address(word))
+        // Not on the heap, where `base` may still have a freed original.
+        const void *targets[sizeof(T) / sizeof(void *) + 1];
+        std::size_t count = 0;
+        for (std::size_t at = 0; at + sizeof(void *) <= sizeof(T); at += sizeof(void *)) {
+            const void *const word = detail::word_at(reinterpret_cast<const char *>(bytes_), at);
+            const void *const original = detail::word_at(reinterpret_cast<const char *>(host), at);
+            if (word == original || !word)
+                continue;
+            // The copy goes, so it must hold nothing that the bytes point to.
+            const char *const start = base.host_address(static_cast<const char *>(word));
+            if (!start && copy.host_address(word))
                 throw error(VTFIX_ERROR_POINTER,
                             "the bytes of " + detail::identity_of<T>().name() +
                                 " have a pointer at offset " + std::to_string(at) +
                                 " whose target is not in the mirror; make that a root of it");
+            // The end of an array may be the start of something else on the device.
+            const char *const last = base.host_address(static_cast<const char *>(word) - 1);
+            const bool is_end = last && start != original && (!start || last + 1 == original);
+            if (start || is_end)
+                targets[count++] = is_end ? last : start;
+        }
+        base.state().pins.set({this, host}, types, base.handle(), targets, count);
     }
 
     // Takes the bytes of an object that is exactly a T, and is fixed already.

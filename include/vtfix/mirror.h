@@ -1,5 +1,5 @@
 /* A mirror: the device copy of everything that some roots reach. Sharing, overlap and cycles are
- * kept. A new one is one allocation, grouped by type; a sync may add more. */
+ * kept. A new one is one allocation, grouped by type; a send may add more. */
 #ifndef VTFIX_MIRROR_H
 #define VTFIX_MIRROR_H
 
@@ -45,7 +45,7 @@ typedef struct vtfix_mirror_options {
      * is allocated and freed in it. NULL is the default stream, and then freeing waits for all. */
     vtfix_stream stream;
     /* A mirror of the same registry to lie on. Pointers into it are not followed, and lead to its
-     * device copy. It lasts until this one is freed, and until then gives up no device memory. */
+     * device copy. It lasts until this one is freed, and keeps the room that this one points to. */
     const vtfix_mirror *base;
     /* Helps to find donors for `share`. Given a shared slot, it returns that if it really owns
      * something. Given NULL, it returns a shared slot outside the mirror whose pointer lies in
@@ -70,7 +70,8 @@ VTFIX_API vtfix_status vtfix_mirror_new_roots(vtfix_mirror **mirror, vtfix_regis
                                               const vtfix_root *roots, size_t root_count,
                                               const vtfix_mirror_options *options);
 
-/* Accepts NULL. Reads no host object. */
+/* Accepts NULL. Reads no host object. While the mirror's stream is being captured, it waits for the
+ * whole device, and adds nothing to the graph. */
 VTFIX_API void vtfix_mirror_free(vtfix_mirror *mirror);
 
 /* The device address of the first root; NULL if that is empty, and for an arena. */
@@ -86,38 +87,37 @@ typedef struct vtfix_range {
     size_t bytes;
 } vtfix_range;
 
-/* Sends again all that the roots reach now, or the whole arena. It makes no room: a pointer that
- * leaves the mirror, or an array that has outgrown it, is an error, and then nothing has changed.
- * But a whole arena is checked as it arrives, and after an error must be sent again before use. */
-VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
+/* A mirror knows what the host has changed since objects last crossed, and the host may free an
+ * object as soon as it has unlinked it. A call that fails leaves both sides as they were. */
 
-/* Brings back into the originals all that the roots reach, on either side, checked in the same way.
- * It is no merge: what the host has changed since the last update is lost. Originals that the
- * device did not change are not written, and may be read-only. */
-VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
-
-/* The same for the chosen objects. An update also sends the arrays that they own, and whatever they
- * point to that the last whole update did not reach. */
-VTFIX_API vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                                  size_t chosen_count);
-VTFIX_API vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                                    size_t chosen_count);
-
-/* Sends all that the roots reach now, as an update does, but makes room for what is new or has
- * grown and releases what is no longer reached. Every other object keeps its device address.
- * `roots` replace the mirror's, unless they are NULL. A call that fails leaves the mirror as it
- * was. */
+/* Makes the device equal to all that the roots reach now, and releases the rest. An object keeps
+ * its device address unless it outgrows its room. `roots` replace the mirror's, unless they are
+ * NULL. */
 VTFIX_API vtfix_status vtfix_mirror_sync(vtfix_mirror *mirror, const vtfix_root *roots,
                                          size_t root_count);
 
-/* Sends the chosen objects, the arrays that they own, and whatever new they reach. Nothing else is
- * read or overwritten. An array that has grown is sent whole and may move, as by realloc, so choose
- * every object that points into it. */
+/* The same, but the rest is released only when the mirror collects. An arena's update makes no
+ * room, and is checked as it arrives: after an error it must be sent again before use. */
+VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
+
+/* Sends the chosen objects and their vectors, and whatever they reach that the host has made or
+ * changed. An update looks no further than an object that is unchanged. */
 VTFIX_API vtfix_status vtfix_mirror_sync_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
                                                 size_t chosen_count);
+VTFIX_API vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                  size_t chosen_count);
 
-/* Releases the chosen objects and all that they own. Unlink them and sync their parents first.
- * Between syncs of chosen objects, an original must be removed before its memory is used again. */
+/* Writes the device's values over all that the roots reach on the host. It refuses to undo the
+ * host's change to a pointer, a length or a plain field, or to link to what the host has unlinked.
+ * Originals that the device did not change are not written, and may be read-only. */
+VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
+
+/* The same for the chosen objects, and the arrays, strings and unique objects that they hold. */
+VTFIX_API vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                    size_t chosen_count);
+
+/* Says that the chosen objects, and all that they own alone, are dead, which saves memory sooner.
+ * It reads no original, and passes over what is not in the mirror. */
 VTFIX_API vtfix_status vtfix_mirror_remove(vtfix_mirror *mirror, const vtfix_range *chosen,
                                            size_t chosen_count);
 
@@ -136,8 +136,8 @@ typedef struct vtfix_group {
     void *device;
 } vtfix_group;
 
-/* The mirror owns this, and a sync or a removal outdates it. Later versions may add members at its
- * end. */
+/* The mirror owns this, and any call that changes the mirror outdates it. Later versions may add
+ * members at its end. */
 typedef struct vtfix_contents {
     size_t objects;
     size_t device_bytes;
@@ -147,6 +147,7 @@ typedef struct vtfix_contents {
     size_t group_count;
 } vtfix_contents;
 
+/* It first releases what the host has unlinked, and so may wait for the mirror's stream. */
 VTFIX_API const vtfix_contents *vtfix_mirror_contents(const vtfix_mirror *mirror);
 
 #endif

@@ -7,6 +7,8 @@
 namespace vtfix
 {
 
+template <class T> class bytes;
+
 namespace detail
 {
 
@@ -25,6 +27,10 @@ template <class T> std::size_t bytes_of(std::size_t count)
 // The raw pointer of a smart one.
 template <class Smart, class = typename Smart::element_type>
 using held_by = decltype(std::declval<const Smart &>().get());
+
+// A temporary unique pointer, if Smart was deduced from an argument `Smart &&`.
+template <class Smart, class T, class = typename Smart::deleter_type>
+using if_given_up = std::enable_if_t<!std::is_const_v<Smart>, if_convertible<held_by<Smart>, T *>>;
 
 // Objects that a call is to work on: a pointer, raw or smart, or a pointer and a count.
 struct selected {
@@ -101,7 +107,7 @@ template <class T> vtfix_root root(const registry &types, const T *objects, exte
 }
 
 // T is the class of the root or one of its bases; for a list of roots, a pointer to that. The
-// originals must stay alive and in place for as long as they are in the mirror.
+// host may free an original once the roots no longer reach it.
 template <class T> class mirror
 {
     using options = vtfix_mirror_options;
@@ -131,6 +137,15 @@ public:
         : mirror(types, object.get(), extent(), chosen)
     {
         state_->owners.hold_root(state_->owners.root_from(object));
+    }
+
+    // So is that of a temporary unique pointer, which keeps it if this throws.
+    template <class Unique, detail::if_given_up<Unique, const T> = 0>
+    mirror(const registry &types, Unique &&object,
+           const options &chosen = detail::default_mirror_options)
+        : mirror(types, object.get(), extent(), chosen)
+    {
+        state_->owners.take_root(object, [] {});
     }
 
     // All that `roots` reach. get() is the copy of `object`, which is among that, or null.
@@ -163,8 +178,8 @@ public:
 
     vtfix_mirror *handle() const noexcept { return state_ ? state_->handle : nullptr; }
 
-    // The root's device address.
-    T *get() const noexcept { return state_ ? root_ : nullptr; }
+    // The root's device address. That of an array may change when it grows.
+    T *get() const noexcept { return const_cast<T *>(device_address(object_)); }
 
     // The other side's address of anything that is mirrored or bound; else null.
     template <class U> U *device_address(U *host) const noexcept
@@ -180,43 +195,33 @@ public:
     // Four calls work on chosen originals, each of them whole: a pointer, raw or smart; a pointer
     // and a count; a braced list of those; or a container of pointers.
 
-    // Sends changes again. It makes no new room.
-    void update() { call(vtfix_mirror_update); }
+    // As sync, but it looks past no unchosen object that is unchanged, and releases room later.
+    void update() { call_whole(vtfix_mirror_update); }
     void update(const detail::selection &chosen) { call(vtfix_mirror_update_ranges, chosen); }
     template <class U> void update(const U *first, std::size_t count = 1)
     {
         update({{first, count}});
     }
 
-    // Brings the device's objects back over the originals.
-    void download() { call(vtfix_mirror_download); }
+    // Brings the device's objects back over the originals, with the arrays, strings and unique
+    // objects that they hold. It refuses to undo the host's change to a pointer or a length.
+    void download() { call_whole(vtfix_mirror_download); }
     void download(const detail::selection &chosen) { call(vtfix_mirror_download_ranges, chosen); }
     template <class U> void download(U *first, std::size_t count = 1)
     {
         download({{first, count}});
     }
 
-    // As update, but new objects get room and grown arrays move. Of everything, it also releases
-    // what the roots no longer reach.
-    void sync()
-    {
-        call(vtfix_mirror_sync, nullptr, 0);
-        state_->owners.release_outside(handle());
-        find_root();
-    }
-
-    void sync(const detail::selection &chosen)
-    {
-        call(vtfix_mirror_sync_ranges, chosen);
-        find_root();
-    }
+    // Sends the chosen objects, and whatever they reach that the host has made or changed. Of
+    // everything, it also releases what the roots no longer reach.
+    void sync() { call_whole(vtfix_mirror_sync, nullptr, std::size_t{0}); }
+    void sync(const detail::selection &chosen) { call(vtfix_mirror_sync_ranges, chosen); }
     template <class U> void sync(const U *first, std::size_t count) { sync({{first, count}}); }
 
-    // Releases objects, and all that they own alone. The host may then free them.
+    // Says that objects are dead, with all that they own alone. They may be freed already.
     void remove(const detail::selection &chosen)
     {
         call(vtfix_mirror_remove, chosen);
-        find_root();
         for (const vtfix_range &removed : chosen.ranges)
             state_->owners.release(removed);
     }
@@ -232,13 +237,31 @@ public:
     template <class Smart, detail::if_convertible<detail::held_by<Smart>, const T *> = 0>
     void sync_from(const Smart &object)
     {
-        reroot({root(state().types, object.get())}, object.get(), state().owners.root_from(object));
+        auto owner = state().owners.root_from(object);
+        reroot({root(state().types, object.get())}, object.get());
+        state_->owners.hold_root(std::move(owner));
+        state_->owners.release_outside(handle());
+    }
+
+    template <class Unique, detail::if_given_up<Unique, const T> = 0>
+    void sync_from(Unique &&object)
+    {
+        state().owners.take_root(
+            object, [&] { reroot({root(state_->types, object.get())}, object.get()); });
+        state_->owners.release_outside(handle());
     }
 
     void sync_from(const std::vector<vtfix_root> &roots, const T *object)
     {
-        reroot(roots, object, {});
+        reroot(roots, object);
+        state_->owners.hold_root({});
+        state_->owners.release_outside(handle());
+        choose(object, unreached);
     }
+
+    // Says that no kernel will use the vtfix::bytes that were made with this mirror, so what they
+    // point to may move or go.
+    void forget_bytes() { state().pins.clear(); }
 
     // For an arena's mirror, by the rules of the C interface's _async calls.
     void update_async(report &verdict, vtfix_stream stream)
@@ -272,6 +295,7 @@ public:
 
 private:
     friend detail::saver;
+    template <class> friend class bytes;
 
     static constexpr const char *unreached =
         "no root reaches the object that get() is to give; make it a root";
@@ -291,6 +315,7 @@ private:
         const detail::running_call running(context());
         const vtfix_status status = function(handle(), rest...);
         state_->owners.end_loans();
+        state_->pins.end_frame(status);
         running.check(status);
     }
 
@@ -298,33 +323,33 @@ private:
               const detail::selection &chosen)
     {
         call(function, chosen.ranges.data(), chosen.ranges.size());
+        state_->owners.release_now_and_then(handle());
     }
 
-    void reroot(const std::vector<vtfix_root> &roots, const T *object,
-                typename detail::shared_owners<owner_type>::owner_set owner)
+    template <class Function, class... Rest> void call_whole(Function function, Rest... rest)
+    {
+        call(function, rest...);
+        state_->owners.release_outside(handle());
+    }
+
+    void reroot(const std::vector<vtfix_root> &roots, const T *object)
     {
         // To the C call, no roots mean the old ones.
         if (roots.empty())
             throw error(VTFIX_ERROR_ARGUMENT, "sync_from needs a root; sync() keeps the old ones");
         call(vtfix_mirror_sync, roots.data(), roots.size());
-        state_->owners.hold_root(std::move(owner));
-        state_->owners.release_outside(handle());
-        choose(object, unreached);
+        object_ = object;
     }
-
-    void find_root() noexcept { root_ = const_cast<T *>(device_address(object_)); }
 
     void choose(const T *object, const char *if_missing)
     {
         object_ = object;
-        find_root();
-        if (object && !root_)
+        if (object && !get())
             throw error(VTFIX_ERROR_POINTER, if_missing);
     }
 
     std::shared_ptr<state_type> state_;
     const T *object_ = nullptr;
-    T *root_ = nullptr;
 };
 
 } // namespace vtfix

@@ -36,7 +36,9 @@ enum {
     VTFIX_POINTER_SHARED = 16,
     /* Download refuses a change to it or to its end pointer. A plain slot may have this flag too,
      * and then a mirror's download refuses a change to its bytes. */
-    VTFIX_POINTER_FIXED = 32
+    VTFIX_POINTER_FIXED = 32,
+    /* For the C++ layer's plain slots: these bytes are values, which a download may overwrite. */
+    VTFIX_PLAIN_VALUES_ = 64
 };
 
 typedef enum vtfix_length_kind {
@@ -81,8 +83,9 @@ typedef struct vtfix_slot {
 enum {
     /* It may own resources that no slot declares, so download refuses to write over it. */
     VTFIX_TYPE_NO_DOWNLOAD = 1,
-    /* The same, but a plain download into a live object, or a mirror's, refuses only where it sees
-     * that a word which no slot describes would change from one host address to another. */
+    /* The same, but only a graph mirror's download refuses, and only if the host has changed any
+     * byte of the object since it last crossed. Arenas and plain downloads overwrite the object, as
+     * a copy does. */
     VTFIX_TYPE_GUARDED = 2,
     /* For the C++ layer: it may hold an address that no slot declares, so a mirror, an arena and
      * an image refuse it. */

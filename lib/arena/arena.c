@@ -173,8 +173,7 @@ static bool holds(const vtfix_arena *arena, const struct vt_block *objects)
     struct vt_cursor cursor;
     uint64_t held = objects->host;
     VT_EACH_BLOCK (block, &cursor, &arena->blocks, objects->host, vt_end(objects)) {
-        if (block->host > held || block->state != VT_LIVE ||
-            !vt_in_step(arena->types, block, objects))
+        if (block->host > held || block->dropped_at || !vt_in_step(arena->types, block, objects))
             return false;
         held = vt_objects_end(arena, block);
     }

@@ -46,7 +46,7 @@ struct vtfix_arena {
     atomic_bool lock;
     VT_VECTOR(struct vt_open_run) open; /* by type id */
     VT_VECTOR(struct vt_slab) slabs;
-    struct vt_block_set blocks; /* those that were dropped are dormant */
+    struct vt_block_set blocks; /* with those that were dropped */
     vt_edits edits;
     struct vt_reader *readers;
     uint64_t dropped;           /* bytes, over its whole life */
@@ -106,10 +106,15 @@ struct vt_arena_mirror {
     vt_regions regions;
     size_t objects;
     struct vt_job job;
-    void *tables; /* the regions and tiles that the job's tiling leads to */
+    void *tables; /* the arrays that the job's tiling leads to */
     size_t table_bytes;
     bool is_torn; /* the device failed while they were being replaced */
 };
+
+static inline struct vt_arena_mirror *vt_arena_part(const vtfix_mirror *mirror)
+{
+    return vt_holdings(mirror)->state;
+}
 
 /* What a mirror is to hold. All zero is an empty one. */
 struct vt_arena_layout {
@@ -117,12 +122,15 @@ struct vt_arena_layout {
     vt_windows windows;
     vt_regions regions;
     VT_VECTOR(struct vt_tile) tiles;
+    VT_VECTOR(struct vt_typed_region) typed_regions;
+    VT_VECTOR(const struct vt_type *) targets;
     uint64_t dropped;
     uint64_t segment; /* that it added to the mirror's heap, or 0 */
     size_t objects;
 };
 
-/* Lays out what the arena holds now, but for the tiles. */
+/* Lays out what the arena holds now, but for the arrays that name types. vt_tile_arena makes
+ * those, with the types that `side` can read. */
 vtfix_status vt_lay_out_arena(vtfix_mirror *mirror, struct vt_arena_layout *layout);
 vtfix_status vt_tile_arena(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
                            vtfix_side side);
@@ -142,5 +150,9 @@ vtfix_status vt_find_undropped(const vtfix_mirror *mirror, vt_blocks *kept);
 /* Sends the originals, to the job's destination if it has one, runs the job, and waits. */
 vtfix_status vt_run_arena_job(const vtfix_mirror *mirror, const struct vt_job *job,
                               struct vt_tally *tally);
+
+/* ---- download.c ---- */
+
+vtfix_status vt_download_arena(struct vt_operation *operation, const void *request);
 
 #endif

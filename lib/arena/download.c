@@ -17,7 +17,7 @@ static bool can_merge(const struct vt_type *type)
         if (vt_slots(type)[i].kind == VTFIX_SLOT_PLAIN && vt_slots(type)[i].flags)
             return false;
     return !(type->flags & (VT_TYPE_HOST_FIELDS | VT_TYPE_NO_DOWNLOAD | VT_TYPE_CALLBACKS)) &&
-           (type->slot_count ? type->size <= LARGEST_OBJECT : !(type->flags & VT_TYPE_GUARDED));
+           (!type->slot_count || type->size <= LARGEST_OBJECT);
 }
 
 /* `device` is where a copy's bytes come from: the mirror or, if they have slots, the scratch. There
@@ -27,10 +27,10 @@ static vtfix_status list_copies(const vtfix_mirror *mirror, uint64_t scratch, vt
     struct vt_cursor cursor;
     size_t merged = 0;
     copies->count = 0;
-    VT_EACH_BLOCK (block, &cursor, &mirror->index.blocks, 0, UINT64_MAX) {
+    VT_EACH_BLOCK (block, &cursor, &vt_holdings(mirror)->index.blocks, 0, UINT64_MAX) {
         const struct vt_type *type =
-            block->type ? vt_type_by_id(mirror->index.types, block->type) : NULL;
-        const struct vt_window *window = vt_window_at(&mirror->arena->windows, block->host);
+            block->type ? vt_type_by_id(vt_holdings(mirror)->index.types, block->type) : NULL;
+        const struct vt_window *window = vt_window_at(&vt_arena_part(mirror)->windows, block->host);
         struct vt_region copy = {block->host, block->bytes, vt_device(block)};
         struct vt_region *last = copies->count ? &copies->items[copies->count - 1] : NULL;
         if (type && !can_merge(type)) {
@@ -47,7 +47,7 @@ static vtfix_status list_copies(const vtfix_mirror *mirror, uint64_t scratch, vt
         else
             VT_TRY(VT_PUSH(copies, copy));
     }
-    if (merged < VT_MAX(mirror->arena->job.extent / 4, (size_t)LEAST_BYTES) ||
+    if (merged < VT_MAX(vt_arena_part(mirror)->job.extent / 4, (size_t)LEAST_BYTES) ||
         merged / BYTES_PER_COPY < copies->count)
         copies->count = 0;
     return VTFIX_OK;
@@ -56,8 +56,8 @@ static vtfix_status list_copies(const vtfix_mirror *mirror, uint64_t scratch, vt
 static vtfix_status merge(const vtfix_mirror *mirror, char *scratch, vt_regions *copies,
                           bool *is_done)
 {
-    struct vt_device *device = vt_registry_device(mirror->registry);
-    struct vt_job job = vt_job_at(&mirror->arena->job, scratch, NULL);
+    struct vt_device *device = vt_registry_device(vt_holdings(mirror)->registry);
+    struct vt_job job = vt_job_at(&vt_arena_part(mirror)->job, scratch, NULL);
     struct vt_tally tally = {0};
     job.flags = VT_JOB_MERGE;
     VT_TRY(list_copies(mirror, (uint64_t)scratch, copies));
@@ -68,30 +68,30 @@ static vtfix_status merge(const vtfix_mirror *mirror, char *scratch, vt_regions 
     for (size_t i = 0; *is_done && !status && i < copies->count; i++)
         status = VT_CALL(device, copy, (void *)copies->items[i].host,
                          (const void *)copies->items[i].device, copies->items[i].bytes,
-                         mirror->options.stream);
-    const vtfix_status waited = VT_CALL(device, wait, mirror->options.stream);
+                         vt_holdings(mirror)->options.stream);
+    const vtfix_status waited = VT_CALL(device, wait, vt_holdings(mirror)->options.stream);
     vt_range_end();
     return waited ? waited : status;
 }
 
 static vtfix_status try_to_merge(const vtfix_mirror *mirror, bool *is_done)
 {
-    struct vt_device *device = vt_registry_device(mirror->registry);
-    const vt_windows *windows = &mirror->arena->windows;
-    const size_t limit = mirror->options.byte_limit;
+    struct vt_device *device = vt_registry_device(vt_holdings(mirror)->registry);
+    const vt_windows *windows = &vt_arena_part(mirror)->windows;
+    const size_t limit = vt_holdings(mirror)->options.byte_limit;
     size_t bytes = 0;
     for (size_t i = 0; i < windows->count; i++)
         bytes = VT_MAX(bytes, windows->items[i].offset + windows->items[i].copied);
-    if (bytes < LEAST_BYTES || (limit && mirror->heap.bytes + bytes > limit))
+    if (bytes < LEAST_BYTES || (limit && vt_holdings(mirror)->heap.bytes + bytes > limit))
         return VTFIX_OK;
     vt_regions copies = {0};
     void *scratch = NULL;
     vtfix_status status = list_copies(mirror, 0, &copies);
     if (!status && copies.count)
-        status = VT_CALL(device, allocate_in, bytes, mirror->options.stream, &scratch);
+        status = VT_CALL(device, allocate_in, bytes, vt_holdings(mirror)->options.stream, &scratch);
     if (!status && copies.count) {
         status = merge(mirror, scratch, &copies, is_done);
-        VT_CALL(device, release_in, scratch, mirror->options.stream);
+        VT_CALL(device, release_in, scratch, vt_holdings(mirror)->options.stream);
     }
     VT_RELEASE(&copies);
     /* The decoder needs no scratch. */
@@ -99,33 +99,32 @@ static vtfix_status try_to_merge(const vtfix_mirror *mirror, bool *is_done)
 }
 
 /* To the decoder, what has been dropped is no longer in the mirror. */
-static vtfix_status decode_kept(struct vt_operation *operation, vt_operation_task decode,
-                                const void *choice)
+static vtfix_status decode_kept(struct vt_operation *operation, const void *request)
 {
     vtfix_mirror *mirror = operation->mirror;
-    const struct vt_index held = mirror->index;
+    const struct vt_index held = vt_holdings(mirror)->index;
     vt_blocks kept = {0};
     vtfix_status status = vt_find_undropped(mirror, &kept);
-    mirror->index = (struct vt_index){.types = held.types};
+    vt_holdings(mirror)->index = (struct vt_index){.types = held.types};
     if (!status)
-        status = vt_set_load(&mirror->index.blocks, &kept);
-    operation->graph = vt_graph_of(mirror, true);
+        status = vt_set_load(&vt_holdings(mirror)->index.blocks, &kept);
+    operation->graph.seeds = vt_holdings(mirror)->index.blocks.loaded.items;
+    operation->graph.seed_count = vt_holdings(mirror)->index.blocks.loaded.count;
     if (!status)
-        status = decode(operation, choice);
+        status = vt_download(operation, request);
     vt_undo(&operation->edits);
-    vt_index_free(&mirror->index);
-    mirror->index = held;
+    vt_index_free(&vt_holdings(mirror)->index);
+    vt_holdings(mirror)->index = held;
     VT_RELEASE(&kept);
     return status;
 }
 
-vtfix_status vt_download_arena(struct vt_operation *operation, vt_operation_task decode,
-                               const void *choice)
+vtfix_status vt_download_arena(struct vt_operation *operation, const void *request)
 {
     bool is_done = false;
     if (vt_holds_dropped(operation->mirror))
-        return decode_kept(operation, decode, choice);
-    if (!choice)
+        return decode_kept(operation, request);
+    if (((const struct vt_request *)request)->is_whole)
         VT_TRY(try_to_merge(operation->mirror, &is_done));
-    return is_done ? VTFIX_OK : decode(operation, choice);
+    return is_done ? VTFIX_OK : vt_download(operation, request);
 }

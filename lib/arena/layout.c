@@ -18,18 +18,18 @@ static vtfix_status push_joined(vt_blocks *blocks, struct vt_block block)
 static vtfix_status take_window(const vtfix_mirror *mirror, const struct vt_slab *slab,
                                 uint64_t begin, uint64_t end, struct vt_arena_layout *layout)
 {
-    const vtfix_arena *arena = mirror->arena->source;
-    const vt_windows *known = &mirror->arena->windows;
+    const vtfix_arena *arena = vt_arena_part(mirror)->source;
+    const vt_windows *known = &vt_arena_part(mirror)->windows;
     const size_t before = layout->blocks.count;
     struct vt_cursor cursor;
     VT_EACH_BLOCK (block, &cursor, &arena->blocks, begin, end) {
         const size_t bytes = vt_objects_end(arena, block) - block->host;
         struct vt_type *type = block->type ? vt_type_by_id(arena->types, block->type) : NULL;
-        if (block->state != VT_LIVE || !bytes)
+        if (block->dropped_at || !bytes)
             continue;
         if (type)
-            VT_TRY(
-                vt_type_of(vt_registry_types(mirror->registry), type->declared, type->list, &type));
+            VT_TRY(vt_type_of(vt_registry_types(vt_holdings(mirror)->registry), type->declared,
+                              type->list, &type));
         layout->objects += type ? bytes / type->size : 1;
         VT_TRY(push_joined(
             &layout->blocks,
@@ -47,8 +47,8 @@ static vtfix_status take_window(const vtfix_mirror *mirror, const struct vt_slab
 
 static vtfix_status take_slabs(const vtfix_mirror *mirror, struct vt_arena_layout *layout)
 {
-    vtfix_arena *arena = mirror->arena->source;
-    struct vt_reader *reader = &mirror->arena->reader;
+    vtfix_arena *arena = vt_arena_part(mirror)->source;
+    struct vt_reader *reader = &vt_arena_part(mirror)->reader;
     /* A later object must not start where one that the mirror holds ends. */
     for (size_t id = 0; arena->has_cursors && id < arena->open.count; id++) {
         VT_TRY(vt_arena_close_run(arena, &arena->open.items[id]));
@@ -58,7 +58,7 @@ static vtfix_status take_slabs(const vtfix_mirror *mirror, struct vt_arena_layou
     for (size_t i = 0; i < arena->slabs.count; i++) {
         const struct vt_slab *slab = &arena->slabs.items[i];
         const uint64_t end = slab->host + slab->bytes;
-        if (!mirror->arena->job.count)
+        if (!vt_arena_part(mirror)->job.count)
             VT_TRY(VT_PUSH(&reader->fences, slab->used));
         const uint64_t fence = i < reader->fences.count ? reader->fences.items[i] : end;
         VT_TRY(take_window(mirror, slab, slab->host, fence, layout));
@@ -69,7 +69,8 @@ static vtfix_status take_slabs(const vtfix_mirror *mirror, struct vt_arena_layou
 
 static vtfix_status clear_gap(vtfix_mirror *mirror, uint64_t begin, uint64_t end)
 {
-    return begin < end ? vt_clear_room(&mirror->heap, begin, end - begin, mirror->options.stream)
+    return begin < end ? vt_clear_room(&vt_holdings(mirror)->heap, begin, end - begin,
+                                       vt_holdings(mirror)->options.stream)
                        : VTFIX_OK;
 }
 
@@ -91,7 +92,7 @@ static vtfix_status place_windows(vtfix_mirror *mirror, struct vt_arena_layout *
     }
     uint64_t device = 0;
     if (bytes)
-        VT_TRY(vt_add_segment(&mirror->heap, bytes, alignment, &device));
+        VT_TRY(vt_add_segment(&vt_holdings(mirror)->heap, bytes, alignment, &device));
     layout->segment = device;
     uint64_t gap = device;
     for (size_t i = 0; i < layout->windows.count; i++) {
@@ -120,14 +121,14 @@ static vtfix_status place_blocks(const vtfix_mirror *mirror, struct vt_arena_lay
         region->bytes = vt_end(block) - region->host;
         last = window;
     }
-    for (size_t i = 0; i < mirror->bindings.count; i++)
-        VT_TRY(VT_PUSH(regions, mirror->bindings.items[i]));
+    for (size_t i = 0; i < vt_holdings(mirror)->bindings.count; i++)
+        VT_TRY(VT_PUSH(regions, vt_holdings(mirror)->bindings.items[i]));
     return vt_sort_regions(regions, "a binding and the arena");
 }
 
 vtfix_status vt_lay_out_arena(vtfix_mirror *mirror, struct vt_arena_layout *layout)
 {
-    vtfix_arena *arena = mirror->arena->source;
+    vtfix_arena *arena = vt_arena_part(mirror)->source;
     vt_lock(&arena->lock);
     const vtfix_status status = take_slabs(mirror, layout);
     vt_unlock(&arena->lock);
@@ -138,27 +139,78 @@ vtfix_status vt_lay_out_arena(vtfix_mirror *mirror, struct vt_arena_layout *layo
     return place_blocks(mirror, layout);
 }
 
+static vtfix_status type_on(const vtfix_mirror *mirror, vtfix_side side, struct vt_type *type,
+                            const struct vt_type **readable)
+{
+    *readable = type;
+    return side == VTFIX_DEVICE ? vt_device_type(vt_holdings(mirror)->registry, type, readable)
+                                : VTFIX_OK;
+}
+
+static vtfix_status add_targets(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
+                                vtfix_side side, const struct vt_type *type)
+{
+    VT_TRY(VT_MAKE_ROOM(&layout->targets, type->slot_count));
+    for (size_t i = 0; i < type->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(type)[i];
+        const struct vt_type *readable = NULL;
+        struct vt_type *target = NULL;
+        if (slot->target)
+            VT_TRY(vt_type_of(vt_registry_types(vt_holdings(mirror)->registry), slot->target,
+                              slot->flags & VTFIX_POINTER_LIST, &target));
+        for (size_t k = 0; target && !readable && k < target->slot_count; k++)
+            if (vt_slots(target)[k].kind != VTFIX_SLOT_PLAIN)
+                VT_TRY(type_on(mirror, side, target, &readable));
+        layout->targets.items[layout->targets.count++] = readable;
+    }
+    return VTFIX_OK;
+}
+
+/* `target_ends` has, by type id, where the type's targets end; 0 until they are added. */
+static vtfix_status tile_block(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
+                               vtfix_side side, const struct vt_block *block, size_t *target_ends)
+{
+    struct vt_type *type =
+        block->type ? vt_type_by_id(vt_holdings(mirror)->index.types, block->type) : NULL;
+    if (!type || !type->slot_count)
+        return VTFIX_OK;
+    if (!target_ends[type->id]) {
+        VT_TRY(add_targets(mirror, layout, side, type));
+        target_ends[type->id] = layout->targets.count;
+    }
+    const struct vt_window *window = vt_window_at(&layout->windows, block->host);
+    struct vt_tile tile = {.objects = (char *)(side == VTFIX_HOST ? block->host : vt_device(block)),
+                           .offset = window->offset + (block->host - window->host),
+                           .first_target = (uint32_t)(target_ends[type->id] - type->slot_count)};
+    VT_TRY(type_on(mirror, side, type, &tile.type));
+    for (size_t left = block->bytes / type->size; left; left -= tile.count) {
+        tile.objects += tile.count * type->size;
+        tile.offset += tile.count * type->size;
+        tile.count = (uint32_t)VT_MIN(left, (size_t)VT_BLOCK_THREADS);
+        VT_TRY(VT_PUSH(&layout->tiles, tile));
+    }
+    return VT_PUSH(&layout->typed_regions,
+                   ((struct vt_typed_region){block->host, block->bytes, tile.type}));
+}
+
 vtfix_status vt_tile_arena(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
                            vtfix_side side)
 {
-    layout->tiles.count = 0;
-    for (size_t i = 0; i < layout->blocks.count; i++) {
-        const struct vt_block *block = &layout->blocks.items[i];
-        struct vt_type *type = block->type ? vt_type_by_id(mirror->index.types, block->type) : NULL;
-        if (!type || !type->slot_count)
-            continue;
-        const struct vt_window *window = vt_window_at(&layout->windows, block->host);
-        struct vt_tile tile = {(char *)(side == VTFIX_HOST ? block->host : vt_device(block)),
-                               window->offset + (block->host - window->host), 0, type};
-        if (side == VTFIX_DEVICE)
-            VT_TRY(vt_device_type(mirror->registry, type, &tile.type));
-        for (size_t left = block->bytes / type->size; left; left -= tile.count) {
-            tile.objects += tile.count * type->size;
-            tile.offset += tile.count * type->size;
-            tile.count = VT_MIN(left, (size_t)VT_BLOCK_THREADS);
-            VT_TRY(VT_PUSH(&layout->tiles, tile));
-        }
+    size_t *target_ends = calloc(vt_holdings(mirror)->index.types->count + 1, sizeof *target_ends);
+    if (!target_ends)
+        return VT_FAIL_MEMORY();
+    vtfix_status status = VTFIX_OK;
+    layout->tiles.count = layout->typed_regions.count = layout->targets.count = 0;
+    for (size_t i = 0; !status && i < layout->blocks.count; i++)
+        status = tile_block(mirror, layout, side, &layout->blocks.items[i], target_ends);
+    free(target_ends);
+    VT_TRY(status);
+    for (size_t i = 0; i < vt_holdings(mirror)->bindings.count; i++) {
+        const struct vt_region *binding = &vt_holdings(mirror)->bindings.items[i];
+        VT_TRY(VT_PUSH(&layout->typed_regions,
+                       ((struct vt_typed_region){binding->host, binding->bytes, NULL})));
     }
+    VT_SORT(&layout->typed_regions);
     return VTFIX_OK;
 }
 
@@ -168,6 +220,8 @@ void vt_arena_layout_free(struct vt_arena_layout *layout)
     VT_RELEASE(&layout->windows);
     VT_RELEASE(&layout->regions);
     VT_RELEASE(&layout->tiles);
+    VT_RELEASE(&layout->typed_regions);
+    VT_RELEASE(&layout->targets);
 }
 
 /* The mirror's room is not used again, so what is live there is what it was. With no place for
@@ -176,11 +230,12 @@ static vtfix_status find_live(const vtfix_mirror *mirror, vt_blocks *live)
 {
     struct vt_cursor own;
     struct vt_cursor source;
-    VT_EACH_BLOCK (held, &own, &mirror->index.blocks, 0, UINT64_MAX) {
-        VT_EACH_BLOCK (block, &source, &mirror->arena->source->blocks, held->host, vt_end(held)) {
-            if (!live && block->state != VT_LIVE)
+    VT_EACH_BLOCK (held, &own, &vt_holdings(mirror)->index.blocks, 0, UINT64_MAX) {
+        VT_EACH_BLOCK (block, &source, &vt_arena_part(mirror)->source->blocks, held->host,
+                       vt_end(held)) {
+            if (!live && block->dropped_at)
                 return VTFIX_ERROR_POINTER;
-            if (live && block->state == VT_LIVE)
+            if (live && !block->dropped_at)
                 VT_TRY(push_joined(live, vt_part_of(held, block->host, vt_end(block))));
         }
     }
@@ -189,17 +244,18 @@ static vtfix_status find_live(const vtfix_mirror *mirror, vt_blocks *live)
 
 bool vt_holds_dropped(const vtfix_mirror *mirror)
 {
-    vtfix_arena *arena = mirror->arena->source;
+    vtfix_arena *arena = vt_arena_part(mirror)->source;
     vt_lock(&arena->lock);
-    const bool holds = arena->dropped != mirror->arena->reader.seen && find_live(mirror, NULL);
+    const bool holds =
+        arena->dropped != vt_arena_part(mirror)->reader.seen && find_live(mirror, NULL);
     vt_unlock(&arena->lock);
     return holds;
 }
 
 vtfix_status vt_find_undropped(const vtfix_mirror *mirror, vt_blocks *kept)
 {
-    vt_lock(&mirror->arena->source->lock);
+    vt_lock(&vt_arena_part(mirror)->source->lock);
     const vtfix_status status = find_live(mirror, kept);
-    vt_unlock(&mirror->arena->source->lock);
+    vt_unlock(&vt_arena_part(mirror)->source->lock);
     return status;
 }

@@ -87,18 +87,10 @@ void vt_slab_free(const struct vt_slab *slab)
     vtfix_close(slab->pinned_by);
 }
 
-/* A dropped block has no device address, and keeps there the arena's `dropped` of that time. */
-static uint64_t dropped_at(const struct vt_block *block)
-{
-    return (uint64_t)block->link_low << 32 | block->device_low;
-}
-
 vtfix_status vt_arena_give_back(vtfix_arena *arena, struct vt_block dropped)
 {
     const uint64_t time = arena->dropped + dropped.bytes;
-    dropped.state = VT_DORMANT;
-    dropped.device_low = (uint32_t)time;
-    dropped.link_low = (uint32_t)(time >> 32);
+    dropped.dropped_at = time;
     arena->edits.count = 0;
     vtfix_status status =
         vt_set_carve(&arena->blocks, dropped.host, vt_end(&dropped), NULL, &arena->edits);
@@ -145,7 +137,7 @@ static uint64_t find_gap(vtfix_arena *arena, struct vt_rover *rover, size_t byte
     while (alignment <= slab->alignment && rover->host < slab->host + slab->bytes) {
         const uint64_t fence = next_fence(arena, rover);
         const uint64_t end = block ? VT_MIN(block->host, fence) : fence;
-        if (end != fence && block->state != VT_LIVE && dropped_at(block) <= settled) {
+        if (end != fence && block->dropped_at && block->dropped_at <= settled) {
             (void)vt_set_remove(&cursor, NULL);
             block = vt_cursor_block(&cursor);
         } else if (vt_round_up(rover->host, alignment) + bytes <= end) {

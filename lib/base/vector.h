@@ -14,6 +14,13 @@
 #define VT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define VT_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+#define VT_SWAP(a, b)                                                                              \
+    do {                                                                                           \
+        const __typeof__(a) swapped_ = (a);                                                        \
+        (a) = (b);                                                                                 \
+        (b) = swapped_;                                                                            \
+    } while (0)
+
 enum {
     VT_HUGE_PAGE = 2 << 20
 };

@@ -63,7 +63,8 @@ struct vt_backend {
                              void **memory);
     void (*release)(struct vt_device *device, vtfix_memory kind, void *memory);
     /* Device memory that comes and goes in the order of `stream`, so that neither call waits for
-     * other streams. A device without memory pools does wait, in `release_in`. */
+     * other streams. `release_in` does wait on a device without memory pools, and during a capture
+     * of `stream`. */
     vtfix_status (*allocate_in)(struct vt_device *device, size_t bytes, vtfix_stream stream,
                                 void **memory);
     void (*release_in)(struct vt_device *device, void *memory, vtfix_stream stream);
@@ -81,6 +82,7 @@ struct vt_backend {
     /* The new stream does not wait for the default one. */
     vtfix_status (*stream_new)(struct vt_device *device, vtfix_stream *stream);
     void (*stream_free)(struct vt_device *device, vtfix_stream stream);
+    /* During a capture of `stream` it fails, once the work from before the capture is done. */
     vtfix_status (*wait)(struct vt_device *device, vtfix_stream stream);
     vtfix_status (*event_new)(struct vt_device *device, vt_event *event);
     void (*event_free)(struct vt_device *device, vt_event event);

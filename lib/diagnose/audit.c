@@ -223,8 +223,8 @@ vtfix_status vtfix_mirror_audit(const vtfix_mirror *mirror, vtfix_finding_callba
 {
     struct vt_scope scope;
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    struct vt_graph graph = vt_graph_of(mirror, false);
-    return vt_leave(mirror->registry, &scope, audit_graph(&graph, found, context));
+    struct vt_graph graph = vt_graph_of(mirror);
+    return vt_mirror_leave(mirror, &scope, audit_graph(&graph, found, context));
 }
 
 static void print_once(void *context, const vtfix_finding *finding)
@@ -235,6 +235,6 @@ static void print_once(void *context, const vtfix_finding *finding)
 
 void vt_audit_hook(vtfix_registry *registry, const vtfix_root *root, const vtfix_mirror *mirror)
 {
-    struct vt_graph graph = root ? graph_of(registry, root) : vt_graph_of(mirror, false);
+    struct vt_graph graph = root ? graph_of(registry, root) : vt_graph_of(mirror);
     (void)audit_graph(&graph, print_once, registry);
 }

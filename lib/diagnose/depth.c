@@ -1,7 +1,7 @@
 /* The longest chain of objects in a mirror. A trace lists the pointers, and a search in depth gives
  * each target its height. A pointer back to a target that the search is still in adds nothing. */
 #include "lib/graph/trace.h"
-#include "lib/mirror/addresses.h"
+#include "lib/mirror/mirror.h"
 
 struct edge {
     size_t from;
@@ -98,12 +98,12 @@ vtfix_status vtfix_mirror_depth(const vtfix_mirror *mirror, size_t *depth)
     if (!depth)
         return VT_FAIL_NULL("the place for the depth");
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    struct vt_graph graph = vt_graph_of(mirror, false);
+    struct vt_graph graph = vt_graph_of(mirror);
     graph.clip = clip_bound;
     struct search search = {.trace = {.graph = &graph, .on_pointer = note_edge}};
     const vtfix_status status = measure(&search, depth);
     vt_trace_free(&search.trace);
     VT_RELEASE(&search.edges);
     free(search.heights);
-    return vt_leave(mirror->registry, &scope, status);
+    return vt_mirror_leave(mirror, &scope, status);
 }

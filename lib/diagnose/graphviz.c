@@ -138,7 +138,7 @@ vtfix_status vtfix_mirror_write_graphviz(const vtfix_mirror *mirror, FILE *file,
     if (!file)
         return VT_FAIL_NULL("the file");
     VT_TRY(vt_mirror_enter(mirror, &scope));
-    struct vt_graph graph = vt_graph_of(mirror, false);
+    struct vt_graph graph = vt_graph_of(mirror);
     struct vt_trace first = {.graph = &graph};
     struct drawing drawing = {
         .trace = {.graph = &graph, .on_pointer = write_edge}, .first = &first, .file = file};
@@ -149,5 +149,5 @@ vtfix_status vtfix_mirror_write_graphviz(const vtfix_mirror *mirror, FILE *file,
     vt_trace_free(&drawing.trace);
     VT_RELEASE(&drawing.nodes);
     VT_RELEASE(&drawing.last_source);
-    return vt_leave(mirror->registry, &scope, status);
+    return vt_mirror_leave(mirror, &scope, status);
 }

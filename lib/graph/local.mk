@@ -1,6 +1,8 @@
 lib_sources += \
 	lib/graph/marks.c \
 	lib/graph/marks.h \
+	lib/graph/overlap.c \
+	lib/graph/parents.c \
 	lib/graph/reach.c \
 	lib/graph/reach.h \
 	lib/graph/survey.c \

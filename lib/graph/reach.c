@@ -12,19 +12,12 @@ vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_insid
     if (starts_inside)
         return VT_FAIL(VTFIX_ERROR_SIZE,
                        "what it points to has grown to %" PRIu64
-                       " bytes, more than the mirror holds; only a sync makes room",
+                       " bytes, more than the mirror holds; grow it on the host, and sync",
                        bytes);
     return VT_FAIL(VTFIX_ERROR_POINTER,
-                   "pointer %p leaves the mirror: its target is new, or has moved or been removed; "
-                   "only a sync makes room",
+                   "pointer %p leaves the mirror: its target was never sent, or has been unlinked; "
+                   "link that in on the host, and sync",
                    (void *)pointer);
-}
-
-vtfix_status vt_check_fence(const struct vt_graph *graph, uint64_t host, uint64_t bytes)
-{
-    const uint64_t covered =
-        graph->fenced ? vt_set_covers(&graph->known->blocks, host, bytes, VT_SPARE) : bytes;
-    return covered == bytes ? VTFIX_OK : vt_fail_leaving(host, bytes, covered != 0);
 }
 
 /* The driver hands out address space in granules, so one question answers for each. */
@@ -49,17 +42,9 @@ vtfix_status vt_fail_aligned(const struct vt_graph *graph, const struct vt_type 
     return graph->resolver.explain(graph->resolver.registry, &fault);
 }
 
-/* Until its table or its callback has been asked, only so much of an object is sure to be there. */
 static vtfix_status check_place(const struct vt_graph *graph, const struct vt_target *target)
 {
-    const struct vt_type *type = target->type;
-    if (!type)
-        return vt_check_fence(graph, target->host, target->bytes);
-    VT_TRY(vt_check_object_at(graph, type, target->host));
-    if (!type->size)
-        return vt_check_fence(graph, target->host + type->first_dispatch, VT_WORD);
-    const bool varies = target->single && (type->flags & VT_TYPE_CALLBACKS);
-    return vt_check_fence(graph, target->host, varies ? 1 : target->bytes);
+    return target->type ? vt_check_object_at(graph, target->type, target->host) : VTFIX_OK;
 }
 
 vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
@@ -74,7 +59,8 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
         VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
     if (bytes && slot->target)
         VT_TRY(vt_type_of(resolver->types, slot->target, slot->flags & VTFIX_POINTER_LIST, &type));
-    *target = (struct vt_target){pointer - slot->inset, bytes, type, type && one};
+    *target = (struct vt_target){pointer - slot->inset, bytes, type, type && one,
+                                 !one && (slot->flags & VTFIX_POINTER_UNIQUE)};
     if (graph->clip && bytes)
         VT_TRY(graph->clip(graph, slot, target));
     if (!target->bytes) {
@@ -93,7 +79,7 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     if (vt_passes_limit(resolver, target->bytes))
         return VT_FAIL(VTFIX_ERROR_SIZE, "the string passes the byte limit of %zu",
                        resolver->byte_limit);
-    return check_place(graph, target);
+    return VTFIX_OK;
 }
 
 static vtfix_status strided_object(const struct vt_graph *graph, size_t stride,
@@ -130,7 +116,7 @@ static vtfix_status each_of_root(struct vt_graph *graph, const vtfix_root *root,
         VT_TRY(vt_type_of(resolver->types, root->run.type, true, &type));
 
     const bool strided = stride && stride != type->size;
-    struct vt_target target = {host, VT_MAX(bytes, 1), strided ? NULL : type, single};
+    struct vt_target target = {host, VT_MAX(bytes, 1), strided ? NULL : type, single, false};
     if (graph->clip)
         VT_TRY(graph->clip(graph, NULL, &target));
     if (!target.bytes)
@@ -138,7 +124,7 @@ static vtfix_status each_of_root(struct vt_graph *graph, const vtfix_root *root,
     VT_TRY(check_place(graph, &target));
     VT_TRY(task(context, &target));
     for (size_t i = 0; strided && i < root->run.count; i++) {
-        target = (struct vt_target){host + i * stride, VT_MAX(type->size, 1), type, true};
+        target = (struct vt_target){host + i * stride, VT_MAX(type->size, 1), type, true, false};
         const vtfix_status status = strided_object(graph, stride, &target);
         if (status)
             return VT_FAIL(status, "object %zu: %s", i, vtfix_last_error());
@@ -157,8 +143,8 @@ vtfix_status vt_each_root_target(struct vt_graph *graph, size_t index, vt_target
         seed->type ? vt_type_by_id(graph->resolver.types, seed->type) : NULL;
     if (!graph->splits_seeds || !type || type->list)
         return task(context,
-                    &(const struct vt_target){seed->host, seed->bytes, type, seed->single});
+                    &(const struct vt_target){seed->host, seed->bytes, type, seed->single, false});
     for (uint64_t host = seed->host; host < vt_end(seed); host += type->size)
-        VT_TRY(task(context, &(const struct vt_target){host, type->size, type, true}));
+        VT_TRY(task(context, &(const struct vt_target){host, type->size, type, true, false}));
     return VTFIX_OK;
 }

@@ -13,6 +13,11 @@ struct vt_target {
     uint64_t bytes;
     const struct vt_type *type; /* NULL for plain data; it may be abstract */
     bool single;
+    bool is_vector; /* an array that the pointer owns alone */
+};
+
+enum {
+    VT_COMPARED = 256
 };
 
 struct vt_graph {
@@ -30,15 +35,16 @@ struct vt_graph {
                          struct vt_target *target);
     /* If set, it says whether `clip` leaves alone all that starts in these bytes. */
     bool (*is_clear)(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
-    const vtfix_mirror *mirror; /* for those two */
-    void *clip_context;
-    bool fenced; /* all that is reached must lie in `known` */
+    /* If set, it says whether an object's pointers are to be left unfollowed, and then its size. */
+    bool (*prunes)(const struct vt_graph *graph, const struct vt_item *item, uint64_t parent,
+                   size_t *size);
+    const vtfix_mirror *mirror; /* for those three */
+    void *context;
+    /* If set, objects in a lower mirror are compared with its record. This remembers so many. */
+    _Atomic uint64_t *compared;
 };
 
 vtfix_status vt_fail_leaving(uint64_t pointer, uint64_t bytes, bool starts_inside);
-
-/* Refuses bytes that are outside a fenced graph's index. */
-vtfix_status vt_check_fence(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
 
 /* The stretches of address space that a thread has found to hold no device memory. */
 struct vt_readable {
@@ -81,7 +87,7 @@ static inline vtfix_status vt_identify_host(const struct vt_graph *graph, uint64
     if (reason || !entry)
         return resolver->explain(resolver->registry, &(const struct vt_fault){key, 0, 0, reason});
     *target = (struct vt_target){key_address - entry->dispatch_offset, entry->type->size,
-                                 entry->type, true};
+                                 entry->type, true, false};
     return vt_check_object_at(graph, entry->type, target->host);
 }
 

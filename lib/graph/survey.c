@@ -179,7 +179,7 @@ static vtfix_status collect_extras(struct ordering *ordering, struct vt_page *pa
         const uint64_t *word = vt_find_mark(&survey->marks, VT_STARTS, it->host);
         const struct vt_block *first = &survey->blocks.items[vt_rank(word, it->host) - 1];
         if (first->host == it->host && first->bytes == it->bytes && first->type == it->type &&
-            first->single == it->single)
+            first->single == it->single && first->is_vector >= it->is_vector)
             continue;
         vt_lock(&ordering->lock);
         status = VT_PUSH(&ordering->extras, block_of(*it));
@@ -218,7 +218,10 @@ static int compare_blocks(const void *left, const void *right)
         return a->host < b->host ? -1 : 1;
     if (a->bytes != b->bytes)
         return a->bytes > b->bytes ? -1 : 1;
-    return a->type != b->type ? (int)b->type - (int)a->type : (int)b->single - (int)a->single;
+    if (a->type != b->type)
+        return (int)b->type - (int)a->type;
+    return a->is_vector != b->is_vector ? (int)b->is_vector - (int)a->is_vector
+                                        : (int)b->single - (int)a->single;
 }
 
 /* Merges from the back, in place, and lowers `first` to before the first extra. */
@@ -235,61 +238,6 @@ static vtfix_status insert_extras(vt_blocks *blocks, vt_blocks *extras, size_t *
     }
     *first = VT_MIN(*first, left - (left != 0));
     return VTFIX_OK;
-}
-
-static vtfix_status refuse_host_field(struct vt_graph *graph, const struct vt_block *block,
-                                      const struct vt_block *inner)
-{
-    const struct vt_types *types = graph->resolver.types;
-    const struct vt_item item = vt_item_at(types, block, inner->host);
-    const size_t offset = inner->host - item.host;
-    const struct vt_slot *slot = vt_slot_in(item.type, offset, 1);
-    if (!slot || slot->kind != VTFIX_SLOT_HOST_FIELD || inner->bytes >= item.bytes ||
-        offset + inner->bytes > slot->offset + slot->size ||
-        (inner->type && (vt_type_by_id(types, inner->type)->flags & VT_TYPE_HOST_FIELDS)))
-        return VTFIX_OK;
-    return vt_fail_at(graph, &item, offset,
-                      VT_FAIL(VTFIX_ERROR_POINTER,
-                              "a pointer leads into this host-only field, which is zero on the "
-                              "device"));
-}
-
-/* `other` starts inside `block`. */
-static vtfix_status absorb(struct vt_graph *graph, struct vt_index *index, struct vt_block *block,
-                           const struct vt_block *other)
-{
-    const bool inside = vt_end(other) <= vt_end(block);
-    const bool in_step = vt_in_step(index->types, block, other);
-    if (!inside || other->type || !block->type)
-        vt_set_device(block,
-                      VT_MAX(vt_alignment(index->types, block), vt_alignment(index->types, other)));
-    block->alone |= !in_step;
-    if (!in_step && block->type)
-        VT_TRY(refuse_host_field(graph, block, other));
-    if (!in_step)
-        VT_TRY(vt_nest(index, *other, NULL));
-    if (inside)
-        return VTFIX_OK;
-    if (!in_step) {
-        VT_TRY(vt_nest(index, *block, NULL));
-        block->type = VT_PLAIN_DATA;
-    }
-    block->single = false;
-    block->bytes = vt_end(other) - block->host;
-    return VTFIX_OK;
-}
-
-static vtfix_status merge(struct vt_graph *graph, struct vt_survey *survey, size_t last)
-{
-    struct vt_block *blocks = survey->blocks.items;
-    for (size_t i = last + 1; i < survey->blocks.count; i++) {
-        if (blocks[i].host < vt_end(&blocks[last]))
-            VT_TRY(absorb(graph, &survey->index, &blocks[last], &blocks[i]));
-        else
-            blocks[++last] = blocks[i];
-    }
-    survey->blocks.count = last + 1;
-    return VT_RESERVE(&survey->blocks, last + 1);
 }
 
 /* After a merge. Where blocks share a mark, a rank is only the least that the place can be. */
@@ -319,7 +267,7 @@ static vtfix_status glue_seams(struct ordering *ordering, struct vt_page *page, 
     for (const struct vt_extent *it = page->extents; it != page->extents + page->count; it++) {
         const size_t after = !it->bytes && it->single ? VT_COUNT_UP_TO(blocks, it->host) : 0;
         if (after && blocks->items[after - 1].host == it->host)
-            __atomic_store_n(&blocks->items[after - 1].link_low, 1, __ATOMIC_RELAXED);
+            __atomic_store_n(&blocks->items[after - 1].is_glued, 1, __ATOMIC_RELAXED);
     }
     return VTFIX_OK;
 }
@@ -354,7 +302,7 @@ static vtfix_status order(struct ordering *ordering, struct vt_graph *graph,
     survey->largest = first == SIZE_MAX ? ordering->largest : VT_MAX_BYTES;
     if (first == SIZE_MAX)
         return VTFIX_OK;
-    VT_TRY(merge(graph, survey, first));
+    VT_TRY(vt_merge_overlaps(graph, survey, first));
     return vt_workers_run(workers, ordering->parts, rank_again, ordering);
 }
 
@@ -375,7 +323,8 @@ vtfix_status vt_survey(struct vt_graph *graph, struct vt_workers *workers, struc
     VT_RELEASE(&ordering.leaves);
     VT_RELEASE(&ordering.extras);
     VT_RELEASE(&survey->pages);
-    return status;
+    return status || !survey->index.parents.count ? status
+                                                  : vt_check_parents(graph, &survey->index);
 }
 
 void vt_survey_free(struct vt_survey *survey)

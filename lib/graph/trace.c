@@ -35,29 +35,12 @@ static vtfix_status make_room(struct vt_trace *trace)
     return VTFIX_OK;
 }
 
-/* Where a mirror has other bytes than the pointer says, that is the better thing to tell. */
-static vtfix_status resolve(const struct vt_graph *graph, struct vt_target *target)
-{
-    const struct vt_type *type = target->type;
-    const uint64_t host = target->host;
-    if (!type || type->first_dispatch == SIZE_MAX)
-        return VTFIX_OK;
-    if (graph->fenced && !vt_fits(graph->known, type, host)) {
-        struct vt_target whole = {0};
-        if (vt_identify_host(graph, host + type->first_dispatch, &whole) ||
-            (type->size && whole.type != type))
-            return vt_fail_misfit(type, host);
-    }
-    if (type->size)
-        return VTFIX_OK;
-    VT_TRY(vt_identify_host(graph, host + type->first_dispatch, target));
-    return vt_check_fence(graph, target->host,
-                          target->type->flags & VT_TYPE_CALLBACKS ? 1 : target->bytes);
-}
-
 static vtfix_status add_step(struct vt_trace *trace, struct vt_step step, size_t *index)
 {
-    VT_TRY(resolve(trace->graph, &step.target));
+    const struct vt_type *type = step.target.type;
+    if (type && !type->size)
+        VT_TRY(
+            vt_identify_host(trace->graph, step.target.host + type->first_dispatch, &step.target));
     VT_TRY(make_room(trace));
     size_t *cell = cell_of(trace, &step.target);
     step.size = step.target.bytes;
@@ -80,7 +63,7 @@ static const void *parent_of(struct vt_visitor *visitor)
     const uint64_t parent = trace->steps.items[trace->scanned].parent;
     if (parent || !trace->graph->seed_count)
         return (const void *)parent;
-    return (const void *)vt_parent_of(trace->graph->known, visitor->item.host);
+    return (const void *)vt_held_parent_of(trace->graph->known, visitor->item.host);
 }
 
 static vtfix_status follow(struct vt_trace *trace, const struct vt_slot *slot, uint64_t pointer)
@@ -131,7 +114,6 @@ static vtfix_status scan_piece(void *context, uint64_t host, size_t count)
 
 static vtfix_status scan_step(struct vt_trace *trace)
 {
-    const struct vt_graph *graph = trace->graph;
     const struct vt_target target = trace->steps.items[trace->scanned].target;
     if (!target.type || !target.type->slot_count)
         return VTFIX_OK;
@@ -140,8 +122,7 @@ static vtfix_status scan_step(struct vt_trace *trace)
                               target.bytes / target.type->size, scan_piece, trace);
     VT_TRY(scan_item(trace, &(const struct vt_item){target.type, target.host, VT_MAX_BYTES, true}));
     trace->steps.items[trace->scanned].size = trace->visitor.size;
-    trace->at.offset = VT_NO_OFFSET;
-    return vt_check_fence(graph, target.host, trace->visitor.size);
+    return VTFIX_OK;
 }
 
 vtfix_status vt_trace(struct vt_trace *trace, size_t limit)
@@ -187,7 +168,8 @@ static void write_step(char *text, const struct vt_trace *trace, const struct vt
     const struct vt_item item = {target->type, place->object,
                                  target->single ? VT_MAX_BYTES : target->type->size,
                                  target->single};
-    const uint64_t parent = is_root && !root ? vt_parent_of(graph->known, item.host) : step->parent;
+    const uint64_t parent =
+        is_root && !root ? vt_held_parent_of(graph->known, item.host) : step->parent;
     vt_name_visited(text, VT_PATH_SIZE, &graph->resolver, &item, parent, place->offset);
 }
 
@@ -235,6 +217,20 @@ vtfix_status vt_fail_at(struct vt_graph *graph, const struct vt_item *item, size
     if (!*path)
         vt_name_slot(path, sizeof path, item->type, offset);
     return VT_FAIL(status, "%s: %s", path, reason);
+}
+
+vtfix_status vt_fail_in(struct vt_graph *graph, uint64_t host, vtfix_status status)
+{
+    char reason[VT_MESSAGE_SIZE];
+    char path[VT_PATH_SIZE] = "";
+    snprintf(reason, sizeof reason, "%s", vtfix_last_error());
+    struct vt_trace trace = {.graph = graph};
+    (void)vt_trace(&trace, SIZE_MAX);
+    for (size_t i = 0; i < trace.steps.count && !*path; i++)
+        if (host - trace.steps.items[i].target.host < trace.steps.items[i].size)
+            vt_write_path(path, &trace, trace.steps.items[i].origin);
+    vt_trace_free(&trace);
+    return VT_FAIL(status, "%s: %s", *path ? path : "root", reason);
 }
 
 vtfix_status vt_retrace(struct vt_graph *graph, vtfix_status status)

@@ -58,6 +58,9 @@ void vt_write_path(char *text, const struct vt_trace *trace, struct vt_origin pl
 vtfix_status vt_fail_at(struct vt_graph *graph, const struct vt_item *item, size_t offset,
                         vtfix_status status);
 
+/* The same for the pointer that leads to the byte at `host`. */
+vtfix_status vt_fail_in(struct vt_graph *graph, uint64_t host, vtfix_status status);
+
 /* After a walk has failed: the fault nearest to a root, whatever the threads met, with its path. */
 vtfix_status vt_retrace(struct vt_graph *graph, vtfix_status status);
 

@@ -33,16 +33,13 @@ static struct vt_page *take_page(struct vt_walker *walker)
 
 static bool wants_threads(const struct vt_walk_state *walk)
 {
-    return walk->stacked >= WIDE_PAGES &&
-           walk->page_count >= (vt_looks_up_each(walk->graph) ? WIDE_PAGES * 2 : LARGE_PAGES) &&
-           walk->threads > 1;
+    return walk->stacked >= WIDE_PAGES && walk->page_count >= LARGE_PAGES && walk->threads > 1;
 }
 
 static size_t threads_wanted(const struct vt_walk_state *walk)
 {
-    return walk->page_count < VAST_PAGES && !vt_looks_up_each(walk->graph)
-               ? VT_MIN((size_t)walk->threads, (size_t)FEW_THREADS)
-               : walk->threads;
+    return walk->page_count < VAST_PAGES ? VT_MIN((size_t)walk->threads, (size_t)FEW_THREADS)
+                                         : walk->threads;
 }
 
 /* False if the walk is over, or so narrow that this thread had better leave. */
@@ -140,40 +137,8 @@ static bool has_own_work(const struct vt_walk_state *walk, size_t first)
     return false;
 }
 
-/* Marks the fence's starts among the companions. Each part has whole leaves. */
-static vtfix_status mark_fence(void *context, size_t part)
-{
-    const struct vt_walk_state *walk = context;
-    const struct vt_block_set *set = &walk->graph->known->blocks;
-    const size_t parts = walk->fence_parts;
-    uint64_t edges[2] = {0, UINT64_MAX};
-    for (size_t i = !part; i < 2 && part + i < parts; i++)
-        edges[i] = set->keys.items[set->keys.count * (part + i) / parts] >> VT_LEAF_BITS
-                                                                                << VT_LEAF_BITS;
-    struct vt_cursor cursor;
-    uint64_t *word = NULL;
-    uint64_t last = 0;
-    VT_EACH_BLOCK (block, &cursor, set, edges[0], edges[1]) {
-        __builtin_prefetch(block + VT_STREAM_AHEAD);
-        if (block->host < edges[0] || block->host % VT_WORD)
-            continue;
-        if (!word || (last ^ block->host) >> VT_WORD_BITS)
-            VT_TRY(vt_make_mark(&walk->survey->marks, &walk->survey->scratch[part], VT_STARTS,
-                                last = block->host, &word));
-        word[1] |= vt_mark_bit(block->host);
-    }
-    return VTFIX_OK;
-}
-
 static vtfix_status spread(struct vt_walk_state *walk, struct vt_workers *workers)
 {
-    struct vt_graph *graph = walk->graph;
-    if (graph->fenced && (!graph->clip || graph->is_clear)) {
-        walk->fence_parts =
-            VT_MIN(graph->known->blocks.keys.count / 256 + 1, (size_t)walk->threads);
-        vt_workers_grow(workers, walk->fence_parts);
-        VT_TRY(vt_workers_run(workers, walk->fence_parts, mark_fence, walk));
-    }
     VT_TRY(vt_walker_new(walk, 0));
     VT_TRY(vt_walker_take_roots(walk->walkers[0]));
     while (walk->stacked || has_own_work(walk, 0)) {

@@ -19,14 +19,15 @@ struct vt_extent {
             uint64_t bytes : VT_BYTES_BITS;
             uint64_t type : VT_TYPE_ID_BITS;
             uint64_t single : 1;
+            uint64_t is_vector : 1;
             uint64_t marked : 1; /* the mark at `host` among the starts is this one's */
             uint64_t piece : 1;  /* of an array that is there whole too */
         };
-        uint64_t bits; /* up to `single`, as a block's */
+        uint64_t bits; /* up to `is_vector`, as a block's */
     };
 };
 
-#define VT_MARKED_BIT (VT_SINGLE_BIT << 1)
+#define VT_MARKED_BIT (VT_VECTOR_BIT << 1)
 
 struct vt_page {
     struct vt_page *next_made;
@@ -42,11 +43,11 @@ enum {
     VT_MET_UNFOLLOWED = 1,
     VT_MET_BORROWED = 2, /* a slot that may point just past its target, even if it is NULL */
     VT_MET_UNIQUE = 4,
-    VT_MET_SHARED = 8,
+    VT_MET_VIEW = 8, /* a slot that may point into plain data or a list that it does not own */
     VT_MET_UNMARKED = 16,
     VT_MET_FALSE_START = 32,
     VT_MET_EMPTY_ARRAY = 64,
-    VT_MET_ELEMENTS = 128 /* times the alignment that those of some plain data may need */
+    VT_MET_PRUNED = 128
 };
 
 /* A walk and its results. All zero is an empty one. */

@@ -65,24 +65,14 @@ static inline vtfix_status enqueue(struct vt_walker *walker, struct vt_extent ex
     return VTFIX_OK;
 }
 
-/* The companions hold the starts of the fence's blocks, which are safe to read. */
-static inline vtfix_status check_key_fence(const struct vt_walk_state *walk, const uint64_t *word,
-                                           uint64_t key)
-{
-    return word[1] & vt_mark_bit(key) ? VTFIX_OK : vt_check_fence(walk->graph, key, VT_WORD);
-}
-
 static vtfix_status settle_claims(struct vt_walker *walker)
 {
     const struct vt_walk_state *walk = walker->walk;
     const struct vt_pending_mark *const end = walker->claims + walker->claim_count;
     walker->claim_count = 0;
     for (const struct vt_pending_mark *claim = walker->claims; claim != end; claim++) {
-        if (!vt_claim(claim->word, claim->extent.host, walk->alone))
-            continue;
-        if (walk->graph->fenced && claim->extent.marked)
-            VT_TRY(check_key_fence(walk, claim->word, claim->extent.host));
-        VT_TRY(enqueue(walker, claim->extent, claim->parent));
+        if (vt_claim(claim->word, claim->extent.host, walk->alone))
+            VT_TRY(enqueue(walker, claim->extent, claim->parent));
     }
     return VTFIX_OK;
 }
@@ -129,7 +119,8 @@ static vtfix_status add_target(struct vt_walker *walker, const struct vt_target 
     const uint64_t id = type ? type->id : VT_PLAIN_DATA;
     const struct vt_extent extent = {.host = target->host,
                                      .bits = target->bytes | id << VT_BYTES_BITS |
-                                             (target->single ? VT_SINGLE_BIT : 0)};
+                                             (target->single ? VT_SINGLE_BIT : 0) |
+                                             (target->is_vector ? VT_VECTOR_BIT : 0)};
     walker->met |= VT_MET_UNMARKED;
     if (type && !type->list && !(type->flags & VT_TYPE_CALLBACKS))
         parent = 0;
@@ -159,9 +150,6 @@ follow_any(struct vt_walker *walker, const struct vt_slot *slot, uint64_t pointe
     struct vt_target target;
     VT_TRY(
         vt_reach(walker->walk->graph, &walker->readable, &walker->visitor, slot, pointer, &target));
-    if (target.bytes && !target.type)
-        walker->met |= (unsigned)VT_MET_ELEMENTS
-                       << __builtin_ctzll(slot->element_size | _Alignof(max_align_t));
     if (target.bytes)
         return add_target(walker, &target, holder_of(walker, slot));
     if (!target.host || walker->walk->graph->known->blocks.leaves.count)
@@ -192,21 +180,31 @@ static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot
                                   walk->has_callbacks ? holder_of(walker, slot) : 0)
                     : follow_any(walker, slot, pointer);
     }
-    const uint64_t *near = vt_find_mark(marks, graph->fenced ? VT_STARTS : vt_plane(type, 0), host);
-    if (!near || (graph->fenced && !(near[1] & vt_mark_bit(host))))
+    if (!vt_find_mark(marks, vt_plane(type, 0), host))
         return follow_any(walker, slot, pointer);
     __builtin_prefetch((const void *)host);
-    return add_target(walker, &(const struct vt_target){host, type->size, type, true},
+    return add_target(walker, &(const struct vt_target){host, type->size, type, true, false},
                       holder_of(walker, slot));
 }
 
-static unsigned met_in(const struct vt_slot *slot)
+static vtfix_status note_pointer_slot(struct vt_walker *walker, const struct vt_slot *slot)
 {
+    const struct vt_visitor *visitor = &walker->visitor;
     const unsigned flags = slot->flags;
+    struct vt_type *type = NULL;
     if (flags & VTFIX_POINTER_BORROWED)
-        return VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
-    return (flags & VTFIX_POINTER_UNIQUE ? VT_MET_UNIQUE : 0) |
-           (flags & VTFIX_POINTER_SHARED ? VT_MET_SHARED : 0);
+        walker->met |= VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
+    if (flags & VTFIX_POINTER_UNIQUE)
+        walker->met |= VT_MET_UNIQUE;
+    /* A short string points to itself. */
+    if ((walker->met & VT_MET_VIEW) || (flags & VTFIX_POINTER_UNIQUE) ||
+        ((flags & VTFIX_POINTER_FIXED) &&
+         vt_load(visitor->object + slot->offset) - visitor->item.host < visitor->size))
+        return VTFIX_OK;
+    if (slot->target && !(flags & VTFIX_POINTER_LIST))
+        VT_TRY(vt_type_of(visitor->resolver->types, slot->target, false, &type));
+    walker->met |= !type || type->is_data ? VT_MET_VIEW : 0;
+    return VTFIX_OK;
 }
 
 /* Tables are checked here, so that no pointer of a mistaken object is followed, and functions, so
@@ -215,9 +213,9 @@ static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt
 {
     struct vt_walker *walker = (struct vt_walker *)visitor;
     const size_t end = slot->offset + slot->size;
-    if (slot->flags)
-        walker->met |= met_in(slot);
-    if (slot->kind > VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
+    if (slot->kind == VTFIX_SLOT_POINTER)
+        VT_TRY(note_pointer_slot(walker, slot));
+    if (!vt_holds_address(slot) || (slot->flags & VTFIX_POINTER_BORROWED))
         return VTFIX_OK;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
@@ -232,9 +230,9 @@ static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt
 static const void *note_parent(struct vt_visitor *visitor)
 {
     struct vt_walker *walker = (struct vt_walker *)visitor;
-    const struct vt_parent_note note = {visitor->item.host, walker->parent};
+    struct vt_parent_note note = {visitor->item.host, walker->parent};
     if (!note.parent && walker->walk->graph->seed_count)
-        return (const void *)vt_parent_of(walker->walk->graph->known, note.object);
+        note.parent = vt_held_parent_of(walker->walk->graph->known, note.object);
     walker->parent_lost |= note.parent && VT_PUSH(&walker->parents, note);
     return (const void *)note.parent;
 }
@@ -262,8 +260,12 @@ static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_exten
     struct vt_item item = {type, extent->host, extent->single ? VT_MAX_BYTES : type->size,
                            extent->single};
     const uint64_t end = extent->host + extent->bytes;
+    const struct vt_graph *graph = walker->walk->graph;
     do {
-        VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_slot));
+        if (graph->prunes && graph->prunes(graph, &item, walker->parent, &walker->visitor.size))
+            walker->met |= VT_MET_PRUNED;
+        else
+            VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_slot));
         item.host += item.bytes;
     } while (item.host < end);
     if (item.single && (type->flags & VT_TYPE_CALLBACKS))
@@ -310,7 +312,7 @@ static vtfix_status clip_key(struct vt_walker *walker, uint64_t key, bool *clipp
     } any = {{.alignment = VT_WORD, .slot_count = 1, .name = "object"},
              {.size = VT_WORD, .kind = VTFIX_SLOT_DISPATCH}};
     const struct vt_graph *graph = walker->walk->graph;
-    struct vt_target target = {key, VT_WORD, &any.type, true};
+    struct vt_target target = {key, VT_WORD, &any.type, true, false};
     const uint64_t page = key / CLEAR_BYTES;
     const bool is_clear = graph->is_clear(graph, page * CLEAR_BYTES, CLEAR_BYTES);
     if (is_clear)
@@ -330,7 +332,6 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64
     const struct vt_walk_state *walk = walker->walk;
     struct vt_marks *marks = &walk->survey->marks;
     const bool alone = walk->alone;
-    const bool fenced = walk->graph->fenced;
     const bool clips = walk->graph->clip;
     uint64_t *words[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS];
     for (size_t i = 0; i < count; i++) {
@@ -356,8 +357,6 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64
                 VT_TRY(clip_key(walker, pointers[i], &clipped));
             if (clipped)
                 continue;
-            if (fenced)
-                VT_TRY(check_key_fence(walk, words[i], pointers[i]));
             next->host = pointers[i];
             next++->bits = VT_MARKED_BIT;
         }
@@ -373,23 +372,15 @@ scan_generally(struct vt_walker *walker, struct vt_extent *extent, uint64_t pare
     return scan_extent(walker, extent);
 }
 
-static void prefetch_targets(const struct vt_graph *graph, const struct vt_extent *extent)
-{
-    const struct vt_type *type =
-        extent->type ? vt_type_by_id(graph->resolver.types, extent->type) : NULL;
-    for (size_t i = 0; type && type->simple.exists && i < type->simple.pointer_count; i++)
-        vt_set_prefetch(&graph->known->blocks,
-                        vt_load((const char *)extent->host + type->simple.offsets[i]));
-}
-
 vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
 {
     const uint32_t first = page->scanned;
     const uint32_t end = page->scanned = page->count;
     const uint64_t *parents = page->parents;
     const struct vt_job job = walker->visitor.job;
-    const bool needs_parents = walker->walk->has_callbacks;
-    const bool looks_up = vt_looks_up_each(walker->walk->graph);
+    const struct vt_graph *graph = walker->walk->graph;
+    const bool is_general =
+        walker->walk->has_callbacks || graph->prunes || (graph->clip && !graph->is_clear);
     uint64_t pointers[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS + 1];
     size_t count = 0;
     size_t bytes = 0;
@@ -400,10 +391,8 @@ vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
             __builtin_prefetch((const char *)page->extents[ahead].host);
             __builtin_prefetch((const char *)page->extents[ahead].host + 3 * (size_t)VT_WORD - 1);
         }
-        if (looks_up && i + LOOK_AHEAD / 2 < end)
-            prefetch_targets(walker->walk->graph, &page->extents[i + LOOK_AHEAD / 2]);
         struct vt_extent *extent = &page->extents[i];
-        const bool may_be_simple = extent->bits == VT_MARKED_BIT && !needs_parents && !looks_up;
+        const bool may_be_simple = extent->bits == VT_MARKED_BIT && !is_general;
         if (may_be_simple && vt_load((const void *)extent->host) != table)
             type = simple_type(&job, table = vt_load((const void *)extent->host));
         if (may_be_simple && type && list_pointers(type, extent->host, pointers, &count)) {
@@ -435,14 +424,7 @@ vtfix_status vt_walker_new(struct vt_walk_state *walk, size_t index)
 
 static vtfix_status add_root_target(void *context, const struct vt_target *target)
 {
-    struct vt_walker *walker = context;
-    if (!vt_looks_up_each(walker->walk->graph) || !target->single)
-        return add_target(walker, target, 0);
-    /* Nothing leads back to it, since it is live, so it needs no mark of its own. */
-    const struct vt_extent seed = {.host = target->host,
-                                   .bits = single_bits(target->type, target->bytes)};
-    walker->met |= VT_MET_UNMARKED;
-    return enqueue(walker, seed, 0);
+    return add_target(context, target, 0);
 }
 
 vtfix_status vt_walker_take_roots(struct vt_walker *walker)

@@ -48,7 +48,6 @@ struct vt_walk_state {
     bool alone;
     bool has_callbacks; /* some type that a table stands for has */
     size_t next_weighing;
-    size_t fence_parts;
 
     _Alignas(VT_CACHE_LINE) atomic_bool lock;
     struct vt_page *stack;
@@ -59,13 +58,6 @@ struct vt_walk_state {
     atomic_size_t found_bytes;
     atomic_bool stop;
 };
-
-/* A graph that clips at every pointer looks each up in its index, which takes several times as
- * long. */
-static inline bool vt_looks_up_each(const struct vt_graph *graph)
-{
-    return graph->clip && !graph->is_clear;
-}
 
 /* Makes the walker with that index, unless it exists. */
 vtfix_status vt_walker_new(struct vt_walk_state *walk, size_t index);

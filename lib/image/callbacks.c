@@ -77,7 +77,7 @@ static uint64_t code_to_view(const struct view *view, uint64_t code)
     if (!cell)
         return code;
     const uint64_t host = vt_acquire(&cell->to[VTFIX_HOST]);
-    const vtfix_module *module = vt_registry_module(view->image->mirror->registry);
+    const vtfix_module *module = vt_registry_module(vt_holdings(view->image->mirror)->registry);
     return host ? host : (uint64_t)module->entries[cell->entry].twin;
 }
 
@@ -141,8 +141,8 @@ static vtfix_status make_view(struct view *view)
         char *copy = in_view(view, span->host);
         VT_TRY(
             VT_PUSH(&view->inverse, ((struct vt_region){(uint64_t)copy, span->bytes, span->host})));
-        VT_TRY(vt_transfer_bytes(vt_registry_pool(image->mirror->registry), VTFIX_HOST, copy,
-                                 (const void *)span->host, span->bytes));
+        VT_TRY(vt_transfer_bytes(vt_registry_pool(vt_holdings(image->mirror)->registry), VTFIX_HOST,
+                                 copy, (const void *)span->host, span->bytes));
     }
     for (size_t i = 0; i < tables->runs.count; i++)
         if (vt_run_flags(tables, &tables->runs.items[i]))
@@ -410,7 +410,7 @@ static vtfix_status ask_all(struct view *view)
 
 vtfix_status vt_run_callbacks(struct vt_image *image)
 {
-    struct view view = {.image = image, .graph = vt_graph_of(image->mirror, true)};
+    struct view view = {.image = image, .graph = vt_graph_of(image->mirror)};
     sort_extras(&image->tables);
     vtfix_status status = make_view(&view);
     if (!status)

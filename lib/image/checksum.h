@@ -1,6 +1,6 @@
 /* CRC-32C, in a form that threads can share. */
-#ifndef VT_CHECKSUM_H
-#define VT_CHECKSUM_H
+#ifndef VT_IMAGE_CHECKSUM_H
+#define VT_IMAGE_CHECKSUM_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,8 +2,17 @@
 #ifndef VT_IMAGE_H
 #define VT_IMAGE_H
 
+#include "kernels/image.h"
 #include "lib/image/format.h"
 #include "lib/mirror/mirror.h"
+
+typedef VT_VECTOR(struct vt_image_run) vt_image_runs;
+
+/* A loaded mirror has these in place of an index. NULL for any other. */
+static inline const vt_image_runs *vt_loaded_runs(const vtfix_mirror *mirror)
+{
+    return vt_holdings(mirror)->kind->send ? NULL : vt_holdings(mirror)->state;
+}
 
 /* An image's type, and the program's that it must equal. */
 struct vt_pairing {
@@ -72,8 +81,8 @@ vtfix_status vt_check_roots(const struct vt_image *image);
 
 /* ---- runs.c ---- */
 
-/* Makes the runs, with ids for types, the spans and the size of the data. Blocks with slots that
- * are not live are left out unless `all` is set, and `skipped` says whether there are any. */
+/* Makes the runs, with ids for types, the spans and the size of the data. Orphans
+ * are left out unless `all` is set, and `skipped` says whether there are any. */
 vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped);
 
 /* ---- types.c ---- */

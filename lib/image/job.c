@@ -89,7 +89,7 @@ static vtfix_status fail_reason(const struct vt_image *image, const struct vt_fa
                        " bytes; supply that again in the options",
                        binding, image->tables.bindings.items[binding]);
     if (fault->reason < VT_BAD_WORD)
-        return vt_fail_reason(image->mirror->registry, fault);
+        return vt_fail_reason(vt_holdings(image->mirror)->registry, fault);
     if (fault->reason == VT_BAD_WORD)
         return VT_FAIL(VTFIX_ERROR_POINTER, "its word, %#" PRIx64 ", stands for nothing",
                        fault->value);
@@ -210,14 +210,14 @@ static vtfix_status launch(const struct vt_image *image, struct vt_job job, uint
 {
     struct vt_tally tally = {0};
     job.flags = flags;
-    VT_TRY(vt_launch_now(image->mirror->registry, &job, NULL, false, &tally));
+    VT_TRY(vt_launch_now(vt_holdings(image->mirror)->registry, &job, NULL, false, &tally));
     return tally.count[VT_FAULTY] ? fail_object(image, &tally) : VTFIX_OK;
 }
 
 static vtfix_status run_passes(struct vt_image *image, struct vt_job job, struct packing *packing,
                                bool relocates)
 {
-    struct vt_pool *pool = vt_registry_pool(image->mirror->registry);
+    struct vt_pool *pool = vt_registry_pool(vt_holdings(image->mirror)->registry);
     job.image = pack_job(image, packing);
     VT_TRY(vt_transfer_bytes(pool, VTFIX_DEVICE, packing->device, packing->staged, packing->bytes));
     if (relocates)
@@ -231,8 +231,8 @@ static vtfix_status run_passes(struct vt_image *image, struct vt_job job, struct
 
 vtfix_status vt_run_image(struct vt_image *image, bool relocates)
 {
-    struct vt_device *device = vt_registry_device(image->mirror->registry);
-    struct vt_job job = vt_host_job(image->mirror->registry, VTFIX_DEVICE);
+    struct vt_device *device = vt_registry_device(vt_holdings(image->mirror)->registry);
+    struct vt_job job = vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE);
     struct packing packing = {0};
     job.count = vt_image_job_of(image).object_count + image->tables.extras.count;
     job.objects_per_thread = 1;

@@ -26,7 +26,8 @@ static vtfix_status match_root(struct vt_image *image, size_t index, vtfix_run w
     struct vt_type *type = NULL;
     if (!wanted.type)
         return VT_FAIL_NULL("its type");
-    VT_TRY(vt_type_of(vt_registry_types(image->mirror->registry), wanted.type, list, &type));
+    VT_TRY(vt_type_of(vt_registry_types(vt_holdings(image->mirror)->registry), wanted.type, list,
+                      &type));
     if (index >= tables->roots.count)
         return VTFIX_OK;
     const struct vt_image_root *root = &tables->roots.items[index];
@@ -89,7 +90,7 @@ static vtfix_status take_bindings(vtfix_mirror *mirror, const struct vt_tables *
             return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                            "binding %zu has %zu bytes, and had none when the image was saved", i,
                            given.bytes);
-        VT_TRY(VT_PUSH(&mirror->given_bindings,
+        VT_TRY(VT_PUSH(&vt_holdings(mirror)->given_bindings,
                        ((struct vt_region){(uint64_t)given.host, bytes, (uint64_t)given.device})));
     }
     return VTFIX_OK;
@@ -99,7 +100,7 @@ static vtfix_status take_bindings(vtfix_mirror *mirror, const struct vt_tables *
 static vtfix_status place(struct vt_image *image, uint64_t device)
 {
     struct vt_tables *tables = &image->tables;
-    const vt_regions *bindings = &image->mirror->given_bindings;
+    const vt_regions *bindings = &vt_holdings(image->mirror)->given_bindings;
     const uint64_t bytes = tables->header.data_bytes - VT_WORD;
     const uint64_t entries = tables->entries.count;
     VT_TRY(VT_RESERVE(&image->spaces, VT_BINDING_SPACES + bindings->count));
@@ -139,8 +140,8 @@ static vtfix_status copy_data(const struct vt_image *image, const struct vt_medi
                                          .step = VT_CHUNK_BYTES,
                                          .task = read_chunk,
                                          .context = &reading};
-    VT_TRY(
-        vt_transfer_chunks(vt_registry_pool(image->mirror->registry), image->workers, &transfer));
+    VT_TRY(vt_transfer_chunks(vt_registry_pool(vt_holdings(image->mirror)->registry),
+                              image->workers, &transfer));
     return vt_judge_data(reading.header, reading.remainder);
 }
 
@@ -149,21 +150,24 @@ static vtfix_status keep(vtfix_mirror *mirror, struct vt_image *image)
 {
     struct vt_tables *tables = &image->tables;
     VT_TRY(vt_outdate_contents(mirror));
-    VT_TRY(VT_RESERVE(&mirror->roots, tables->roots.count));
+    VT_TRY(VT_RESERVE(&vt_holdings(mirror)->roots, tables->roots.count));
     for (size_t i = 0; i < tables->roots.count; i++) {
         const struct vt_image_root *root = &tables->roots.items[i];
         const struct vt_type *type = image->locals.items[root->type - 1];
         const vtfix_run run = {type->declared, root->count, type->list ? 0 : root->stride,
                                type->list ? VTFIX_RUN_LIST : 0};
-        mirror->roots.items[mirror->roots.count++] = (vtfix_root){(const void *)root->objects, run};
+        vt_holdings(mirror)->roots.items[vt_holdings(mirror)->roots.count++] =
+            (vtfix_root){(const void *)root->objects, run};
     }
-    VT_TRY(VT_RESERVE(&mirror->loaded_runs, tables->runs.count));
+    vt_image_runs *runs = vt_holdings(mirror)->state = calloc(1, sizeof *runs);
+    if (!runs)
+        return VT_FAIL_MEMORY();
+    VT_TRY(VT_RESERVE(runs, tables->runs.count));
     for (size_t i = 0; i < tables->runs.count; i++) {
         struct vt_image_run run = tables->runs.items[i];
         run.type = run.type ? image->locals.items[run.type - 1]->id : VT_PLAIN_DATA;
-        mirror->loaded_runs.items[mirror->loaded_runs.count++] = run;
+        runs->items[runs->count++] = run;
     }
-    mirror->is_loaded = true;
     return VTFIX_OK;
 }
 
@@ -174,14 +178,16 @@ static vtfix_status load_into(vtfix_mirror *mirror, struct vt_image *image,
     const struct vt_image_header *header = &image->tables.header;
     uint64_t device = 0;
     if (medium->memory)
-        VT_TRY(vt_check_host_memory(mirror->registry, medium->memory, medium->bytes));
+        VT_TRY(vt_check_host_memory(vt_holdings(mirror)->registry, medium->memory, medium->bytes));
     VT_TRY(vt_read_tables(&image->tables, medium));
     VT_TRY(match(image, request));
     VT_TRY(take_bindings(mirror, &image->tables, request));
     /* Files are what gets damaged, and that is worth knowing before room is made for one. */
     if (medium->path)
-        VT_TRY(vt_check_data(header, medium, vt_registry_pool(mirror->registry)->threads));
-    VT_TRY(vt_add_segment(&mirror->heap, header->data_bytes, header->alignment, &device));
+        VT_TRY(vt_check_data(header, medium,
+                             vt_registry_pool(vt_holdings(mirror)->registry)->threads));
+    VT_TRY(
+        vt_add_segment(&vt_holdings(mirror)->heap, header->data_bytes, header->alignment, &device));
     VT_TRY(place(image, device));
     VT_TRY(copy_data(image, medium, device));
     VT_TRY(vt_run_image(image, true));
@@ -202,6 +208,33 @@ static vtfix_status build(struct vt_operation *operation, const void *request)
     return status;
 }
 
+static size_t count_runs(const vtfix_mirror *mirror, struct vt_stock *stocks)
+{
+    const vt_image_runs *runs = vt_loaded_runs(mirror);
+    for (size_t i = 0; i < runs->count && !runs->items[i].layer; i++) {
+        const struct vt_image_run *run = &runs->items[i];
+        struct vt_stock *stock = &stocks[run->type];
+        stock->type = run->type ? vt_type_by_id(vt_holdings(mirror)->index.types, run->type) : NULL;
+        stock->scattered = stock->objects || (run->count > 1 && run->stride != run->size) ||
+                           (stock->type && run->size != stock->type->size);
+        stock->first = stock->objects ? stock->first : run->start;
+        stock->objects += run->count;
+        stock->bytes += run->count * run->size;
+    }
+    return VT_BYTES(runs);
+}
+
+static void free_runs(vtfix_mirror *mirror, bool entered)
+{
+    vt_image_runs *runs = vt_holdings(mirror)->state;
+    (void)entered;
+    if (runs)
+        VT_RELEASE(runs);
+    free(runs);
+}
+
+static const struct vt_mirror_kind loaded_kind = {.count = count_runs, .free = free_runs};
+
 static vtfix_status load(vtfix_mirror **mirror, vtfix_registry *registry, struct request *request,
                          const vtfix_mirror_options *given)
 {
@@ -219,11 +252,12 @@ static vtfix_status load(vtfix_mirror **mirror, vtfix_registry *registry, struct
     options.binding_count = 0;
     if (request->medium.path)
         VT_TRY(vt_medium_open(&request->medium));
-    VT_TRY(vt_mirror_make(mirror, registry, &options, build, request));
+    VT_TRY(vt_mirror_make(mirror, registry, &loaded_kind, &options, build, request));
     for (size_t i = 0; i < request->root_count; i++) {
         vtfix_root *root = &request->roots[i];
-        const vtfix_root found =
-            i < (*mirror)->roots.count ? (*mirror)->roots.items[i] : (vtfix_root){0};
+        const vtfix_root found = i < vt_holdings(*mirror)->roots.count
+                                     ? vt_holdings(*mirror)->roots.items[i]
+                                     : (vtfix_root){0};
         root->objects = found.objects;
         root->run.count = found.run.count;
         root->run.stride = found.run.stride;

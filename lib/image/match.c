@@ -236,7 +236,7 @@ static vtfix_status take_entry(struct vt_image *image, const struct vt_entry *en
                                const struct sought *sought)
 {
     const struct vt_image_entry *saved = &image->tables.entries.items[sought->index];
-    const char *module = vt_registry_module(image->mirror->registry)->name;
+    const char *module = vt_registry_module(vt_holdings(image->mirror)->registry)->name;
     const char *kind = saved->kind == VTFIX_ENTRY_TABLE ? "table" : "function";
     const struct vt_entry *entry = &entries[sought->candidate];
     if (!sought->likeness)
@@ -266,8 +266,9 @@ static vtfix_status take_entry(struct vt_image *image, const struct vt_entry *en
 vtfix_status vt_match_entries(struct vt_image *image)
 {
     const struct vt_tables *tables = &image->tables;
-    const vtfix_module *module = vt_registry_module(image->mirror->registry);
-    const struct vt_entry *entries = vt_host_job(image->mirror->registry, VTFIX_DEVICE).entries;
+    const vtfix_module *module = vt_registry_module(vt_holdings(image->mirror)->registry);
+    const struct vt_entry *entries =
+        vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE).entries;
     sought_vector all = {0};
     VT_TRY(VT_RESERVE(&all, tables->entries.count));
     for (uint32_t i = 0; i < tables->entries.count; i++)
@@ -299,7 +300,7 @@ static vtfix_status compile_targets(const struct vt_image *image, const struct v
 
 static vtfix_status match_sought(struct vt_image *image, sought_vector *all)
 {
-    const struct vt_types *types = vt_registry_types(image->mirror->registry);
+    const struct vt_types *types = vt_registry_types(vt_holdings(image->mirror)->registry);
     for (uint32_t i = 0; i < image->locals.count; i++)
         if (!image->locals.items[i])
             VT_TRY(VT_PUSH(all, ((struct sought){.name = vt_image_type_name(&image->tables, i + 1),
@@ -343,7 +344,7 @@ static vtfix_status check_known(const struct vt_image *image, uint32_t number)
                    "the image holds type %s, to which neither module \"%s\" nor the type of a root "
                    "leads; pass it as one more root",
                    vt_image_type_name(&image->tables, number),
-                   vt_registry_module(image->mirror->registry)->name);
+                   vt_registry_module(vt_holdings(image->mirror)->registry)->name);
 }
 
 vtfix_status vt_check_matched(const struct vt_image *image)

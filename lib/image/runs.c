@@ -9,15 +9,13 @@ enum {
     WIDEST_GAP = 256
 };
 
-typedef VT_VECTOR(struct vt_image_run) run_vector;
-
 struct gathering {
     const struct vt_index *index;
     bool all;
     bool strides; /* a run may have room between its objects */
-    atomic_bool skipped;
+    bool skipped;
     size_t parts;
-    run_vector found[VT_MOST_PARTS];
+    vt_image_runs found[VT_MOST_PARTS];
 };
 
 static struct vt_image_run run_of(const struct vt_types *types, const struct vt_block *block)
@@ -41,25 +39,13 @@ static bool join(struct vt_image_run *run, const struct vt_image_run *next, uint
     return true;
 }
 
-/* What is not live may point to what is gone. */
-static bool is_wanted(struct gathering *gathering, const struct vt_block *block)
-{
-    const struct vt_index *index = gathering->index;
-    if (block->state == VT_LIVE || gathering->all ||
-        !((block->type && vt_type_by_id(index->types, block->type)->slot_count) ||
-          vt_has_nested(index, block->host, vt_end(block))))
-        return true;
-    atomic_store_explicit(&gathering->skipped, true, memory_order_relaxed);
-    return false;
-}
-
 VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
 {
     struct gathering *gathering = context;
     const struct vt_block_set *set = &gathering->index->blocks;
     const struct vt_types *types = gathering->index->types;
     size_t *latest = calloc(types->count + 1, sizeof *latest); /* each type's run, from 1 */
-    run_vector runs = {0};
+    vt_image_runs runs = {0};
     vtfix_status status = latest ? VTFIX_OK : VT_FAIL_MEMORY();
     const size_t end = set->leaves.count * (part + 1) / gathering->parts;
     for (size_t i = set->leaves.count * part / gathering->parts; i < end && !status; i++) {
@@ -68,7 +54,7 @@ VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
              block != leaf->blocks + leaf->count && !status; block++) {
             __builtin_prefetch((const char *)block + LOOK_AHEAD_BYTES);
             const struct vt_image_run run = run_of(types, block);
-            if (!run.size || !run.count || !is_wanted(gathering, block))
+            if (!run.size || !run.count)
                 continue;
             const bool strides = gathering->strides && (block->single || !block->type);
             if (latest[run.type] &&
@@ -83,7 +69,6 @@ VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
     return status;
 }
 
-/* One that no single block holds has been partly replaced by something else. */
 static vtfix_status gather_nested(struct gathering *gathering, struct vt_tables *tables)
 {
     const struct vt_index *index = gathering->index;
@@ -92,8 +77,7 @@ static vtfix_status gather_nested(struct gathering *gathering, struct vt_tables 
         const uint64_t host = nested->host % (UINT64_C(1) << VT_ADDRESS_BITS);
         const struct vt_block *holder = vt_set_find(&index->blocks, host);
         struct vt_image_run run = run_of(index->types, nested);
-        const uint64_t covered =
-            vt_set_covers(&index->blocks, host, nested->bytes, gathering->all ? VT_SPARE : VT_LIVE);
+        const uint64_t covered = vt_set_covers(&index->blocks, host, nested->bytes);
         run.count = run.size ? VT_MIN(run.count, covered / run.size) : 0;
         if (!holder || !run.count)
             continue;
@@ -123,18 +107,29 @@ static vtfix_status add_run(const struct vt_heap *heap, struct vt_tables *tables
 static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mirror,
                                   struct gathering *gathering)
 {
-    gathering->index = &mirror->index;
-    gathering->parts =
-        VT_MIN(mirror->index.blocks.leaves.count / LEAVES_PER_PART + 1, (size_t)VT_MOST_PARTS);
+    gathering->index = &vt_holdings(mirror)->index;
+    gathering->parts = VT_MIN(vt_holdings(mirror)->index.blocks.leaves.count / LEAVES_PER_PART + 1,
+                              (size_t)VT_MOST_PARTS);
     vt_workers_grow(image->workers, gathering->parts);
     vtfix_status status = vt_workers_run(image->workers, gathering->parts, gather_part, gathering);
-    for (run_vector *runs = gathering->found; runs != gathering->found + gathering->parts; runs++) {
+    for (vt_image_runs *runs = gathering->found; runs != gathering->found + gathering->parts;
+         runs++) {
         for (size_t i = 0; i < runs->count && !status; i++)
-            status = add_run(&mirror->heap, &image->tables, runs->items[i]);
+            status = add_run(&vt_holdings(mirror)->heap, &image->tables, runs->items[i]);
         VT_RELEASE(runs);
     }
-    for (size_t i = 0; i < mirror->loaded_runs.count && !status; i++)
-        status = VT_PUSH(&image->tables.runs, mirror->loaded_runs.items[i]);
+    const vt_image_runs *loaded = vt_loaded_runs(mirror);
+    for (size_t i = 0; loaded && i < loaded->count && !status; i++)
+        status = VT_PUSH(&image->tables.runs, loaded->items[i]);
+    struct vt_cursor cursor;
+    gathering->skipped |= !gathering->all && vt_holdings(mirror)->orphans.count;
+    VT_EACH_BLOCK (orphan, &cursor, &vt_holdings(mirror)->orphans, 0,
+                   gathering->all ? UINT64_MAX : 0) {
+        const struct vt_block block = vt_reversed(orphan);
+        if (!status && !block.is_mixed)
+            status = add_run(&vt_holdings(mirror)->heap, &image->tables,
+                             run_of(vt_holdings(mirror)->index.types, &block));
+    }
     return status ? status : gather_nested(gathering, &image->tables);
 }
 
@@ -149,7 +144,8 @@ static int compare_runs(const void *left, const void *right)
 static uint64_t segment_end(const vtfix_mirror *mirror, uint64_t address)
 {
     const struct vt_segment *segment = NULL;
-    for (; !(segment = vt_segment_at(&mirror->heap, address)); mirror = mirror->options.base)
+    for (; !(segment = vt_segment_at(&vt_holdings(mirror)->heap, address));
+         mirror = vt_holdings(mirror)->options.base)
         ;
     return segment->device + segment->bytes;
 }
@@ -176,7 +172,7 @@ static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
 
 static size_t alignment_of(const struct vt_image *image)
 {
-    const struct vt_types *types = image->mirror->index.types;
+    const struct vt_types *types = vt_holdings(image->mirror)->index.types;
     size_t alignment = VT_DEVICE_ALIGNMENT;
     /* Objects with no slots are not in the index where they lie inside others. */
     for (size_t id = 1; id <= types->count; id++)
@@ -208,7 +204,7 @@ static vtfix_status make_spans(struct vt_image *image)
             span->bytes = vt_run_end(run) - span->host;
         /* An object that is smaller than its type may still be read as a whole one. */
         const size_t whole =
-            run->type ? vt_type_by_id(image->mirror->index.types, run->type)->size : 0;
+            run->type ? vt_type_by_id(vt_holdings(image->mirror)->index.types, run->type)->size : 0;
         bytes = VT_MAX(bytes,
                        vt_offset_of(image, vt_run_end(run) - run->size) + VT_MAX(run->size, whole));
     }
@@ -227,7 +223,7 @@ vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped)
         const vtfix_mirror *mirror = image->mirror;
         do
             VT_TRY(gather_mirror(image, mirror, &gathering));
-        while ((mirror = mirror->options.base));
+        while ((mirror = vt_holdings(mirror)->options.base));
         *skipped = gathering.skipped;
         if (tidy_runs(image->mirror, &image->tables))
             return make_spans(image);

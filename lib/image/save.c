@@ -13,9 +13,10 @@ static vtfix_status add_bindings(struct vt_image *image)
 {
     for (int i = 0; i < VT_BINDING_SPACES; i++)
         VT_TRY(VT_PUSH(&image->spaces, ((struct vt_region){0})));
-    for (const vtfix_mirror *mirror = image->mirror; mirror; mirror = mirror->options.base) {
-        for (size_t i = 0; i < mirror->given_bindings.count; i++) {
-            const struct vt_region binding = mirror->given_bindings.items[i];
+    for (const vtfix_mirror *mirror = image->mirror; mirror;
+         mirror = vt_holdings(mirror)->options.base) {
+        for (size_t i = 0; i < vt_holdings(mirror)->given_bindings.count; i++) {
+            const struct vt_region binding = vt_holdings(mirror)->given_bindings.items[i];
             if (binding.bytes >= VT_MAX_BYTES || image->spaces.count == VT_SPACES)
                 return VT_FAIL(VTFIX_ERROR_SIZE,
                                "an image has at most %d bindings, each of less than 1 TiB",
@@ -29,7 +30,7 @@ static vtfix_status add_bindings(struct vt_image *image)
 
 static vtfix_status add_root(struct vt_image *image, vtfix_root given)
 {
-    struct vt_types *types = vt_registry_types(image->mirror->registry);
+    struct vt_types *types = vt_registry_types(vt_holdings(image->mirror)->registry);
     struct vt_type *type = NULL;
     size_t extent = 0;
     struct vt_image_root root = {.objects = given.run.count ? (uint64_t)given.objects : 0,
@@ -47,9 +48,9 @@ static vtfix_status add_roots(struct vt_image *image, const struct request *requ
     const vtfix_mirror *mirror = image->mirror;
     for (size_t i = 0; i < request->root_count; i++)
         VT_TRY(add_root(image, request->roots[i]));
-    for (size_t i = 0; !request->roots && i < mirror->roots.count; i++) {
-        vtfix_root root = mirror->roots.items[i];
-        if (!mirror->is_loaded)
+    for (size_t i = 0; !request->roots && i < vt_holdings(mirror)->roots.count; i++) {
+        vtfix_root root = vt_holdings(mirror)->roots.items[i];
+        if (!vt_loaded_runs(mirror))
             root.objects = vtfix_mirror_device_address(mirror, root.objects);
         /* It may have been removed. */
         root.run.count = root.objects ? root.run.count : 0;
@@ -61,8 +62,9 @@ static vtfix_status add_roots(struct vt_image *image, const struct request *requ
 /* The kernel has marked the module's entries that are used. Each mark becomes the entry's word. */
 static vtfix_status add_entries(struct vt_image *image)
 {
-    const vtfix_module *module = vt_registry_module(image->mirror->registry);
-    const struct vt_entry *entries = vt_host_job(image->mirror->registry, VTFIX_DEVICE).entries;
+    const vtfix_module *module = vt_registry_module(vt_holdings(image->mirror)->registry);
+    const struct vt_entry *entries =
+        vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE).entries;
     struct vt_tables *tables = &image->tables;
     for (size_t i = 0; i < module->entry_count; i++) {
         struct vt_image_entry entry = {.kind = (uint32_t)entries[i].kind,
@@ -81,7 +83,7 @@ static vtfix_status make_tables(struct vt_image *image, const struct request *re
                                 bool *skipped)
 {
     struct vt_tables *tables = &image->tables;
-    vtfix_registry *registry = image->mirror->registry;
+    vtfix_registry *registry = vt_holdings(image->mirror)->registry;
     VT_TRY(VT_PUSH(&tables->names, '\0'));
     VT_TRY(vt_gather_runs(image, all, skipped));
     for (size_t i = 0; i < tables->runs.count; i++) {
@@ -138,23 +140,24 @@ static vtfix_status write_image(struct vt_image *image, struct request *request)
         if (medium->bytes < bytes)
             return VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
                            bytes, (size_t)medium->bytes);
-        VT_TRY(vt_check_host_memory(image->mirror->registry, medium->memory, bytes));
+        VT_TRY(vt_check_host_memory(vt_holdings(image->mirror)->registry, medium->memory, bytes));
     }
     VT_TRY(vt_write_data(image, medium));
     return write_tables(image, medium);
 }
 
-/* Objects that the host no longer reaches are saved only if the device's objects need some. */
+/* Objects whose originals are gone are saved only if the device's objects need some. */
 static vtfix_status save_entered(const vtfix_mirror *mirror, struct vt_workers *workers,
                                  struct request *request)
 {
-    for (const vtfix_mirror *each = mirror; each; each = each->options.base)
-        VT_TRY(VT_CALL(vt_registry_device(mirror->registry), wait, each->options.stream));
+    for (const vtfix_mirror *each = mirror; each; each = vt_holdings(each)->options.base)
+        VT_TRY(VT_CALL(vt_registry_device(vt_holdings(mirror)->registry), wait,
+                       vt_holdings(each)->options.stream));
     const struct vt_image empty = {.mirror = mirror, .workers = workers, .saves = true};
     struct vt_image image = empty;
     bool skipped = false;
     vtfix_status status = make_tables(&image, request, false, &skipped);
-    if (status == VTFIX_ERROR_POINTER && skipped) {
+    if ((status == VTFIX_ERROR_POINTER || status == VTFIX_ERROR_SIZE) && skipped) {
         vt_image_free(&image);
         image = empty;
         status = make_tables(&image, request, true, &skipped);
@@ -173,11 +176,12 @@ static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
         return VT_FAIL_NULL("the mirror");
     if (request->root_count && !request->roots)
         return VT_FAIL_NULL("the array of roots");
-    VT_TRY(vt_enter(mirror->registry, &scope));
-    vt_workers_init(&workers, vt_registry_pool(mirror->registry)->threads);
+    VT_TRY(vt_enter(vt_holdings(mirror)->registry, &scope));
+    vt_mirror_hold(mirror);
+    vt_workers_init(&workers, vt_registry_pool(vt_holdings(mirror)->registry)->threads);
     const vtfix_status status = save_entered(mirror, &workers, request);
     vt_workers_dismiss(&workers);
-    return vt_leave(mirror->registry, &scope, status);
+    return vt_mirror_leave(mirror, &scope, status);
 }
 
 vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,

@@ -94,7 +94,8 @@ static inline bool holds(const struct stretch *stretch, uint64_t address)
 static vtfix_status encode_end(struct window *window, const struct vt_image_slot *slot,
                                uint64_t object)
 {
-    const struct vt_pool *pool = vt_registry_pool(window->writer->image->mirror->registry);
+    const struct vt_pool *pool =
+        vt_registry_pool(vt_holdings(window->writer->image->mirror)->registry);
     const uint64_t place = object + slot->offset;
     uint64_t pointer = 0;
     uint64_t word = 0;
@@ -264,7 +265,7 @@ static vtfix_status write_zeros(const struct writer *writer, uint64_t begin, uin
 vtfix_status vt_write_data(struct vt_image *image, const struct vt_medium *medium)
 {
     struct vt_tables *tables = &image->tables;
-    vtfix_registry *registry = image->mirror->registry;
+    vtfix_registry *registry = vt_holdings(image->mirror)->registry;
     struct writer writer = {.image = image,
                             .medium = medium,
                             .job = vt_image_job_of(image),

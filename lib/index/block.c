@@ -1,6 +1,9 @@
 /* A set's leaves start as slices of one sorted array. A leaf gets memory of its own when it first
  * outgrows its slice, and is split when it outgrows that. No leaf ever loses capacity or gains
- * addresses while edits can be undone, which is why undoing needs no memory. */
+ * addresses while edits can be undone, which is why undoing needs no memory.
+ *
+ * Invariants: the keys rise; a leaf's blocks start from its key up to the next; and those that have
+ * bytes are disjoint, and are `count` in all. */
 #include "lib/index/block.h"
 
 #include "lib/base/scratch.h"
@@ -31,8 +34,23 @@ struct vt_block vt_part_of(const struct vt_block *block, uint64_t begin, uint64_
     part.host = VT_MAX(begin, block->host);
     part.bytes = VT_MIN(end, vt_end(block)) - part.host;
     part.alone = false;
+    vt_set_owner(&part, 0);
     vt_set_device(&part, vt_device_at(block, part.host));
     return part;
+}
+
+void vt_sort_parts(vt_blocks *parts)
+{
+    VT_SORT(parts);
+    size_t kept = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        struct vt_block *last = kept ? &parts->items[kept - 1] : NULL;
+        if (last && parts->items[i].host < vt_end(last))
+            last->bytes = VT_MAX(vt_end(last), vt_end(&parts->items[i])) - last->host;
+        else
+            parts->items[kept++] = parts->items[i];
+    }
+    parts->count = kept;
 }
 
 vtfix_status vt_set_load(struct vt_block_set *set, vt_blocks *sorted)
@@ -48,6 +66,7 @@ vtfix_status vt_set_load(struct vt_block_set *set, vt_blocks *sorted)
             (struct vt_leaf){sorted->items + first, count, 0, count, false};
     }
     set->loaded = *sorted;
+    set->count = sorted->count;
     *sorted = (vt_blocks){0};
     return VTFIX_OK;
 }
@@ -110,16 +129,6 @@ static inline struct vt_cursor guess(const struct vt_block_set *set, uint64_t ho
                               share_of(set->leaves.items[leaf].count, host, keys[0], keys[1])};
 }
 
-/* Reading the upper level in order costs far less than missing the cache all over it. */
-void vt_set_warm(const struct vt_block_set *set, size_t lookups)
-{
-    const size_t step = VT_CACHE_LINE / sizeof(struct vt_leaf);
-    for (size_t i = 0; lookups > set->leaves.count / 16 && i < set->leaves.count; i += step) {
-        __builtin_prefetch(&set->keys.items[i], 0, 2);
-        __builtin_prefetch(&set->leaves.items[i], 0, 2);
-    }
-}
-
 void vt_set_prefetch(const struct vt_block_set *set, uint64_t host)
 {
     if (!set->leaves.count)
@@ -162,14 +171,13 @@ VT_FLATTEN struct vt_block *vt_set_seek(const struct vt_block_set *set, uint64_t
     }
 }
 
-uint64_t vt_set_covers(const struct vt_block_set *set, uint64_t host, uint64_t bytes,
-                       enum vt_block_state worst)
+uint64_t vt_set_covers(const struct vt_block_set *set, uint64_t host, uint64_t bytes)
 {
     struct vt_cursor cursor;
     uint64_t end = host;
     uint64_t device = 0;
     for (const struct vt_block *block = vt_set_seek(set, host, &cursor);
-         block && block->host <= end && block->state <= worst; block = vt_set_next(&cursor)) {
+         block && block->host <= end; block = vt_set_next(&cursor)) {
         if (end != host && vt_device(block) != device)
             break;
         end = vt_end(block);
@@ -178,6 +186,16 @@ uint64_t vt_set_covers(const struct vt_block_set *set, uint64_t host, uint64_t b
             return bytes;
     }
     return end - host;
+}
+
+bool vt_has_bytes(const struct vt_block_set *set, uint64_t host, uint64_t bytes)
+{
+    struct vt_cursor cursor;
+    uint64_t end = host;
+    for (const struct vt_block *block = vt_set_seek(set, host, &cursor);
+         block && block->host <= end && end - host < bytes; block = vt_set_next(&cursor))
+        end = vt_end(block);
+    return end - host >= bytes;
 }
 
 /* Gives the blocks from `from` on to a new leaf, which replaces that one or comes after it. */
@@ -256,6 +274,7 @@ vtfix_status vt_set_add(struct vt_block_set *set, const struct vt_block *block, 
     struct vt_leaf *leaf = &set->leaves.items[place.leaf];
     leaf->blocks[place.at] = *block;
     leaf->removed--;
+    set->count++;
     return VTFIX_OK;
 }
 
@@ -266,22 +285,11 @@ vtfix_status vt_set_remove(const struct vt_cursor *cursor, vt_edits *edits)
     if (edits)
         VT_TRY(VT_PUSH(edits, ((struct vt_edit){set, leaf->blocks[cursor->at], false})));
     leaf->blocks[cursor->at].bits = 0;
+    set->count--;
     if (++leaf->removed == leaf->count) {
         leaf->count = leaf->removed = 0;
         set->emptied_leaves++;
     }
-    return VTFIX_OK;
-}
-
-vtfix_status vt_set_change_state(const struct vt_cursor *cursor, enum vt_block_state state,
-                                 vt_edits *edits)
-{
-    struct vt_block_set *set = (struct vt_block_set *)cursor->set;
-    struct vt_block *block = set->leaves.items[cursor->leaf].blocks + cursor->at;
-    VT_TRY(VT_MAKE_ROOM(edits, 2));
-    edits->items[edits->count++] = (struct vt_edit){set, *block, false};
-    block->state = state;
-    edits->items[edits->count++] = (struct vt_edit){set, *block, true};
     return VTFIX_OK;
 }
 
@@ -337,4 +345,19 @@ void vt_set_tidy(struct vt_block_set *set)
     }
     set->keys.count = set->leaves.count = kept;
     set->emptied_leaves = 0;
+}
+
+void vt_set_pack(struct vt_block_set *set)
+{
+    struct vt_block_set packed = {0};
+    vt_blocks blocks = {0};
+    struct vt_cursor cursor;
+    if (VT_RESERVE(&blocks, set->count))
+        return;
+    VT_EACH_BLOCK (block, &cursor, set, 0, UINT64_MAX)
+        blocks.items[blocks.count++] = *block;
+    if (!vt_set_load(&packed, &blocks))
+        VT_SWAP(packed, *set);
+    vt_set_free(&packed);
+    VT_RELEASE(&blocks);
 }

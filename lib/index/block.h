@@ -10,14 +10,7 @@ enum {
     VT_STREAM_AHEAD = 64 /* blocks that a pass over many prefetches */
 };
 
-enum vt_block_state {
-    VT_LIVE,    /* its original was reached when it was last looked for */
-    VT_DORMANT, /* it was not, so the original may be gone; either side may link it in again */
-    VT_SPARE    /* the same, and likely freed: something else has taken a part of it */
-};
-
 /* One object, an array of them, or plain data. It is packed because a mirror keeps little else. */
-#pragma pack(push, 4)
 struct vt_block {
     uint64_t host;
     __extension__ union {
@@ -25,25 +18,39 @@ struct vt_block {
             uint64_t bytes : VT_BYTES_BITS;
             uint64_t type : VT_TYPE_ID_BITS; /* VT_PLAIN_DATA, or an id */
             uint64_t single : 1;             /* one object, whose callback may say its size */
-            uint64_t state : 2;
-            /* No other block has a byte in its device words. Until it has a place: it was merged
-             * with something that is not in step with it. */
-            uint64_t alone : 1;
+            uint64_t is_vector : 1;          /* an array that one pointer owns alone */
+            uint64_t is_mixed : 1;           /* something of another type was reached inside it */
+            uint64_t alone : 1;              /* no other block has a byte in its device words */
         };
         uint64_t bits;
     };
-    /* Two addresses, of VT_ADDRESS_BITS each. Until a block has a place, `device` is the alignment
-     * that things inside it need. lib/mirror/links.h explains `link`; in a new mirror it starts
-     * as 1 where a block must stay behind its neighbour. */
-    uint32_t device_low;
-    uint16_t device_high;
-    uint16_t link_high;
-    uint32_t link_low;
+    __extension__ union {
+        /* Once it has a place. */
+        struct {
+            uint32_t device_low;
+            uint16_t device_high;
+            uint8_t owner_high; /* the unique pointer to it that was sent last; see vt_is_owner */
+            bool has_record;
+            uint32_t owner_low;
+            uint32_t record; /* see vt_record_at */
+        };
+        /* Until then. */
+        struct {
+            uint32_t alignment; /* that things inside it need, or 0 */
+            uint32_t unused[2];
+            uint32_t is_glued; /* a new mirror keeps it right behind its neighbour */
+        };
+        /* In an arena. */
+        struct {
+            uint64_t no_device;
+            uint64_t dropped_at; /* the arena's `dropped` of that time; 0 while it is in use */
+        };
+    };
 };
-#pragma pack(pop)
 
 /* Busy loops write `bits` whole: a load that follows narrower stores waits for them. */
 #define VT_SINGLE_BIT (UINT64_C(1) << (VT_BYTES_BITS + VT_TYPE_ID_BITS))
+#define VT_VECTOR_BIT (VT_SINGLE_BIT << 1)
 #define VT_ALONE_BIT (VT_SINGLE_BIT << 3)
 
 typedef VT_VECTOR(struct vt_block) vt_blocks;
@@ -70,6 +77,44 @@ static inline void vt_set_device(struct vt_block *block, uint64_t device)
     block->device_high = (uint16_t)(device >> 32);
 }
 
+/* The block with its two addresses exchanged, for a set that is ordered by the device's. */
+static inline struct vt_block vt_reversed(const struct vt_block *block)
+{
+    struct vt_block reversed = {.host = vt_device(block), .bits = block->bits};
+    vt_set_device(&reversed, block->host);
+    return reversed;
+}
+
+/* The slot's address is cut to 43 bits. Threads race only if a declaration is false. */
+static inline void vt_set_owner(struct vt_block *block, uint64_t slot)
+{
+    __atomic_store_n(&block->owner_low, (uint32_t)(slot / VT_WORD), __ATOMIC_RELAXED);
+    __atomic_store_n(&block->owner_high, (uint8_t)(slot / VT_WORD >> 32), __ATOMIC_RELAXED);
+}
+
+static inline bool vt_is_owner(const struct vt_block *block, uint64_t slot)
+{
+    return block->owner_low == (uint32_t)(slot / VT_WORD) &&
+           block->owner_high == (uint8_t)(slot / VT_WORD >> 32);
+}
+
+static inline bool vt_contains(const struct vt_block *outer, const struct vt_block *inner)
+{
+    return outer->host <= inner->host && vt_end(inner) <= vt_end(outer);
+}
+
+/* Whether it holds values alone. */
+static inline bool vt_is_data(const struct vt_types *types, const struct vt_block *block)
+{
+    return !block->type || vt_type_by_id(types, block->type)->is_data;
+}
+
+static inline bool vt_has_flags(const struct vt_types *types, const struct vt_block *block,
+                                uint32_t flags)
+{
+    return block->type && (vt_type_by_id(types, block->type)->flags & flags);
+}
+
 /* A place on the device keeps the host address's remainder by this. An element's alignment divides
  * both the address and the length of plain data, and programs count on malloc's too. */
 static inline size_t vt_alignment(const struct vt_types *types, const struct vt_block *unplaced)
@@ -77,7 +122,7 @@ static inline size_t vt_alignment(const struct vt_types *types, const struct vt_
     const uint64_t bits = unplaced->host | unplaced->bytes | 256;
     const size_t own = unplaced->type ? vt_type_by_id(types, unplaced->type)->alignment
                                       : VT_MAX(bits & -bits, _Alignof(max_align_t));
-    return VT_MAX(own, unplaced->device_low);
+    return VT_MAX(own, unplaced->alignment);
 }
 
 /* The object of a typed block that holds the byte at `host`. */
@@ -97,6 +142,9 @@ bool vt_in_step(const struct vt_types *types, const struct vt_block *a, const st
 /* The part of a placed block that lies between two host addresses. */
 struct vt_block vt_part_of(const struct vt_block *block, uint64_t begin, uint64_t end);
 
+/* Sorts parts of blocks, and joins those that overlap. */
+void vt_sort_parts(vt_blocks *parts);
+
 struct vt_leaf {
     struct vt_block *blocks;
     uint16_t count;
@@ -110,6 +158,7 @@ struct vt_block_set {
     VT_VECTOR(uint64_t) keys; /* the least address that belongs in each leaf, but for the first */
     VT_VECTOR(struct vt_leaf) leaves;
     vt_blocks loaded;
+    size_t count;
     size_t owned_leaves;
     size_t emptied_leaves;
 };
@@ -129,9 +178,6 @@ struct vt_cursor {
 /* The first block that ends after `host`, or NULL. */
 struct vt_block *vt_set_seek(const struct vt_block_set *set, uint64_t host,
                              struct vt_cursor *cursor);
-
-/* Says that so many lookups will follow. */
-void vt_set_warm(const struct vt_block_set *set, size_t lookups);
 
 /* Says that vt_set_seek will soon be asked. */
 void vt_set_prefetch(const struct vt_block_set *set, uint64_t host);
@@ -160,6 +206,16 @@ static inline struct vt_block *vt_set_next(struct vt_cursor *cursor)
          block = vt_set_next(cursor))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* As vt_set_seek, and quick if that block is at or right after the cursor. */
+static inline struct vt_block *vt_set_advance(struct vt_cursor *cursor, uint64_t host)
+{
+    struct vt_block *block = vt_cursor_block(cursor);
+    if (block && vt_end(block) <= host)
+        block = vt_set_next(cursor);
+    return block && host - block->host < block->bytes ? block
+                                                      : vt_set_seek(cursor->set, host, cursor);
+}
+
 /* The block that holds the byte at `host`, or NULL. */
 static inline struct vt_block *vt_set_find(const struct vt_block_set *set, uint64_t host)
 {
@@ -168,10 +224,12 @@ static inline struct vt_block *vt_set_find(const struct vt_block_set *set, uint6
     return block && block->host <= host ? block : NULL;
 }
 
-/* How many of these bytes, from the first on, lie in blocks that follow one another on both sides,
- * and whose state is `worst` or better. */
-uint64_t vt_set_covers(const struct vt_block_set *set, uint64_t host, uint64_t bytes,
-                       enum vt_block_state worst);
+/* How many of these bytes, from the first on, lie in blocks that follow one another on both sides.
+ */
+uint64_t vt_set_covers(const struct vt_block_set *set, uint64_t host, uint64_t bytes);
+
+/* Whether blocks hold all these bytes, wherever they lie on the device. */
+bool vt_has_bytes(const struct vt_block_set *set, uint64_t host, uint64_t bytes);
 
 /* Edits that can be taken back, with no need of memory. */
 struct vt_edit {
@@ -186,9 +244,6 @@ typedef VT_VECTOR(struct vt_edit) vt_edits;
 vtfix_status vt_set_add(struct vt_block_set *set, const struct vt_block *block, vt_edits *edits);
 vtfix_status vt_set_remove(const struct vt_cursor *cursor, vt_edits *edits);
 
-vtfix_status vt_set_change_state(const struct vt_cursor *cursor, enum vt_block_state state,
-                                 vt_edits *edits);
-
 /* Takes these bytes out. With `types`, a block that would keep part of an object goes whole. */
 vtfix_status vt_set_carve(struct vt_block_set *set, uint64_t begin, uint64_t end,
                           const struct vt_types *types, vt_edits *edits);
@@ -197,5 +252,8 @@ void vt_undo(vt_edits *edits);
 
 /* Frees empty leaves, once there are many. Earlier edits can no longer be taken back. */
 void vt_set_tidy(struct vt_block_set *set);
+
+/* The same, and makes every leaf full. Without memory for that it does nothing. */
+void vt_set_pack(struct vt_block_set *set);
 
 #endif

@@ -11,13 +11,14 @@ void vt_index_free(struct vt_index *index)
     vt_set_free(&index->blocks);
     vt_set_free(&index->nested);
     vt_set_free(&index->parents);
+    VT_RELEASE(&index->records);
     index->layers = 0;
 }
 
 size_t vt_index_bytes(const struct vt_index *index)
 {
     return vt_set_bytes(&index->blocks) + vt_set_bytes(&index->nested) +
-           vt_set_bytes(&index->parents);
+           vt_set_bytes(&index->parents) + VT_BYTES(&index->records);
 }
 
 void vt_index_tidy(struct vt_index *index)
@@ -30,8 +31,10 @@ void vt_index_tidy(struct vt_index *index)
 /* Arrays that are in step become one, so that views of an array share a layer. */
 vtfix_status vt_nest(struct vt_index *index, struct vt_block objects, vt_edits *edits)
 {
-    if (!objects.type || !vt_type_by_id(index->types, objects.type)->slot_count)
+    if (vt_is_data(index->types, &objects) ||
+        !vt_type_by_id(index->types, objects.type)->slot_count)
         return VTFIX_OK;
+    objects.has_record = false;
     for (uint64_t layer = 0; layer < MAX_LAYERS; layer++, objects.host += LAYER) {
         struct vt_cursor cursor;
         uint64_t begin = objects.host;
@@ -70,8 +73,14 @@ vtfix_status vt_note_parent(struct vt_index *index, uint64_t object, uint64_t pa
 uint64_t vt_parent_of(const struct vt_index *index, uint64_t object)
 {
     const struct vt_block *note = vt_set_find(&index->parents, object);
-    const struct vt_block *parent = note ? vt_set_find(&index->blocks, vt_device(note)) : NULL;
-    return parent && parent->type ? vt_device(note) : 0;
+    return note ? vt_device(note) : 0;
+}
+
+uint64_t vt_held_parent_of(const struct vt_index *index, uint64_t object)
+{
+    const uint64_t parent = vt_parent_of(index, object);
+    const struct vt_block *block = parent ? vt_set_find(&index->blocks, parent) : NULL;
+    return block && block->type ? parent : 0;
 }
 
 vtfix_status vt_forget_inside(struct vt_index *index, uint64_t begin, uint64_t end, vt_edits *edits)
@@ -121,6 +130,19 @@ bool vt_has_nested(const struct vt_index *index, uint64_t begin, uint64_t end)
     return vt_each_nested(index, begin, end, stop_at_any, NULL) != VTFIX_OK;
 }
 
+struct vt_block vt_find_nested(const struct vt_index *index, const struct vt_item *item)
+{
+    for (uint64_t above = 0; above < index->layers * LAYER; above += LAYER) {
+        const struct vt_block *nested = vt_set_find(&index->nested, above + item->host);
+        struct vt_block objects = nested ? *nested : (struct vt_block){0};
+        objects.host -= above;
+        if (objects.type == item->type->id &&
+            vt_item_at(index->types, &objects, item->host).host == item->host)
+            return objects;
+    }
+    return (struct vt_block){0};
+}
+
 struct copying {
     struct vt_index *index;
     vt_edits *edits;
@@ -167,59 +189,38 @@ vtfix_status vt_each_nested_item(const struct vt_index *index, uint64_t begin, u
                           &(struct iteration){index->types, begin, end, task, context});
 }
 
-struct edges {
+/* Widens a part of a block by objects that do not stick out of that. */
+struct widening {
+    const struct vt_block *block;
     uint64_t begin;
     uint64_t end;
-    const struct vt_block *within; /* if set, objects that stick out of it do not count */
 };
 
 static vtfix_status include(void *context, const struct vt_block *objects)
 {
-    struct edges *edges = context;
-    if (edges->within &&
-        (objects->host < edges->within->host || vt_end(objects) > vt_end(edges->within)))
-        return VTFIX_OK;
-    edges->begin = VT_MIN(edges->begin, objects->host);
-    edges->end = VT_MAX(edges->end, vt_end(objects));
-    return VTFIX_OK;
-}
-
-static struct edges widen(const struct vt_index *index, struct edges edges)
-{
-    for (uint64_t bytes = 0; index->layers && bytes != edges.end - edges.begin;) {
-        bytes = edges.end - edges.begin;
-        for (int side = 0; side < 2; side++) {
-            const uint64_t at = side ? edges.end - 1 : edges.begin;
-            const struct vt_block *block =
-                edges.within ? edges.within : vt_set_find(&index->blocks, at);
-            const struct vt_block own = touched(index->types, block, at, at + 1);
-            (void)include(&edges, &own);
-            (void)vt_each_nested(index, at, at + 1, include, &edges);
-        }
+    struct widening *part = context;
+    if (vt_contains(part->block, objects)) {
+        part->begin = VT_MIN(part->begin, objects->host);
+        part->end = VT_MAX(part->end, vt_end(objects));
     }
-    return edges;
+    return VTFIX_OK;
 }
 
 struct vt_block vt_whole_objects(const struct vt_index *index, const struct vt_block *block,
                                  uint64_t begin, uint64_t end)
 {
-    const struct vt_block part = touched(index->types, block, begin, end);
-    if (!index->layers)
-        return part;
-    const struct edges edges = widen(index, (struct edges){part.host, vt_end(&part), block});
-    return vt_part_of(block, edges.begin, edges.end);
-}
-
-struct vt_block vt_whole_objects_across(const struct vt_index *index, const struct vt_block *block,
-                                        uint64_t begin, uint64_t end)
-{
-    const struct vt_block part = touched(index->types, block, begin, end);
-    const struct edges edges = widen(index, (struct edges){part.host, vt_end(&part), NULL});
-    if (edges.begin >= block->host && edges.end <= vt_end(block))
-        return vt_part_of(block, edges.begin, edges.end);
-    struct vt_block plain = {.host = edges.begin, .bytes = edges.end - edges.begin};
-    vt_set_device(&plain, vt_device_at(block, edges.begin));
-    return plain;
+    const struct vt_block own = touched(index->types, block, begin, end);
+    struct widening part = {block, own.host, vt_end(&own)};
+    for (uint64_t bytes = 0; index->layers && bytes != part.end - part.begin;) {
+        bytes = part.end - part.begin;
+        for (int side = 0; side < 2; side++) {
+            const uint64_t at = side ? part.end - 1 : part.begin;
+            const struct vt_block edge = touched(index->types, block, at, at + 1);
+            (void)include(&part, &edge);
+            (void)vt_each_nested(index, at, at + 1, include, &part);
+        }
+    }
+    return index->layers ? vt_part_of(block, part.begin, part.end) : own;
 }
 
 struct wanted {
@@ -262,6 +263,59 @@ bool vt_fits(const struct vt_index *index, const struct vt_type *type, uint64_t 
         fits = wanted.found;
     }
     return fits;
+}
+
+bool vt_may_be_member(const struct vt_types *types, const struct vt_block *outer,
+                      const struct vt_block *inner)
+{
+    if (vt_is_data(types, outer))
+        return vt_is_data(types, inner);
+    const struct vt_item item = vt_item_at(types, outer, inner->host);
+    const size_t end = vt_end(inner) - item.host;
+    if (end > item.bytes)
+        return false;
+    const struct vt_type *type = inner->type ? vt_type_by_id(types, inner->type) : NULL;
+    for (size_t at = inner->host - item.host; vt_is_data(types, inner) && at < end;) {
+        const struct vt_slot *slot = vt_slot_in(item.type, at, end - at);
+        if (slot && slot->kind != VTFIX_SLOT_PLAIN)
+            return false;
+        at = slot ? slot->offset + slot->size : end;
+    }
+    for (size_t i = 0; type && i < type->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(type)[i];
+        struct wanted wanted = {types, slot, inner->host + slot->offset, false};
+        (void)look_in(&wanted, outer);
+        if (!wanted.found && slot->kind != VTFIX_SLOT_PLAIN)
+            return false;
+    }
+    return true;
+}
+
+bool vt_looks_like_member(const struct vt_types *types, const struct vt_block *outer,
+                          const struct vt_block *inner)
+{
+    if (!vt_may_be_member(types, outer, inner))
+        return false;
+    if (vt_is_data(types, inner))
+        return outer->is_mixed && !vt_has_flags(types, outer, VT_TYPE_CALLBACKS);
+    const struct vt_item holder = vt_item_at(types, outer, inner->host);
+    const struct vt_item member = vt_item_at(types, inner, inner->host);
+    /* A member has the lengths of its own pointers alone. */
+    for (size_t i = 0, start = member.host - holder.host; i < holder.type->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(holder.type)[i];
+        if (slot->length_kind >= VTFIX_LENGTH_UNSIGNED && slot->length_kind <= VTFIX_LENGTH_END &&
+            slot->length - start < member.bytes && slot->offset - start >= member.bytes)
+            return false;
+    }
+    for (size_t at = 0; at < VT_MIN(member.bytes, member.type->size); at += VT_WORD) {
+        const struct vt_slot *a = vt_slot_in(holder.type, member.host - holder.host + at, 1);
+        const struct vt_slot *b = vt_slot_in(member.type, at, 1);
+        if (a && b
+                ? a->kind != b->kind || a->target != b->target || a->length_kind != b->length_kind
+                : a != b)
+            return false;
+    }
+    return true;
 }
 
 vtfix_status vt_fail_misfit(const struct vt_type *type, uint64_t host)

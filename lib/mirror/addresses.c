@@ -1,24 +1,13 @@
 #include "lib/mirror/addresses.h"
 
-#include <inttypes.h>
-
-static vtfix_status check_bound(const struct vt_region *binding, const struct vt_slot *slot,
-                                uint64_t host, uint64_t bytes)
+struct vt_block *vt_block_below(const vtfix_mirror *mirror, uint64_t host,
+                                const struct vt_index **index)
 {
-    if (!slot || slot->length_kind == VTFIX_LENGTH_ONE || vt_find_region(binding, 1, host, bytes))
-        return VTFIX_OK;
-    return VT_FAIL(VTFIX_ERROR_SIZE,
-                   "its %" PRIu64 " bytes at %p run past the binding of %" PRIu64 " bytes at %p",
-                   bytes, (void *)host, binding->bytes, (void *)binding->host);
-}
-
-static struct vt_block *block_below(const vtfix_mirror *mirror, uint64_t host,
-                                    const struct vt_index **index)
-{
-    for (const vtfix_mirror *base = mirror->options.base; base; base = base->options.base) {
-        struct vt_block *block = vt_set_find(&base->index.blocks, host);
-        if (block && block->state == VT_LIVE) {
-            *index = &base->index;
+    for (const vtfix_mirror *base = mirror->held.options.base; base;
+         base = base->held.options.base) {
+        struct vt_block *block = vt_set_find(&base->held.index.blocks, host);
+        if (block) {
+            *index = &base->held.index;
             return block;
         }
     }
@@ -30,17 +19,14 @@ struct vt_block *vt_block_at(const vtfix_mirror *mirror, const struct vt_index *
 {
     struct vt_block *block = vt_set_find(&own->blocks, host);
     *index = own;
-    if (block && block->state == VT_LIVE)
-        return block;
-    struct vt_block *below = block_below(mirror, host, index);
-    return below ? below : block;
+    return block ? block : vt_block_below(mirror, host, index);
 }
 
 const struct vt_region *vt_find_binding(const vtfix_mirror *mirror, uint64_t host)
 {
     const struct vt_region *binding = NULL;
-    for (; mirror && !binding; mirror = mirror->options.base)
-        binding = vt_find_region(mirror->bindings.items, mirror->bindings.count, host, 1);
+    for (; mirror && !binding; mirror = mirror->held.options.base)
+        binding = vt_find_region(mirror->held.bindings.items, mirror->held.bindings.count, host, 1);
     return binding;
 }
 
@@ -76,8 +62,10 @@ void vt_look_up(const struct vt_operation *operation, struct vt_lookups *lookups
     const struct vt_block *ranked = operation->ranked;
     uint64_t *addresses = lookups->addresses;
     const size_t count = lookups->count;
-    const vt_regions *bindings = &operation->mirror->bindings;
+    const vt_regions *bindings = &operation->mirror->held.bindings;
     const size_t guessed = operation->ranked_count ? count : 0;
+    for (size_t i = guessed; i < count && count > 1; i++)
+        vt_set_prefetch(&operation->index->blocks, addresses[i]);
     for (size_t i = 0; i < guessed; i++) {
         const uint64_t *mark = vt_find_mark(&operation->survey.marks, VT_STARTS, addresses[i]);
         __builtin_prefetch(marks[i] = mark ? mark : no_mark);
@@ -100,27 +88,27 @@ void vt_look_up(const struct vt_operation *operation, struct vt_lookups *lookups
 
 static struct vt_block *confirm(const vtfix_mirror *mirror, uint64_t host, uint64_t device)
 {
-    struct vt_block *block = vt_set_find(&mirror->index.blocks, host);
+    struct vt_block *block = vt_set_find(&mirror->held.index.blocks, host);
     return block && vt_device_at(block, host) == device ? block : NULL;
 }
 
 struct vt_block *vt_block_at_device(const vtfix_mirror *mirror, uint64_t device)
 {
-    if (!vt_segment_at(&mirror->heap, device))
+    if (!vt_segment_at(&mirror->held.heap, device))
         return NULL;
     const struct vt_block *moved = vt_set_find(&mirror->moved, device);
     if (moved)
         return confirm(mirror, vt_device_at(moved, device), device);
-    const size_t after = VT_COUNT_UP_TO(&mirror->stretches, device);
+    const size_t after = VT_COUNT_UP_TO(&mirror->held.stretches, device);
     if (!after)
         return NULL;
-    const struct vt_stretch *stretch = &mirror->stretches.items[after - 1];
+    const struct vt_stretch *stretch = &mirror->held.stretches.items[after - 1];
     const uint64_t least = stretch->begin + (device - stretch->device);
     struct vt_block *found = confirm(mirror, least, device);
     struct vt_cursor cursor;
     if (found)
         return found;
-    VT_EACH_BLOCK (block, &cursor, &mirror->index.blocks, stretch->begin, stretch->end)
+    VT_EACH_BLOCK (block, &cursor, &mirror->held.index.blocks, stretch->begin, stretch->end)
         if (device - vt_device(block) < block->bytes)
             return block;
     return NULL;
@@ -128,7 +116,7 @@ struct vt_block *vt_block_at_device(const vtfix_mirror *mirror, uint64_t device)
 
 uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device)
 {
-    for (; mirror; mirror = mirror->options.base) {
+    for (; mirror; mirror = mirror->held.options.base) {
         const struct vt_block *block = vt_block_at_device(mirror, device);
         if (block)
             return block->host + (device - vt_device(block));
@@ -154,6 +142,18 @@ uint64_t vt_edge_to(vtfix_side to, const vtfix_mirror *mirror, const struct vt_i
     return start || !last ? start : last + 1;
 }
 
+uint64_t vt_edge_to_device(const struct vt_operation *operation, uint64_t pointer, uint64_t *other)
+{
+    const struct vt_block_set *reached = &operation->survey.index.blocks;
+    const uint64_t start =
+        vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, pointer, other);
+    const uint64_t end = *other;
+    if (!end || !vt_set_find(reached, pointer) == !vt_set_find(reached, pointer - 1))
+        return start;
+    *other = 0;
+    return vt_set_find(reached, pointer) ? start : end;
+}
+
 vtfix_status vt_fail_ambiguous(uint64_t pointer)
 {
     return VT_FAIL(
@@ -164,67 +164,26 @@ vtfix_status vt_fail_ambiguous(uint64_t pointer)
         (void *)pointer);
 }
 
-vtfix_status vt_check_held(const struct vt_index *index, const struct vt_target *target,
-                           enum vt_block_state worst)
-{
-    const uint64_t least = vt_least_bytes(target);
-    const uint64_t covered = vt_set_covers(&index->blocks, target->host, least, worst);
-    if (covered < least)
-        return vt_fail_leaving(target->host, least, covered != 0);
-    return !target->type || vt_fits(index, target->type, target->host)
-               ? VTFIX_OK
-               : vt_fail_misfit(target->type, target->host);
-}
-
-vtfix_status vt_clip_outside(const struct vt_graph *graph, const struct vt_slot *slot,
-                             struct vt_target *target)
-{
-    const struct vt_target whole = *target;
-    const uint64_t pointer = whole.host + (slot ? slot->inset : 0);
-    const struct vt_region *binding = vt_find_binding(graph->mirror, pointer);
-    const struct vt_index *index = NULL;
-    const struct vt_block *below = binding ? NULL : block_below(graph->mirror, pointer, &index);
-    if (!binding && !below)
-        return VTFIX_OK;
-    target->bytes = 0;
-    if (binding)
-        return check_bound(binding, slot, pointer, whole.bytes);
-    if (!whole.type && whole.host == below->host && vt_least_bytes(&whole) <= below->bytes)
-        return VTFIX_OK;
-
-    const vtfix_status status = vt_check_held(index, &whole, VT_LIVE);
-    return status ? VT_FAIL(status, "in the lower mirror, %s", vtfix_last_error()) : VTFIX_OK;
-}
-
-bool vt_is_inside(const struct vt_graph *graph, uint64_t host, uint64_t bytes)
-{
-    for (const vtfix_mirror *mirror = graph->mirror; mirror; mirror = mirror->options.base) {
-        struct vt_cursor cursor;
-        const size_t after = VT_COUNT_UP_TO(&mirror->bindings, host + bytes - 1);
-        const struct vt_region *binding = after ? &mirror->bindings.items[after - 1] : NULL;
-        const struct vt_block *block =
-            mirror == graph->mirror ? NULL : vt_set_seek(&mirror->index.blocks, host, &cursor);
-        if ((binding && binding->host + binding->bytes >= host) ||
-            (block && block->host < host + bytes))
-            return false;
-    }
-    return true;
-}
-
 void *vtfix_mirror_device_address(const vtfix_mirror *mirror, const void *host)
 {
-    return mirror ? (void *)vt_to_device(mirror, &mirror->index, (uint64_t)host) : NULL;
+    vt_mirror_hold(mirror);
+    const uint64_t device = mirror ? vt_to_device(mirror, &mirror->held.index, (uint64_t)host) : 0;
+    vt_mirror_let_go(mirror);
+    return (void *)device;
 }
 
 void *vtfix_mirror_host_address(const vtfix_mirror *mirror, const void *device)
 {
-    return (void *)vt_to_host(mirror, (uint64_t)device);
+    vt_mirror_hold(mirror);
+    const uint64_t host = vt_to_host(mirror, (uint64_t)device);
+    vt_mirror_let_go(mirror);
+    return (void *)host;
 }
 
 void *vtfix_mirror_root(const vtfix_mirror *mirror)
 {
-    if (!mirror || !mirror->roots.count || !mirror->roots.items->run.count)
+    if (!mirror || !mirror->held.roots.count || !mirror->held.roots.items->run.count)
         return NULL;
-    void *root = (void *)mirror->roots.items->objects;
-    return mirror->is_loaded ? root : vtfix_mirror_device_address(mirror, root);
+    void *root = (void *)mirror->held.roots.items->objects;
+    return mirror->held.kind->send ? vtfix_mirror_device_address(mirror, root) : root;
 }

@@ -2,15 +2,15 @@
 #ifndef VT_ADDRESSES_H
 #define VT_ADDRESSES_H
 
-#include "lib/mirror/mirror.h"
+#include "lib/mirror/private.h"
 
-/* The binding of the mirror, or of one below it, that holds the byte at `host`. */
-const struct vt_region *vt_find_binding(const vtfix_mirror *mirror, uint64_t host);
-
-/* The block with the byte at `host`, and the index that has it. A live block of a lower mirror
- * comes before a dormant one of `own`. NULL if there is none. */
+/* The block with the byte at `host`, and the index that has it: `own`, or a lower mirror's. */
 struct vt_block *vt_block_at(const vtfix_mirror *mirror, const struct vt_index *own, uint64_t host,
                              const struct vt_index **index);
+
+/* The same, of the lower mirrors alone. */
+struct vt_block *vt_block_below(const vtfix_mirror *mirror, uint64_t host,
+                                const struct vt_index **index);
 
 /* The mirror's own block with the byte at `device`, or NULL. */
 struct vt_block *vt_block_at_device(const vtfix_mirror *mirror, uint64_t device);
@@ -24,22 +24,21 @@ uint64_t vt_to_host(const vtfix_mirror *mirror, uint64_t device);
 uint64_t vt_edge_to(vtfix_side to, const vtfix_mirror *mirror, const struct vt_index *own,
                     uint64_t pointer, uint64_t *other);
 
+/* The same to the device. Where the call has reached only one of the two, the other may be dead. */
+uint64_t vt_edge_to_device(const struct vt_operation *operation, uint64_t pointer, uint64_t *other);
+
 vtfix_status vt_fail_ambiguous(uint64_t pointer);
 
-/* The survey's block where its marks say that `host` lies; it may turn out to be another. */
-static inline struct vt_block *vt_ranked_guess(const struct vt_operation *operation,
-                                               const uint64_t *mark, uint64_t host)
-{
-    const size_t rank = mark ? vt_rank(mark, host) : 0;
-    return rank ? &operation->ranked[rank - 1] : NULL;
-}
-
+/* The survey's block, if its marks lead straight to it. */
 static inline struct vt_block *vt_ranked_block(const struct vt_operation *operation, uint64_t host)
 {
-    struct vt_block *guess =
-        vt_ranked_guess(operation, vt_find_mark(&operation->survey.marks, VT_STARTS, host), host);
-    return guess && host - guess->host < guess->bytes && !operation->mirror->bindings.count ? guess
-                                                                                            : NULL;
+    const uint64_t *mark =
+        operation->ranked_count ? vt_find_mark(&operation->survey.marks, VT_STARTS, host) : NULL;
+    const size_t rank = mark ? vt_rank(mark, host) : 0;
+    struct vt_block *guess = rank ? &operation->ranked[rank - 1] : NULL;
+    return guess && host - guess->host < guess->bytes && !operation->mirror->held.bindings.count
+               ? guess
+               : NULL;
 }
 
 static inline uint64_t vt_operation_to_device(const struct vt_operation *operation, uint64_t host)
@@ -79,6 +78,19 @@ void vt_look_up(const struct vt_operation *operation, struct vt_lookups *lookups
 vtfix_status vt_clip_outside(const struct vt_graph *graph, const struct vt_slot *slot,
                              struct vt_target *target);
 
+/* The same, and refuses an object of a lower mirror's in whose place the host has something else,
+ * if the graph compares. */
+vtfix_status vt_clip_to_send(const struct vt_graph *graph, const struct vt_slot *slot,
+                             struct vt_target *target);
+
+/* The same, but not for what the mirror has a copy of itself. */
+vtfix_status vt_clip_unless_own(const struct vt_graph *graph, const struct vt_slot *slot,
+                                struct vt_target *target);
+
+/* For a mirror that holds all its originals: nothing is followed, and all must lie in it. */
+vtfix_status vt_clip_held(const struct vt_graph *graph, const struct vt_slot *slot,
+                          struct vt_target *target);
+
 /* For vt_graph.is_clear. */
 bool vt_is_inside(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
 
@@ -94,7 +106,6 @@ static inline uint64_t vt_least_bytes(const struct vt_target *target)
 }
 
 /* Refuses a target that runs out of what `index` has, or finds another type there. */
-vtfix_status vt_check_held(const struct vt_index *index, const struct vt_target *target,
-                           enum vt_block_state worst);
+vtfix_status vt_check_held(const struct vt_index *index, const struct vt_target *target);
 
 #endif

@@ -57,7 +57,7 @@ struct reach {
 static vtfix_status reach_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
     struct reach *reach = (struct reach *)visitor;
-    if (slot->kind != VTFIX_SLOT_PLAIN || slot->flags)
+    if (slot->kind != VTFIX_SLOT_PLAIN || slot->is_opaque)
         reach->bytes = VT_MAX(reach->bytes, slot->offset + slot->size);
     if (slot->length_width || slot->length_kind == VTFIX_LENGTH_END)
         reach->bytes = VT_MAX(reach->bytes, VT_MIN(slot->length + VT_WORD, visitor->size));
@@ -69,8 +69,8 @@ static const void *reach_parent(struct vt_visitor *visitor)
     return (const void *)vt_parent_of(((const struct reach *)visitor)->index, visitor->item.host);
 }
 
-/* Where a large object's slots end, so that the rest needs no copy. On the way back, callbacks and
- * the guard may read any of its bytes. */
+/* Where a large object's slots end, so that the rest needs no copy. On the way back, callbacks may
+ * read any of its bytes. */
 static uint64_t slots_end(const struct vt_shipment *shipment, const struct vt_block *whole)
 {
     if (!whole->type || vt_has_nested(shipment->index, whole->host, vt_end(whole)))
@@ -79,8 +79,7 @@ static uint64_t slots_end(const struct vt_shipment *shipment, const struct vt_bl
     struct reach reach = {
         vt_visitor_new(&shipment->operation->graph.resolver, reach_slot, reach_parent),
         shipment->index, 1};
-    if ((shipment->to == VTFIX_HOST &&
-         (item.type->flags & (VT_TYPE_CALLBACKS | VT_TYPE_GUARDED))) ||
+    if ((shipment->to == VTFIX_HOST && (item.type->flags & VT_TYPE_CALLBACKS)) ||
         vt_visit(&reach.visitor, &item, (const void *)item.host))
         return vt_end(whole);
     return whole->host + reach.bytes;
@@ -113,7 +112,7 @@ static vtfix_status plan_part(void *context, size_t part)
     const struct vt_shipment *shipment = planning->shipment;
     const struct vt_block *block = shipment->blocks + vt_part_start(shipment->count, part);
     const struct vt_block *const end = shipment->blocks + vt_part_start(shipment->count, part + 1);
-    const bool surveyed = shipment->blocks == shipment->operation->ranked;
+    const bool surveyed = shipment->blocks == shipment->operation->survey.index.blocks.loaded.items;
     const size_t most_bytes =
         (surveyed ? shipment->operation->survey.largest : VT_MAX_BYTES) + IMAGE_ALIGNMENT;
     while (block != end) {
@@ -232,7 +231,7 @@ static struct vt_move *pack(const struct vt_shipment *shipment, struct packing *
         packing->has_gaps |= gap != 0;
     } else {
         const struct vt_segment *segment =
-            vt_segment_at(&shipment->operation->mirror->heap, device);
+            vt_segment_at(&shipment->operation->mirror->held.heap, device);
         run = &packing->runs[packing->count++];
         *run = (struct vt_move){(char *)device, (const char *)(segment->device + segment->bytes),
                                 bytes};
@@ -330,8 +329,8 @@ static vtfix_status copy_plain(struct vt_shipment *shipment, const struct vt_car
 }
 
 /* NOLINTBEGIN(misc-no-recursion): plain blocks have no large objects */
-static vtfix_status ship_plain(struct vt_operation *operation, vtfix_side to,
-                               const struct vt_block *plain, struct vt_block *staged, size_t count)
+vtfix_status vt_ship_plain(struct vt_operation *operation, vtfix_side to,
+                           const struct vt_block *plain, struct vt_block *staged, size_t count)
 {
     const struct vt_index no_objects = {.types = operation->index->types};
     struct vt_shipment shipment = {.operation = operation,
@@ -358,11 +357,11 @@ static vtfix_status ship_large(struct vt_shipment *shipment, struct vt_batch *ba
     struct vt_block staged = plain;
     vt_set_device(&staged, (uint64_t)bytes);
     if (shipment->to == VTFIX_HOST)
-        VT_TRY(ship_plain(shipment->operation, VTFIX_HOST, &plain, &staged, 1));
+        VT_TRY(vt_ship_plain(shipment->operation, VTFIX_HOST, &plain, &staged, 1));
     VT_TRY(run_task(shipment, vt_lone_cargo(batch, bytes, &shift), shipment->large,
                     shipment->large_bytes));
     return shipment->to == VTFIX_DEVICE && !shipment->is_dry
-               ? ship_plain(shipment->operation, VTFIX_DEVICE, &plain, &staged, 1)
+               ? vt_ship_plain(shipment->operation, VTFIX_DEVICE, &plain, &staged, 1)
                : VTFIX_OK;
 }
 
@@ -385,7 +384,7 @@ vtfix_status vt_ship(struct vt_shipment *shipment, bool dry)
     vtfix_status status = VTFIX_OK;
     shipment->is_dry = dry;
     if (shipment->batches.count)
-        status = vt_transfer_chunks(vt_registry_pool(operation->mirror->registry),
+        status = vt_transfer_chunks(vt_registry_pool(operation->mirror->held.registry),
                                     &operation->workers, &transfer);
     for (size_t i = 0; shipment->large && i < shipment->batches.count && !status; i++)
         if (is_large(shipment, &shipment->batches.items[i]))
@@ -409,38 +408,9 @@ vtfix_status vt_note_failure(struct vt_shipment *shipment, const struct vt_visit
     return status;
 }
 
-vtfix_status vt_fetch(struct vt_operation *operation, const vt_blocks *blocks,
-                      struct vt_staging *staging)
+vtfix_status vt_each_batch(struct vt_shipment *shipment, vt_task task)
 {
-    size_t bytes = 1;
-    for (size_t i = 0; i < blocks->count; i++)
-        bytes += blocks->items[i].bytes + IMAGE_ALIGNMENT;
-    /* The plain copies that are shipped come after the staged blocks. */
-    VT_TRY(VT_RESERVE(&staging->blocks, 2 * blocks->count));
-    struct vt_block *plain = staging->blocks.items + blocks->count;
-    uint64_t next = (uint64_t)(staging->memory = malloc(bytes));
-    if (!staging->memory)
-        return VT_FAIL_MEMORY();
-    for (size_t i = 0; i < blocks->count; i++) {
-        plain[i] = staging->blocks.items[staging->blocks.count++] = blocks->items[i];
-        plain[i].type = VT_PLAIN_DATA;
-        plain[i].single = false;
-        vt_set_device(&staging->blocks.items[i], next += (plain[i].host - next) % IMAGE_ALIGNMENT);
-        next += plain[i].bytes;
-    }
-    return ship_plain(operation, VTFIX_HOST, plain, staging->blocks.items, blocks->count);
-}
-
-void vt_staging_free(struct vt_staging *staging)
-{
-    VT_RELEASE(&staging->blocks);
-    free(staging->memory);
-    staging->memory = NULL;
-}
-
-char *vt_staged(const struct vt_staging *staging, uint64_t host)
-{
-    const size_t after = VT_COUNT_UP_TO(&staging->blocks, host);
-    const struct vt_block *block = after ? &staging->blocks.items[after - 1] : NULL;
-    return block && host < vt_end(block) ? (char *)vt_device_at(block, host) : NULL;
+    struct vt_workers *workers = &shipment->operation->workers;
+    vt_workers_grow(workers, VT_MIN(shipment->threads, shipment->batches.count));
+    return vt_workers_run(workers, shipment->batches.count, task, shipment);
 }

@@ -3,7 +3,7 @@
 #ifndef VT_BATCHES_H
 #define VT_BATCHES_H
 
-#include "lib/mirror/mirror.h"
+#include "lib/mirror/private.h"
 
 #define VT_NOT_CARRIED UINT16_MAX
 
@@ -60,7 +60,7 @@ static inline const struct vt_type *vt_simple_type(const struct vt_types *types,
     const struct vt_type *type = block->single && !cargo->has_nested && cargo->batch->count > 1
                                      ? vt_type_by_id(types, block->type)
                                      : NULL;
-    return type && type->simple.exists ? type : NULL;
+    return type && vt_is_simple(type) ? type : NULL;
 }
 
 /* Runs `task` for each object of a piece. */
@@ -109,6 +109,14 @@ void vt_shipment_free(struct vt_shipment *shipment);
 
 /* A task's error gets its object's path. A `dry` run only lets the task see each batch. */
 vtfix_status vt_ship(struct vt_shipment *shipment, bool dry);
+
+/* Runs `task` for each batch of a plan, on the threads that carrying them would have. Its context
+ * is the shipment. */
+vtfix_status vt_each_batch(struct vt_shipment *shipment, vt_task task);
+
+/* Carries plain blocks, whose bytes are where the `staged` ones have them for their device's. */
+vtfix_status vt_ship_plain(struct vt_operation *operation, vtfix_side to,
+                           const struct vt_block *plain, struct vt_block *staged, size_t count);
 
 /* For a task, when its visitor has failed. It returns `status`. */
 vtfix_status vt_note_failure(struct vt_shipment *shipment, const struct vt_visitor *visitor,

@@ -1,34 +1,32 @@
 /* Counts a mirror's objects and bytes by type. */
-#include "lib/mirror/mirror.h"
+#include "lib/mirror/private.h"
 
-struct vt_stock {
-    uint64_t first; /* the device address of the first */
-    size_t objects;
-    size_t bytes;
-    bool scattered; /* they form no array */
-    const struct vt_type *type;
+enum {
+    /* Past these, the bookkeeping is packed. */
+    BYTES_FOR_EACH_BLOCK = 80,
+    BYTES_FOR_ANY_MIRROR = 8 << 10
 };
 
 vtfix_status vt_outdate_contents(vtfix_mirror *mirror)
 {
-    const size_t types = mirror->index.types->count + 1;
-    mirror->is_counted = false;
+    const size_t types = mirror->held.index.types->count + 1;
+    if (mirror->groups.capacity < types)
+        VT_TRY(VT_RESERVE(&mirror->groups, types));
     if (mirror->stocks.capacity < types)
         VT_TRY(VT_RESERVE(&mirror->stocks, types));
-    return mirror->groups.capacity < types ? VT_RESERVE(&mirror->groups, types) : VTFIX_OK;
+    mirror->is_counted = false;
+    return VTFIX_OK;
 }
 
 static void take_stock(const vtfix_mirror *mirror, struct vt_stock *stocks)
 {
     struct vt_cursor cursor;
     memset(stocks, 0, VT_BYTES(&mirror->stocks));
-    VT_EACH_BLOCK (block, &cursor, &mirror->index.blocks, 0, UINT64_MAX) {
+    VT_EACH_BLOCK (block, &cursor, &mirror->held.index.blocks, 0, UINT64_MAX) {
         struct vt_stock *stock = &stocks[block->type];
-        if (block->state == VT_SPARE)
-            continue;
         if (!stock->objects) {
             stock->first = vt_device(block);
-            stock->type = block->type ? vt_type_by_id(mirror->index.types, block->type) : NULL;
+            stock->type = block->type ? vt_type_by_id(mirror->held.index.types, block->type) : NULL;
         }
         const size_t size = stock->type ? stock->type->size : block->bytes;
         stock->scattered |= stock->first + stock->bytes != vt_device(block) ||
@@ -38,18 +36,11 @@ static void take_stock(const vtfix_mirror *mirror, struct vt_stock *stocks)
     }
 }
 
-static void take_loaded_stock(const vtfix_mirror *mirror, struct vt_stock *stocks)
+static size_t bookkeeping(const vtfix_mirror *mirror)
 {
-    for (size_t i = 0; i < mirror->loaded_runs.count && !mirror->loaded_runs.items[i].layer; i++) {
-        const struct vt_image_run *run = &mirror->loaded_runs.items[i];
-        struct vt_stock *stock = &stocks[run->type];
-        stock->type = run->type ? vt_type_by_id(mirror->index.types, run->type) : NULL;
-        stock->scattered = stock->objects || (run->count > 1 && run->stride != run->size) ||
-                           (stock->type && run->size != stock->type->size);
-        stock->first = stock->objects ? stock->first : run->start;
-        stock->objects += run->count;
-        stock->bytes += run->count * run->size;
-    }
+    return vt_index_bytes(&mirror->held.index) + vt_set_bytes(&mirror->held.orphans) +
+           vt_set_bytes(&mirror->moved) + vt_set_bytes(&mirror->cut_off) +
+           VT_BYTES(&mirror->held.stretches) + vt_heap_host_bytes(&mirror->held.heap);
 }
 
 static void count(vtfix_mirror *mirror)
@@ -57,13 +48,11 @@ static void count(vtfix_mirror *mirror)
     struct vt_stock *stocks = mirror->stocks.items;
     vtfix_contents *contents = &mirror->contents;
     take_stock(mirror, stocks);
-    take_loaded_stock(mirror, stocks);
+    const struct vt_mirror_kind *kind = mirror->held.kind;
+    const size_t own_bytes = kind->count ? kind->count(mirror, stocks) : 0;
     vt_sort(stocks, mirror->stocks.capacity, sizeof *stocks);
-    *contents = (vtfix_contents){.device_bytes = mirror->heap.bytes,
-                                 .host_bytes =
-                                     vt_index_bytes(&mirror->index) + vt_set_bytes(&mirror->moved) +
-                                     VT_BYTES(&mirror->stretches) + VT_BYTES(&mirror->loaded_runs) +
-                                     vt_heap_host_bytes(&mirror->heap),
+    *contents = (vtfix_contents){.device_bytes = mirror->held.heap.bytes,
+                                 .host_bytes = bookkeeping(mirror) + own_bytes,
                                  .peak_host_bytes = contents->peak_host_bytes,
                                  .groups = mirror->groups.items};
     contents->peak_host_bytes = VT_MAX(contents->peak_host_bytes, contents->host_bytes);
@@ -81,15 +70,35 @@ static void count(vtfix_mirror *mirror)
     }
 }
 
+static bool is_loose(const vtfix_mirror *mirror)
+{
+    const struct vt_index *index = &mirror->held.index;
+    return !mirror->is_counted && index->records.count &&
+           bookkeeping(mirror) > BYTES_FOR_ANY_MIRROR + BYTES_FOR_EACH_BLOCK * index->blocks.count +
+                                     sizeof(union vt_record) * mirror->garbage.kept_count;
+}
+
+static vtfix_status tidy_up(struct vt_operation *operation, const void *unused)
+{
+    VT_TRY(operation->mirror->garbage.may_exist ? vt_collect(operation, unused) : VTFIX_OK);
+    operation->packs |= is_loose(operation->mirror);
+    return VTFIX_OK;
+}
+
 const vtfix_contents *vtfix_mirror_contents(const vtfix_mirror *mirror)
 {
     vtfix_mirror *counted = (vtfix_mirror *)mirror;
     if (!mirror)
         return NULL;
-    pthread_mutex_lock(&counted->contents_lock);
+    struct vt_scope scope;
+    pthread_rwlock_wrlock(&counted->lock);
+    vt_mirror_hold(mirror->held.options.base);
+    /* If it cannot collect, the garbage is counted too. */
+    if ((mirror->garbage.may_exist || is_loose(mirror)) && !vt_enter(mirror->held.registry, &scope))
+        (void)vt_leave(mirror->held.registry, &scope, vt_operate(mirror, tidy_up, NULL));
     if (!mirror->is_counted)
         count(counted);
     counted->is_counted = true;
-    pthread_mutex_unlock(&counted->contents_lock);
+    vt_mirror_let_go(mirror);
     return &mirror->contents;
 }

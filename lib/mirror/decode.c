@@ -4,7 +4,6 @@
 #include "lib/mirror/decode.h"
 
 #include "lib/mirror/addresses.h"
-#include "lib/type/download_guard.h"
 
 enum {
     LOOK_AHEAD = 16,
@@ -16,8 +15,10 @@ struct decoder {
     struct vt_download *download;
     const struct vt_operation *operation;
     const struct vt_cargo *cargo;
-    bool hopes;      /* that no slot has changed; or, when writing, knows */
-    bool is_changed; /* so the hope was wrong */
+    struct vt_recorder recorder;
+    const struct vt_block *block; /* of the piece */
+    bool assumes_unchanged;       /* of its slots; when writing, that is known */
+    bool is_changed;              /* so that was wrong */
     bool has_host_fields;
     struct vt_piece piece;
     const char *piece_device; /* its bytes as they came, where results may be written over them */
@@ -52,12 +53,12 @@ static uint64_t pointer_to_host(const struct vt_operation *operation, uint64_t d
                                 uint64_t original, bool has_bytes, uint64_t *other)
 {
     const vtfix_mirror *mirror = operation->mirror;
-    const uint64_t sent = !original ? 0
-                          : has_bytes
-                              ? vt_operation_to_device(operation, original)
-                              : vt_edge_to(VTFIX_DEVICE, mirror, operation->index, original, other);
+    const uint64_t sent = !original   ? 0
+                          : has_bytes ? vt_operation_to_device(operation, original)
+                                      : vt_edge_to_device(operation, original, other);
+    const bool is_unchanged = sent == device || *other == device;
     *other = 0;
-    if (sent == device)
+    if (is_unchanged)
         return original;
     return has_bytes ? vt_to_host(mirror, device)
                      : vt_edge_to(VTFIX_HOST, mirror, operation->index, device, other);
@@ -72,10 +73,49 @@ static vtfix_status device_length(struct decoder *decoder, const struct vt_slot 
     return reason ? vt_visit_fail(&decoder->visitor, reason, *bytes) : VTFIX_OK;
 }
 
+vtfix_status vt_fail_unlinked(uint64_t host)
+{
+    return VT_FAIL(
+        VTFIX_ERROR_POINTER,
+        "on the device this leads to what was at %p, which the host has unlinked and may "
+        "have freed; download before you unlink, or send this object first",
+        (void *)host);
+}
+
+static vtfix_status fail_leaving(const vtfix_mirror *mirror, uint64_t device, uint64_t bytes)
+{
+    const struct vt_block *orphan = vt_set_find(&mirror->held.orphans, device);
+    return orphan ? vt_fail_unlinked(vt_device_at(orphan, device))
+                  : vt_fail_leaving(device, bytes, false);
+}
+
+/* The host's own pointers lead to what is alive, unless they lie in what it does not reach, or a
+ * callback has only now named them. */
+static vtfix_status check_alive(const struct decoder *decoder, const struct vt_slot *slot,
+                                const struct vt_target *target, bool is_changed)
+{
+    struct vt_download *download = decoder->download;
+    const struct vt_visitor *visitor = &decoder->visitor;
+    const struct vt_block_set *reached = &download->reached->blocks;
+    const bool is_array = slot->length_kind != VTFIX_LENGTH_ONE;
+    const uint64_t least = vt_least_bytes(target);
+    if (download->reached == decoder->operation->index ||
+        vt_has_bytes(reached, target->host, least))
+        return VTFIX_OK;
+    is_changed |= (visitor->yielded && !is_array) ||
+                  (download->has_tails && !vt_has_bytes(reached, visitor->item.host, 1));
+    if (!is_changed && !is_array)
+        return VTFIX_OK;
+    download->relinks = true;
+    if (is_changed || vt_end(vt_set_find(&decoder->operation->index->blocks, target->host)) <
+                          target->host + least)
+        return NOTE(download, doubts, ((struct vt_doubt){*target, visitor->item, visitor->offset}));
+    return NOTE(download, tails, ((struct vt_region){target->host, least, 0}));
+}
+
 static vtfix_status check_target(const struct decoder *decoder, const struct vt_slot *slot,
                                  uint64_t host, uint64_t bytes, bool is_changed)
 {
-    struct vt_download *download = decoder->download;
     const struct vt_operation *operation = decoder->operation;
     const bool one = slot->length_kind == VTFIX_LENGTH_ONE;
     const bool string = slot->length_kind == VTFIX_LENGTH_STRING;
@@ -86,57 +126,71 @@ static vtfix_status check_target(const struct decoder *decoder, const struct vt_
     if (slot->target)
         VT_TRY(vt_type_of(operation->graph.resolver.types, slot->target,
                           slot->flags & VTFIX_POINTER_LIST, &type));
-    struct vt_target target = {host - slot->inset, bytes, type, type && one};
-    if (operation->graph.clip)
-        VT_TRY(operation->graph.clip(&operation->graph, slot, &target));
+    struct vt_target target = {host - slot->inset, bytes, type, type && one, false};
+    VT_TRY(vt_clip_unless_own(&operation->graph, slot, &target));
     if (!target.bytes)
         return VTFIX_OK;
-    const uint64_t least = vt_least_bytes(&target);
-    const bool selected = download->selected &&
-                          vt_set_covers(download->selected, target.host, least, VT_LIVE) == least;
-    if (!is_changed && !download->has_strays)
-        target = (struct vt_target){target.host, least, NULL, false};
-    /* A longer length is no reason to think that spare bytes are still the program's. */
-    VT_TRY(vt_check_held(operation->index, &target,
-                         is_changed || selected || download->has_strays ? VT_SPARE : VT_DORMANT));
-    if (string)
-        return NOTE(download, strings, host);
-    if (!download->selected || selected)
+    const struct vt_target untyped = {target.host, vt_least_bytes(&target), NULL, false, false};
+    VT_TRY(vt_check_held(operation->index, is_changed ? &target : &untyped));
+    VT_TRY(string ? NOTE(decoder->download, strings, host) : VTFIX_OK);
+    return check_alive(decoder, slot, &target, is_changed);
+}
+
+/* A unique or fixed pointer to nothing stays the host's: it may lie in something that has been
+ * mirrored since, or be stale, which became NULL on the way there. */
+static bool keeps_empty(const struct decoder *decoder, const struct vt_slot *slot, uint64_t device,
+                        uint64_t original, uint64_t host)
+{
+    uint64_t bytes = 0;
+    if (slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED))
+        return true;
+    if (!slot->compute && !vt_target_bytes(slot, decoder->original, original, &bytes) && bytes &&
+        !device)
+        return false;
+    return device ? !host : !vt_edge_to_device(decoder->operation, original, &(uint64_t){0});
+}
+
+static vtfix_status translate_borrowed(struct decoder *decoder, const struct vt_slot *slot,
+                                       uint64_t device, uint64_t original, uint64_t *host)
+{
+    const vtfix_mirror *mirror = decoder->operation->mirror;
+    uint64_t other = 0;
+    *host = pointer_to_host(decoder->operation, device, original, slot->element_size, &other);
+    if (other)
+        return vt_fail_ambiguous(device);
+    if (!*host)
+        return fail_leaving(mirror, device, slot->element_size);
+    if (*host == original || decoder->download->writes)
         return VTFIX_OK;
-    return NOTE(download, strays, ((struct vt_region){target.host, least, type != NULL}));
+    const bool is_end = !slot->element_size && vt_to_host(mirror, device - 1) == *host - 1 &&
+                        (!vt_to_host(mirror, device) ||
+                         vt_has_bytes(&decoder->download->reached->blocks, *host - 1, 1));
+    return check_target(decoder, slot, *host - is_end, 1, true);
 }
 
 static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_slot *slot,
                                       uint64_t device, uint64_t original, uint64_t *host)
 {
-    const struct vt_operation *operation = decoder->operation;
-    const bool borrowed = slot->flags & VTFIX_POINTER_BORROWED;
     uint64_t bytes = 0;
-    uint64_t other = 0;
     *host = 0;
-    if (!device) {
-        /* The stale pointer of an empty array became NULL on the way there. It may lie in something
-         * that has been mirrored since, but then its owner would not have let go of it. */
-        if (original && !borrowed && device_length(decoder, slot, 0, &bytes) == VTFIX_OK &&
-            !bytes &&
-            ((slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED)) ||
-             !vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, original, &other)))
-            *host = original;
+    if (slot->flags & VTFIX_POINTER_BORROWED)
+        return device ? translate_borrowed(decoder, slot, device, original, host) : VTFIX_OK;
+    if (!device && !original)
+        return VTFIX_OK;
+    const vtfix_status measured = device_length(decoder, slot, device, &bytes);
+    if (!device && (measured || bytes))
+        return VTFIX_OK;
+    VT_TRY(measured);
+    if (device)
+        *host = pointer_to_host(decoder->operation, device, original, bytes, &(uint64_t){0});
+    if (!bytes) {
+        *host = keeps_empty(decoder, slot, device, original, *host) ? original : *host;
         return VTFIX_OK;
     }
-    VT_TRY(device_length(decoder, slot, device, &bytes));
-    *host = pointer_to_host(operation, device, original, bytes, &other);
-    if (borrowed && other)
-        return vt_fail_ambiguous(device);
-    /* An empty array leads to nothing, and what its pointer lay in may be gone. */
-    if (!bytes && !borrowed &&
-        (!*host || (slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED))))
-        *host = original;
-    if (!*host && (bytes || borrowed))
-        return vt_fail_leaving(device, bytes, false);
-    if (!bytes || borrowed || decoder->download->writes)
-        return VTFIX_OK;
-    return check_target(decoder, slot, *host, bytes, *host != original);
+    if (!*host)
+        return fail_leaving(decoder->operation->mirror, device, bytes);
+    return decoder->download->writes ? VTFIX_OK
+                                     : check_target(decoder, slot, *host, bytes, *host != original);
 }
 
 static __attribute__((noinline)) vtfix_status
@@ -155,9 +209,16 @@ decode_pointer(struct decoder *decoder, const struct vt_slot *slot, uint64_t *ho
                        "pointer on the host, and update the mirror",
                        slot->flags & VTFIX_POINTER_UNIQUE ? "owns its target alone"
                                                           : "is the host's to change");
+    if (!download->relinks &&
+        (*host != original ||
+         vt_end_distance(slot, decoder->device, offset) !=
+             vt_end_distance(slot, decoder->original, offset) ||
+         (slot->length_width && memcmp(decoder->device + slot->length,
+                                       decoder->original + slot->length, slot->length_width) != 0)))
+        download->relinks = true;
     if (!(slot->flags & VTFIX_POINTER_SHARED) || *host == original || download->writes)
         return VTFIX_OK;
-    if (!decoder->operation->mirror->options.share)
+    if (!decoder->operation->mirror->held.options.share)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "this shared pointer differs on the device, and the mirror has no share "
                        "callback to move its reference count");
@@ -201,16 +262,16 @@ static inline vtfix_status decode_slot(struct vt_visitor *visitor, const struct 
     struct decoder *decoder = (struct decoder *)visitor;
     const bool writes = decoder->download->writes;
     const size_t end = slot->offset + slot->size;
-    if (slot->kind > VTFIX_SLOT_POINTER)
+    if (!vt_holds_address(slot))
         return keep_field(decoder, slot);
-    const bool hopes = decoder->hopes && slot->length_kind == VTFIX_LENGTH_ONE &&
-                       !(slot->flags & VTFIX_POINTER_BORROWED) &&
-                       decoder->device == visitor->object;
+    const bool assumes_unchanged =
+        decoder->assumes_unchanged && slot->length_kind == VTFIX_LENGTH_ONE &&
+        !(slot->flags & VTFIX_POINTER_BORROWED) && decoder->device == visitor->object;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t original = vt_load(decoder->original + offset);
         const uint64_t device = vt_load(decoder->device + offset);
         uint64_t host = original;
-        if (hopes && writes) {
+        if (assumes_unchanged && writes) {
             vt_store(decoder->result + offset, original);
             continue;
         }
@@ -218,7 +279,7 @@ static inline vtfix_status decode_slot(struct vt_visitor *visitor, const struct 
         if (slot->kind != VTFIX_SLOT_POINTER) {
             VT_TRY(vt_visit_code(visitor, slot, device, &host));
             VT_TRY(host == original ? VTFIX_OK : change_code(decoder, slot, original, &host));
-        } else if (!hopes) {
+        } else if (!assumes_unchanged) {
             VT_TRY(decode_pointer(decoder, slot, &host));
         } else if (!original || !device) {
             decoder->is_changed |= original != device;
@@ -238,8 +299,8 @@ static vtfix_status preview_slot(struct vt_visitor *visitor, const struct vt_slo
     const struct decoder *decoder = (const struct decoder *)visitor;
     if (slot->kind == VTFIX_SLOT_HOST_FIELD)
         memcpy(decoder->result + slot->offset, decoder->original + slot->offset, slot->size);
-    for (size_t at = slot->offset;
-         slot->kind <= VTFIX_SLOT_POINTER && at < slot->offset + slot->size; at += VT_WORD) {
+    for (size_t at = slot->offset; vt_holds_address(slot) && at < slot->offset + slot->size;
+         at += VT_WORD) {
         const uint64_t device = vt_load(decoder->device + at);
         const uint64_t original = vt_load(decoder->original + at);
         uint64_t host = 0;
@@ -258,9 +319,9 @@ static vtfix_status preview_slot(struct vt_visitor *visitor, const struct vt_slo
 static const void *parent_of(struct vt_visitor *visitor)
 {
     const struct vt_download *download = ((const struct decoder *)visitor)->download;
-    uint64_t parent = vt_parent_of(download->parent_index, visitor->item.host);
+    uint64_t parent = vt_parent_of(download->reached, visitor->item.host);
     if (!parent)
-        parent = vt_parent_of(download->operation->index, visitor->item.host);
+        parent = vt_held_parent_of(download->operation->index, visitor->item.host);
     const char *staged =
         visitor->on_slot == preview_slot ? NULL : vt_staged(&download->parents, parent);
     return staged ? staged : (const void *)parent;
@@ -283,19 +344,31 @@ static char *copy_like(char *room, uint64_t host, const char *source, size_t byt
     return memcpy(room + host % _Alignof(max_align_t), source, bytes);
 }
 
-static __attribute__((noinline)) vtfix_status check_flags(struct decoder *decoder,
-                                                          const struct vt_item *item)
+static __attribute__((noinline)) vtfix_status
+check_original(struct decoder *decoder, const struct vt_item *item, const char *preview)
 {
+    const struct vt_index *index = decoder->operation->index;
     struct vt_visitor *visitor = &decoder->visitor;
-    struct vt_fault fault;
     visitor->item = *item;
     visitor->offset = VT_NO_OFFSET;
     if (item->type->flags & VT_TYPE_NO_DOWNLOAD)
         return vt_visit_fail(visitor, VT_UNSAFE_DOWNLOAD, 0);
-    if (item->bytes >= item->type->size &&
-        vt_guard_refuses(item->type, decoder->device, decoder->original, &fault))
-        return visitor->resolver->explain(visitor->resolver->registry, &fault);
-    return VTFIX_OK;
+    if (decoder->operation->mirror->held.kind->holds_all || item->type->is_data)
+        return VTFIX_OK;
+    const struct vt_block objects =
+        decoder->block->type == item->type->id &&
+                vt_item_at(index->types, decoder->block, item->host).host == item->host
+            ? *decoder->block
+            : vt_find_nested(index, item);
+    if (decoder->download->has_tails &&
+        !vt_has_bytes(&decoder->download->reached->blocks, item->host, 1))
+        return VTFIX_OK;
+    const vtfix_status status =
+        vt_check_undoing(decoder->operation, &decoder->recorder, item,
+                         objects.has_record ? vt_record_at(index, &objects, item->host) : NULL,
+                         decoder->device, preview);
+    visitor->offset = decoder->recorder.visitor.offset;
+    return status;
 }
 
 static inline vtfix_status decode_item(void *context, const struct vt_item *item)
@@ -306,8 +379,6 @@ static inline vtfix_status decode_item(void *context, const struct vt_item *item
     const char *view = decoder->device = decoder->piece_device + skipped;
     struct vt_item live = *item;
     decoder->original = (const char *)item->host;
-    if ((flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED)) && !decoder->download->writes)
-        VT_TRY(check_flags(decoder, item));
     if (flags & VT_TYPE_CALLBACKS) {
         char *const *spare = decoder->cargo->spare;
         /* A callback may name a slot twice, which must be read as it came both times. */
@@ -323,6 +394,8 @@ static inline vtfix_status decode_item(void *context, const struct vt_item *item
         if (item->single && item->bytes == decoder->piece.end - decoder->piece.begin)
             decoder->piece.end = item->host + live.bytes;
     }
+    if (!decoder->download->writes)
+        VT_TRY(check_original(decoder, item, flags & VT_TYPE_CALLBACKS ? view : NULL));
     decoder->result = decoder->piece.bytes + skipped;
     return vt_visit_as(&decoder->visitor, &live, view, decode_slot);
 }
@@ -352,6 +425,7 @@ decode_piece(struct decoder *decoder, const struct vt_index *index, size_t numbe
     const struct vt_cargo *cargo = decoder->cargo;
     const struct vt_piece piece = decoder->piece = vt_piece_of(cargo, number);
     decoder->piece_device = piece.bytes;
+    decoder->block = &cargo->batch->blocks[number];
     decoder->has_host_fields = false;
     /* Objects may overlap, and each must read the device's bytes, not another's result. */
     if (cargo->has_nested)
@@ -364,7 +438,8 @@ decode_piece(struct decoder *decoder, const struct vt_index *index, size_t numbe
     return VTFIX_OK;
 }
 
-/* While there is hope, a simple object's slots need only be compared, and later kept. */
+/* While none is known to have changed, a simple object's slots need only be compared, and later
+ * kept. */
 static inline void decode_simple(struct decoder *decoder, const struct vt_type *type,
                                  const struct vt_piece *piece)
 {
@@ -396,8 +471,8 @@ static vtfix_status decode_pieces(struct decoder *decoder, const struct vt_index
 {
     const struct vt_cargo *cargo = decoder->cargo;
     const struct vt_batch *batch = cargo->batch;
-    const bool hopes = decoder->hopes;
-    const bool gives_up = hopes && !decoder->download->writes;
+    const bool assumes_unchanged = decoder->assumes_unchanged;
+    const bool gives_up = assumes_unchanged && !decoder->download->writes;
     for (size_t i = 0, count = batch->count; i < count && !(gives_up && decoder->is_changed); i++) {
         if (i + LOOK_AHEAD < count && cargo->runs[i + LOOK_AHEAD] != VT_NOT_CARRIED) {
             const struct vt_piece ahead = vt_piece_of(cargo, i + LOOK_AHEAD);
@@ -408,9 +483,9 @@ static vtfix_status decode_pieces(struct decoder *decoder, const struct vt_index
         if (cargo->runs[i] == VT_NOT_CARRIED)
             continue;
         const struct vt_type *type =
-            hopes ? vt_simple_type(index->types, cargo, &batch->blocks[i]) : NULL;
+            assumes_unchanged ? vt_simple_type(index->types, cargo, &batch->blocks[i]) : NULL;
         const struct vt_piece piece = vt_piece_of(cargo, i);
-        if (type && !(type->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED)))
+        if (type && !(type->flags & VT_TYPE_NO_DOWNLOAD))
             decode_simple(decoder, type, &piece);
         else
             VT_TRY(decode_piece(decoder, index, i));
@@ -424,6 +499,7 @@ static void decoder_init(struct decoder *decoder, struct vt_download *download)
     memset(decoder, 0, offsetof(struct decoder, lookups.notes));
     decoder->visitor = vt_visitor_new(&download->operation->graph.resolver, decode_slot, parent_of);
     decoder->visitor.job.to = VTFIX_HOST;
+    vt_recorder_init(&decoder->recorder, decoder->visitor.resolver, download->reached);
     decoder->download = download;
     decoder->operation = download->operation;
 }
@@ -435,10 +511,11 @@ vtfix_status vt_decode_batch(struct vt_shipment *shipment, const struct vt_cargo
     struct decoder decoder;
     decoder_init(&decoder, download);
     decoder.cargo = cargo;
+    batch->is_changed |= download->has_tails;
     for (;;) {
-        decoder.hopes = !batch->is_changed;
+        decoder.assumes_unchanged = !batch->is_changed;
         const vtfix_status status = decode_pieces(&decoder, shipment->index);
-        if (status || !decoder.hopes || !decoder.is_changed || download->writes)
+        if (status || !decoder.assumes_unchanged || !decoder.is_changed || download->writes)
             return vt_note_failure(shipment, &decoder.visitor, status);
         batch->is_changed = true;
     }

@@ -12,32 +12,27 @@ struct vt_reassignment {
     struct vt_item item;
 };
 
-/* A shared slot of the host's, by the start of the object that it points to. */
-struct vt_holder {
-    uint64_t object;
-    uint64_t slot;
+/* A pointer of the device's to something in the mirror that the download has not reached. */
+struct vt_doubt {
+    struct vt_target target;
+    struct vt_item item;
+    size_t offset;
 };
 
 struct vt_download {
     struct vt_operation *operation;
-    /* What is to be written. NULL if that is only what the user chose. */
-    struct vt_block_set *selected;
-    struct vt_index *parent_index;
-    struct vt_staging parents; /* as callbacks see them */
-    bool has_strays;
+    const struct vt_index *reached; /* on the host, with the objects' parents */
+    struct vt_staging parents;      /* as callbacks see them */
+    bool has_tails;                 /* so not all that is checked has been reached */
     bool writes;
 
     /* What checking finds. */
     atomic_bool lock;
-    /* Mirrored bytes that only the device's objects reach. `device` is 0 for plain data. */
-    vt_regions strays;
+    atomic_bool relinks;         /* a pointer or a length is to change */
     VT_VECTOR(uint64_t) strings; /* their starts on the host */
     VT_VECTOR(struct vt_reassignment) reassignments;
-    size_t with_donors;
-    size_t followed_links;
-    VT_VECTOR(struct vt_holder) holders; /* all of them, if they had to be searched for */
-    bool has_holders;
-    bool has_parked_holders;
+    VT_VECTOR(struct vt_doubt) doubts;
+    vt_regions tails; /* arrays that are longer on the device */
 };
 
 /* A vt_shipment's task, with the download for its context. It checks the batch or, once all has
@@ -47,14 +42,25 @@ vtfix_status vt_decode_batch(struct vt_shipment *shipment, const struct vt_cargo
 /* Puts the host's addresses into the staged parents. */
 vtfix_status vt_preview_parents(struct vt_download *download);
 
-/* Refuses a noted string that has no end in the mirror, and notes what is stray of the others. With
- * nothing selected, only strings among the `chosen` come back, and so need checking. */
-vtfix_status vt_check_strings(struct vt_download *download, const vt_blocks *chosen);
+/* For `host`, which the device links to. */
+vtfix_status vt_fail_unlinked(uint64_t host);
 
-/* Finds a donor for each reassignment that has none yet. */
-vtfix_status vt_find_donors(struct vt_download *download);
+/* Refuses to undo what the host has changed of an object's pointers, lengths and opaque fields.
+ * `record` may be NULL, and so may `preview`, which is what callbacks see of the device's bytes.
+ * After a failure the recorder's visitor has the place. */
+vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_recorder *recorder,
+                              const struct vt_item *item, const union vt_record *record,
+                              const char *device, const char *preview);
 
-/* Has the user move the reference counts. Once this succeeds, the slots hold their new pointers. */
-vtfix_status vt_reassign(struct vt_download *download);
+/* Refuses a noted string that comes back with these blocks, and does not end in what is reached. */
+vtfix_status vt_check_strings(struct vt_download *download, const struct vt_block *blocks,
+                              size_t count);
+
+/* A shared slot outside the mirror that owns the object at `host`, or 0. */
+uint64_t vt_outside_owner(const vtfix_mirror *mirror, uint64_t host);
+
+/* Finds a donor for each reassignment, first among what is `chosen` if that is set, and has the
+ * user move the reference counts. Once this succeeds, the slots hold their new pointers. */
+vtfix_status vt_reassign(struct vt_download *download, const vt_blocks *chosen);
 
 #endif

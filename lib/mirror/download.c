@@ -1,291 +1,398 @@
 /* A download fetches twice: to check, and then to write. So an error changes nothing, and nothing
  * need be kept in between. The first time, plain data stays where it is.
  *
- * The program may have freed what its roots no longer reach, so a whole download walks them first.
- * It then adds the strays: what only the device's objects reach. */
+ * The program may have freed whatever it does not reach. So a download walks the host first, writes
+ * only what it has reached, and lets a pointer come back only if it leads to something that is
+ * known to be alive. */
 #include "lib/graph/trace.h"
 #include "lib/mirror/addresses.h"
 #include "lib/mirror/decode.h"
+#include "lib/mirror/pages.h"
+
+enum {
+    LOOK_AHEAD = 8
+};
 
 struct download {
     struct vt_download shared;
-    vt_blocks blocks; /* what the user chose, or the selected blocks once there are strays */
+    const struct vt_request *request;
+    vt_blocks seeds; /* what the user chose, or what a whole download takes besides the roots' */
+    vt_blocks parts; /* of the index, where the survey's blocks will not do */
+    atomic_bool is_irregular;
+    atomic_bool has_parts;  /* and not only whole blocks */
+    struct vt_block misfit; /* one that the host has, where the mirror has another */
     struct vt_shipment shipment;
-    struct vt_staging others; /* all objects with slots that could turn out to be strays */
-    vt_blocks queue;          /* strays, in the order in which they are checked */
-    char *spare;
-    size_t spare_bytes;
+    struct vt_survey wider; /* all that the chosen objects reach */
+    vt_blocks ragged_ends;
 };
 
-static vtfix_status check_blocks(struct download *download, const struct vt_block *blocks,
-                                 size_t count)
+/* ---- What is to come back ---- */
+
+/* Mostly a reached block is one of the index's, or a part of one, and becomes that. */
+VT_FLATTEN static vtfix_status match_part(void *context, size_t part)
+{
+    struct download *download = context;
+    const struct vt_operation *operation = download->shared.operation;
+    const struct vt_index *index = operation->index;
+    const size_t end = vt_part_start(operation->ranked_count, part + 1);
+    struct vt_cursor cursor = {&index->blocks, 0, 0};
+    for (size_t i = vt_part_start(operation->ranked_count, part); i < end; i++) {
+        struct vt_block *block = &operation->ranked[i];
+        if (i + LOOK_AHEAD < end && !download->request->is_whole)
+            vt_set_prefetch(&index->blocks, block[LOOK_AHEAD].host);
+        const struct vt_block *old = vt_set_advance(&cursor, block->host);
+        if (old && old->bytes != block->bytes)
+            download->has_parts = true;
+        if (old && old->type == block->type && vt_contains(old, block) &&
+            vt_in_step(index->types, block, old))
+            *block = vt_part_of(old, block->host, vt_end(block));
+        else
+            download->is_irregular = true;
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status match_irregular(struct download *download, const struct vt_block *block)
+{
+    const struct vt_index *index = download->shared.operation->index;
+    const struct vt_type *type = block->type ? vt_type_by_id(index->types, block->type) : NULL;
+    struct vt_cursor cursor;
+    VT_EACH_BLOCK (old, &cursor, &index->blocks, block->host, vt_end(block)) {
+        const enum vt_kinship kinship = vt_kinship(index, block, old);
+        struct vt_block part = vt_part_of(old, block->host, vt_end(block));
+        const struct vt_block whole = vt_whole_objects(index, old, part.host, vt_end(&part));
+        const bool is_paged = vt_is_paged(index->types, old);
+        const bool fits = kinship != VT_FOREIGN || vt_in_step(index->types, block, old) ||
+                          (!type && old->is_mixed);
+        if (!fits || (kinship == VT_MEMBER && type && !vt_fits(index, type, block->host))) {
+            download->misfit = *block;
+        } else if (is_paged && !vt_has_nested(index, part.host, vt_end(&part))) {
+            part.type = whole.bytes == part.bytes ? part.type : VT_PLAIN_DATA;
+            VT_TRY(VT_PUSH(&download->parts, part));
+        } else if (is_paged || kinship == VT_SAME || whole.bytes == part.bytes) {
+            VT_TRY(VT_PUSH(&download->parts, is_paged ? part : whole));
+        } else if (download->request->is_whole) {
+            /* It is all that the host still reaches of another object. */
+            if (!vt_may_be_member(index->types, old, block) &&
+                !(type && vt_fits(index, type, block->host)))
+                download->misfit = *block;
+            part = (struct vt_block){.host = block->host, .bits = block->bits & ~VT_ALONE_BIT};
+            vt_set_device(&part, vt_device_at(old, block->host));
+            VT_TRY(VT_PUSH(&download->parts, part));
+        }
+    }
+    return VTFIX_OK;
+}
+
+static vtfix_status clip_unheld(const struct vt_graph *graph, const struct vt_slot *slot,
+                                struct vt_target *target)
+{
+    if (slot->length_kind == VTFIX_LENGTH_ONE && !(slot->flags & VTFIX_POINTER_UNIQUE))
+        target->bytes = 0;
+    return target->bytes ? vt_clip_unless_own(graph, slot, target) : VTFIX_OK;
+}
+
+static vtfix_status select_reached(struct download *download, const struct vt_block **blocks,
+                                   size_t *count)
 {
     struct vt_operation *operation = download->shared.operation;
-    vt_shipment_free(&download->shipment);
-    download->shipment = (struct vt_shipment){.operation = operation,
-                                              .index = operation->index,
-                                              .blocks = blocks,
-                                              .count = count,
-                                              .to = VTFIX_HOST,
-                                              .only_slots = true,
-                                              .context = &download->shared,
-                                              .task = vt_decode_batch};
-    VT_TRY(vt_plan(&download->shipment));
-    VT_TRY(vt_ship(&download->shipment, false));
-    return vt_find_donors(&download->shared);
+    struct vt_graph graph = vt_graph_from(operation->mirror, &download->seeds);
+    if (download->request->is_whole) {
+        graph.root_count = operation->graph.root_count;
+    } else {
+        graph.clip = clip_unheld;
+        graph.is_clear = NULL;
+    }
+    VT_TRY(vt_survey_into(operation, &graph, &operation->survey));
+    download->shared.reached = &operation->survey.index;
+    *blocks = operation->ranked = operation->survey.index.blocks.loaded.items;
+    *count = operation->ranked_count = operation->survey.index.blocks.count;
+    download->is_irregular = false;
+    VT_TRY(vt_workers_run(&operation->workers, vt_part_count(*count), match_part, download));
+    if (!download->is_irregular)
+        return VTFIX_OK;
+    operation->ranked_count = download->parts.count = 0;
+    download->has_parts = true;
+    for (const struct vt_block *block = *blocks; block != *blocks + *count; block++)
+        VT_TRY(block->has_record ? VT_PUSH(&download->parts, *block)
+                                 : match_irregular(download, block));
+    vt_sort_parts(&download->parts);
+    *blocks = download->parts.items;
+    *count = download->parts.count;
+    return VTFIX_OK;
 }
 
 /* Callbacks see their parents as the device has them. */
 static vtfix_status stage_parents(struct vt_download *download, const struct vt_block *blocks,
                                   size_t count)
 {
-    const struct vt_index *index = download->parent_index;
+    const struct vt_index *index = download->operation->index;
     struct vt_cursor cursor;
     vt_blocks parents = {0};
     vtfix_status status = VTFIX_OK;
-    for (size_t i = 0; index->parents.leaves.count && i < count; i++) {
-        VT_EACH_BLOCK (note, &cursor, &index->parents, blocks[i].host, vt_end(&blocks[i])) {
-            const uint64_t parent = vt_parent_of(index, note->host);
-            if (parent && !status)
-                status =
-                    VT_PUSH(&parents, vt_whole_objects(index, vt_set_find(&index->blocks, parent),
-                                                       parent, parent + 1));
+    for (size_t i = 0; download->reached->parents.count && i < count; i++) {
+        VT_EACH_BLOCK (note, &cursor, &download->reached->parents, blocks[i].host,
+                       vt_end(&blocks[i])) {
+            const uint64_t parent = vt_device(note);
+            const struct vt_block *block = vt_set_find(&index->blocks, parent);
+            if (block && block->type && !status)
+                status = VT_PUSH(&parents, vt_whole_objects(index, block, parent, parent + 1));
         }
     }
     vt_sort_parts(&parents);
-    if (!status && parents.count)
+    vt_staging_free(&download->parents);
+    if (!status)
         status = vt_fetch(download->operation, &parents, &download->parents);
     VT_RELEASE(&parents);
     return status ? status : vt_preview_parents(download);
 }
 
-/* ---- Strays. Each may lead to more, so all that could are fetched in one go. ---- */
-
-static bool has_slots(const struct vt_index *index, const struct vt_block *block)
-{
-    return (block->type && vt_type_by_id(index->types, block->type)->slot_count) ||
-           vt_has_nested(index, block->host, vt_end(block));
-}
-
-static vtfix_status stage_others(struct download *download)
-{
-    struct vt_operation *operation = download->shared.operation;
-    struct vt_cursor cursor;
-    size_t largest = 0;
-    VT_EACH_BLOCK (block, &cursor, &operation->index->blocks, 0, UINT64_MAX) {
-        if (!has_slots(operation->index, block) ||
-            vt_set_covers(download->shared.selected, block->host, block->bytes, VT_LIVE) ==
-                block->bytes)
-            continue;
-        VT_TRY(VT_PUSH(&download->blocks,
-                       vt_whole_objects_across(operation->index, block, 0, UINT64_MAX)));
-    }
-    vt_sort_parts(&download->blocks);
-    for (size_t i = 0; i < download->blocks.count; i++)
-        largest = VT_MAX(largest, (size_t)download->blocks.items[i].bytes);
-    download->spare_bytes = vt_round_up(largest, VT_CACHE_LINE) + VT_CACHE_LINE;
-    download->spare = malloc(2 * download->spare_bytes);
-    return download->spare ? vt_fetch(operation, &download->blocks, &download->others)
-                           : VT_FAIL_MEMORY();
-}
-
-static vtfix_status select_part(struct download *download, struct vt_block part)
-{
-    part.state = VT_LIVE;
-    VT_TRY(vt_set_add(download->shared.selected, &part, NULL));
-    return VT_PUSH(&download->queue, part);
-}
-
-/* Something of another kind is selected in a part of `whole`. They become one plain block, with all
- * that the index has there nested in it. */
-static vtfix_status select_mixed(struct download *download, struct vt_block whole)
-{
-    struct vt_operation *operation = download->shared.operation;
-    struct vt_block_set *selected = download->shared.selected;
-    struct vt_cursor cursor;
-    VT_EACH_BLOCK (block, &cursor, &operation->index->blocks, whole.host, vt_end(&whole))
-        VT_TRY(vt_nest(operation->index, *block, &operation->edits));
-    VT_TRY(vt_set_carve(selected, whole.host, vt_end(&whole), NULL, NULL));
-    whole.type = whole.single = 0;
-    return select_part(download, whole);
-}
-
-static vtfix_status select_whole(struct download *download, const struct vt_block *block,
-                                 struct vt_block whole)
-{
-    const struct vt_index *index = download->shared.operation->index;
-    const struct vt_block_set *selected = download->shared.selected;
-    struct vt_cursor cursor;
-    bool in_step = whole.host >= block->host && vt_end(&whole) <= vt_end(block);
-    size_t bytes = 0;
-    VT_EACH_BLOCK (other, &cursor, selected, whole.host, vt_end(&whole)) {
-        in_step = in_step && vt_in_step(index->types, other, &whole);
-        bytes += vt_part_of(other, whole.host, vt_end(&whole)).bytes;
-    }
-    if (bytes == whole.bytes)
-        return VTFIX_OK;
-    if (!in_step || (bytes && vt_has_nested(index, whole.host, vt_end(&whole))))
-        return select_mixed(download, whole);
-    for (uint64_t at = whole.host, resume; at < vt_end(&whole); at = resume) {
-        const struct vt_block *next = vt_set_seek(selected, at, &cursor);
-        const struct vt_block part =
-            vt_part_of(&whole, at, next ? VT_MAX(next->host, at) : UINT64_MAX);
-        resume = next ? vt_end(next) : UINT64_MAX;
-        VT_TRY(part.bytes ? select_part(download, part) : VTFIX_OK);
-    }
-    return VTFIX_OK;
-}
-
-/* Selects the whole objects in these bytes that are not selected yet. An object that lies across
- * blocks may be what the memory held before, so only a pointer to that object selects it. */
-static vtfix_status select_stray(struct download *download, struct vt_region stray)
-{
-    const struct vt_index *index = download->shared.operation->index;
-    const uint64_t end = stray.host + stray.bytes;
-    const bool is_typed = stray.device;
-    struct vt_cursor cursor;
-    VT_EACH_BLOCK (block, &cursor, &index->blocks, stray.host, end) {
-        const bool across =
-            is_typed && (!block->type || stray.host < block->host || end > vt_end(block));
-        VT_TRY(select_whole(
-            download, block,
-            (across ? vt_whole_objects_across : vt_whole_objects)(index, block, stray.host, end)));
-    }
-    return VTFIX_OK;
-}
-
-static vtfix_status check_stray(struct download *download, const struct vt_block *stray)
-{
-    struct vt_shipment *shipment = &download->shipment;
-    uint32_t shift = 0;
-    struct vt_batch batch = {stray, 1, stray->host, vt_end(stray), false, true};
-    struct vt_cargo cargo =
-        vt_lone_cargo(&batch, vt_staged(&download->others, stray->host), &shift);
-    cargo.has_nested = vt_has_nested(shipment->index, batch.begin, batch.end);
-    cargo.spare[0] = download->spare;
-    cargo.spare[1] = download->spare + download->spare_bytes;
-    const vtfix_status status = cargo.payload && has_slots(shipment->index, stray)
-                                    ? vt_decode_batch(shipment, &cargo)
-                                    : VTFIX_OK;
-    return status
-               ? vt_fail_at(&shipment->operation->graph, &shipment->item, shipment->offset, status)
-               : vt_find_donors(&download->shared);
-}
-
-static vtfix_status add_strays(struct download *download)
+static vtfix_status check_blocks(struct download *download, const struct vt_block *blocks,
+                                 size_t count)
 {
     struct vt_download *shared = &download->shared;
+    shared->strings.count = shared->reassignments.count = shared->doubts.count = 0;
+    vt_shipment_free(&download->shipment);
+    download->shipment = (struct vt_shipment){.operation = shared->operation,
+                                              .index = shared->operation->index,
+                                              .blocks = blocks,
+                                              .count = count,
+                                              .to = VTFIX_HOST,
+                                              .only_slots = true,
+                                              .context = shared,
+                                              .task = vt_decode_batch};
+    VT_TRY(stage_parents(shared, blocks, count));
+    VT_TRY(vt_plan(&download->shipment));
+    return vt_ship(&download->shipment, false);
+}
+
+/* A kernel has lengthened arrays again. The host reaches none of their old pointers, so it is not
+ * asked what those lead to. */
+static vtfix_status add_tails(struct download *download)
+{
+    struct vt_download *shared = &download->shared;
+    const struct vt_index *index = shared->operation->index;
+    vt_blocks *parts = &download->parts;
+    for (size_t i = 0; !download->is_irregular && i < download->shipment.count; i++)
+        VT_TRY(VT_PUSH(parts, download->shipment.blocks[i]));
+    for (size_t i = 0; i < shared->tails.count; i++) {
+        const struct vt_region *tail = &shared->tails.items[i];
+        VT_TRY(VT_PUSH(parts, vt_whole_objects(index, vt_set_find(&index->blocks, tail->host),
+                                               tail->host, tail->host + tail->bytes)));
+    }
+    vt_sort_parts(parts);
+    shared->has_tails = true;
+    download->has_parts = true;
+    return check_blocks(download, parts->items, parts->count);
+}
+
+/* ---- Pointers that a kernel has led to something that is not coming back ---- */
+
+/* Whether the host has there what the mirror has, and not something new. */
+static bool is_mirrored(const struct vt_index *index, const struct vt_block *reached, uint64_t host)
+{
+    const struct vt_block *old = vt_set_find(&index->blocks, host);
+    return old &&
+           (vt_in_step(index->types, reached, old) || vt_kinship(index, reached, old) <= VT_MEMBER);
+}
+
+static bool has_target(const struct vt_index *index, const struct vt_index *reached,
+                       const struct vt_target *target)
+{
+    return vt_has_bytes(&reached->blocks, target->host, vt_least_bytes(target)) &&
+           is_mirrored(index, vt_set_find(&reached->blocks, target->host), target->host) &&
+           (!target->type || vt_fits(reached, target->type, target->host));
+}
+
+static void drop_doubts(struct vt_download *shared, const struct vt_index *reached)
+{
+    const size_t count = shared->doubts.count;
+    shared->doubts.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!has_target(shared->operation->index, reached, &shared->doubts.items[i].target))
+            shared->doubts.items[shared->doubts.count++] = shared->doubts.items[i];
+}
+
+static bool is_kept(const vtfix_mirror *mirror, const struct vt_target *target)
+{
+    return vt_has_bytes(&mirror->cut_off, target->host, vt_least_bytes(target)) ||
+           vt_outside_owner(mirror, target->host);
+}
+
+static vtfix_status fail_unlinked(struct vt_operation *operation, const struct vt_doubt *doubt)
+{
+    return vt_fail_at(&operation->graph, &doubt->item, doubt->offset,
+                      vt_fail_unlinked(doubt->target.host));
+}
+
+/* Adds to the seeds what earlier downloads have cut off, and the device links to again. */
+static vtfix_status take_back(struct download *download)
+{
+    struct vt_operation *operation = download->shared.operation;
+    const size_t before = download->seeds.count;
+    for (size_t i = 0; i < download->shared.doubts.count; i++) {
+        const struct vt_target *target = &download->shared.doubts.items[i].target;
+        if (is_kept(operation->mirror, target))
+            VT_TRY(VT_PUSH(&download->seeds,
+                           vt_whole_objects(operation->index,
+                                            vt_set_find(&operation->index->blocks, target->host),
+                                            target->host, target->host + vt_least_bytes(target))));
+    }
+    const bool is_first_new =
+        download->seeds.count > before &&
+        !vt_has_bytes(&download->shared.reached->blocks, download->seeds.items[before].host,
+                      download->seeds.items[before].bytes);
+    return is_first_new ? VTFIX_OK : fail_unlinked(operation, download->shared.doubts.items);
+}
+
+struct relinking {
+    struct vt_recorder recorder;
+    const struct vt_index *index;
+};
+
+static vtfix_status stop_if_relinked(void *context, const struct vt_item *item)
+{
+    struct relinking *relinking = context;
+    const struct vt_block *old = vt_set_find(&relinking->index->blocks, item->host);
+    return old && old->type == item->type->id &&
+                   vt_examine(&relinking->recorder, item, true).slots !=
+                       vt_record_at(relinking->index, old, item->host)->slots
+               ? VTFIX_ERROR_POINTER
+               : VTFIX_OK;
+}
+
+/* Whether the host has changed a pointer, and not sent it yet. */
+static bool has_relinked(struct vt_operation *operation, const struct vt_index *reached)
+{
+    struct relinking relinking = {.index = operation->index};
     struct vt_cursor cursor;
-    /* The survey's blocks are about to be edited, so its ranks will lead nowhere. */
-    shared->operation->survey.marks.table = NULL;
-    shared->has_strays = true;
-    VT_TRY(stage_others(download));
-    for (size_t checked = 0; shared->strays.count;) {
-        while (shared->strays.count)
-            VT_TRY(select_stray(download, shared->strays.items[--shared->strays.count]));
-        for (; checked < download->queue.count; checked++)
-            VT_TRY(check_stray(download, &download->queue.items[checked]));
-        if (!shared->strays.count)
-            VT_TRY(vt_check_strings(shared, &download->blocks));
-    }
-    download->blocks.count = 0;
-    VT_EACH_BLOCK (block, &cursor, shared->selected, 0, UINT64_MAX)
-        VT_TRY(VT_PUSH(&download->blocks, *block));
-    return check_blocks(download, download->blocks.items, download->blocks.count);
+    vt_recorder_init(&relinking.recorder, &operation->graph.resolver, reached);
+    VT_EACH_BLOCK (block, &cursor, &reached->blocks, 0, UINT64_MAX)
+        if (!vt_is_data(reached->types, block) &&
+            vt_each_own_item(reached->types, block, block->host, vt_end(block), stop_if_relinked,
+                             &relinking))
+            return true;
+    return false;
 }
 
-/* The host reaches them again. */
-static void revive_strays(const struct download *download)
-{
-    for (size_t i = 0; i < download->queue.count; i++) {
-        const struct vt_block *stray = &download->queue.items[i];
-        struct vt_block *block =
-            vt_set_find(&download->shared.operation->index->blocks, stray->host);
-        if (block->bytes == stray->bytes && block->state == VT_DORMANT)
-            block->state = VT_LIVE;
-    }
-}
-
-/* ---- The calls ---- */
-
-/* A lower mirror may have gained an object since this one copied it. Kernels still use that copy.
- */
-static vtfix_status clip_unless_own(const struct vt_graph *graph, const struct vt_slot *slot,
-                                    struct vt_target *target)
-{
-    const uint64_t pointer = target->host + (slot ? slot->inset : 0);
-    const struct vt_block *own = vt_set_find(&graph->known->blocks, pointer);
-    return own && own->state == VT_LIVE && !vt_find_binding(graph->mirror, pointer)
-               ? VTFIX_OK
-               : vt_clip_outside(graph, slot, target);
-}
-
-static vtfix_status fetch_twice(struct download *download, const struct vt_choice *choice)
+static vtfix_status settle_chosen_doubts(struct download *download)
 {
     struct vt_download *shared = &download->shared;
     struct vt_operation *operation = shared->operation;
-    struct vt_survey *survey = &operation->survey;
-    const vt_blocks *blocks = &download->blocks;
-    shared->parent_index = operation->index;
-    if (choice) {
-        VT_TRY(vt_choose(operation->mirror, choice, &download->blocks, NULL));
-        vt_sort_parts(&download->blocks);
-    } else if (operation->mirror->arena) {
-        shared->selected = &operation->index->blocks;
-        blocks = &shared->selected->loaded;
-    } else {
-        VT_TRY(vt_operation_survey(operation));
-        VT_TRY(vt_find_places(operation));
-        VT_TRY(vt_set_load(&survey->index.blocks, &survey->blocks));
-        shared->parent_index = &survey->index;
-        shared->selected = &survey->index.blocks;
-        blocks = &shared->selected->loaded;
-    }
-    VT_TRY(stage_parents(shared, blocks->items, blocks->count));
-    VT_TRY(check_blocks(download, blocks->items, blocks->count));
-    VT_TRY(vt_check_strings(shared, &download->blocks));
-    if (shared->strays.count)
-        VT_TRY(add_strays(download));
-    VT_TRY(vt_reassign(shared));
-    shared->writes = true;
-    download->shipment.only_slots = false;
-    VT_TRY(vt_ship(&download->shipment, false));
-    revive_strays(download);
-    return VTFIX_OK;
-}
-
-static vtfix_status decode_chosen(struct vt_operation *operation, const void *choice)
-{
-    struct download download = {.shared.operation = operation};
-    if (operation->mirror->options.base)
-        operation->graph.clip = clip_unless_own;
-    const vtfix_status status = fetch_twice(&download, choice);
-    vt_shipment_free(&download.shipment);
-    vt_staging_free(&download.others);
-    vt_staging_free(&download.shared.parents);
-    free(download.spare);
-    VT_RELEASE(&download.blocks);
-    VT_RELEASE(&download.queue);
-    VT_RELEASE(&download.shared.strays);
-    VT_RELEASE(&download.shared.strings);
-    VT_RELEASE(&download.shared.reassignments);
-    VT_RELEASE(&download.shared.holders);
+    struct vt_graph graph = vt_graph_from(operation->mirror, &download->seeds);
+    VT_TRY(vt_survey_into(operation, &graph, &download->wider));
+    drop_doubts(shared, &download->wider.index);
+    if (!shared->doubts.count)
+        return VTFIX_OK;
+    struct vt_survey whole = {0};
+    vtfix_status status = vt_survey_into(operation, &operation->graph, &whole);
+    if (!status)
+        drop_doubts(shared, &whole.index);
+    if (!status && shared->doubts.count && has_relinked(operation, &whole.index))
+        vt_set_free(&operation->mirror->cut_off);
+    vt_survey_free(&whole);
+    for (size_t i = 0; i < shared->doubts.count && !status; i++)
+        if (!is_kept(operation->mirror, &shared->doubts.items[i].target))
+            status = fail_unlinked(operation, &shared->doubts.items[i]);
     return status;
 }
 
-static vtfix_status download_chosen(struct vt_operation *operation, const void *choice)
+/* All that the chosen objects reach now is alive, whatever this download is about to unlink. */
+static vtfix_status note_cut_off(struct vt_operation *operation, const struct vt_index *reached)
 {
-    return operation->mirror->arena ? vt_download_arena(operation, decode_chosen, choice)
-                                    : decode_chosen(operation, choice);
+    struct vt_block_set *set = &operation->mirror->cut_off;
+    struct vt_cursor cursor;
+    VT_EACH_BLOCK (block, &cursor, &reached->blocks, 0, UINT64_MAX) {
+        /* Nothing keeps one alive that the mirror lacks, nor what that owns. */
+        if (!is_mirrored(operation->index, block, block->host))
+            return vt_set_carve(set, 0, UINT64_MAX, NULL, &operation->edits);
+        if (vt_has_bytes(set, block->host, block->bytes))
+            continue;
+        VT_TRY(vt_set_carve(set, block->host, vt_end(block), NULL, &operation->edits));
+        VT_TRY(vt_set_add(set, &(const struct vt_block){.host = block->host, .bytes = block->bytes},
+                          &operation->edits));
+    }
+    return VTFIX_OK;
 }
 
-vtfix_status vtfix_mirror_download(vtfix_mirror *mirror)
+/* ---- The call ---- */
+
+static vtfix_status check_graph(struct download *download)
 {
-    return vt_operate(mirror, download_chosen, NULL);
+    struct vt_download *shared = &download->shared;
+    struct vt_operation *operation = shared->operation;
+    const bool is_whole = download->request->is_whole;
+    do {
+        const struct vt_block *blocks = NULL;
+        size_t count = 0;
+        VT_TRY(shared->doubts.count ? take_back(download) : VTFIX_OK);
+        shared->has_tails = false;
+        shared->tails.count = download->parts.count = 0;
+        VT_TRY(select_reached(download, &blocks, &count));
+        /* A changed pointer makes the better message, but no callback may see what is dead. */
+        for (size_t i = 0; download->misfit.bytes && i < count; i++)
+            count =
+                vt_has_flags(operation->index->types, &blocks[i], VT_TYPE_CALLBACKS) ? i : count;
+        VT_TRY(check_blocks(download, blocks, count));
+        if (download->misfit.bytes)
+            return vt_fail_in(&operation->graph, download->misfit.host,
+                              VT_FAIL(VTFIX_ERROR_POINTER,
+                                      "the host has changed what lies at %p, which was mirrored as "
+                                      "something else; send that before a download",
+                                      (void *)download->misfit.host));
+        VT_TRY(shared->tails.count ? add_tails(download) : VTFIX_OK);
+    } while (is_whole && shared->doubts.count);
+    if (is_whole || !(shared->relinks || shared->doubts.count))
+        return VTFIX_OK;
+    VT_TRY(settle_chosen_doubts(download));
+    return note_cut_off(operation, &download->wider.index);
 }
 
-vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                          size_t chosen_count)
+static vtfix_status fetch_twice(struct download *download)
 {
-    return vt_operate(mirror, download_chosen, &(const struct vt_choice){chosen, chosen_count});
+    struct vt_download *shared = &download->shared;
+    struct vt_operation *operation = shared->operation;
+    vtfix_mirror *mirror = operation->mirror;
+    const struct vt_index *index = shared->reached = operation->index;
+    const bool is_whole = download->request->is_whole;
+    const vt_blocks *held = is_whole ? &index->blocks.loaded : &download->seeds;
+    VT_TRY(vt_choose(operation, download->request, &download->seeds, false));
+    VT_TRY(mirror->held.kind->holds_all ? check_blocks(download, held->items, held->count)
+                                        : check_graph(download));
+    VT_TRY(vt_check_strings(shared, download->shipment.blocks, download->shipment.count));
+    VT_TRY(vt_list_ragged_ends(index, download->shipment.blocks,
+                               download->has_parts ? download->shipment.count : 0,
+                               &download->ragged_ends));
+    VT_TRY(vt_drop_unwritten_ends(operation, &download->ragged_ends));
+    VT_TRY(vt_reassign(shared, is_whole ? NULL : &download->seeds));
+    shared->writes = true;
+    download->shipment.only_slots = false;
+    vt_add_to_pages(index, &download->ragged_ends, NULL, -1);
+    const vtfix_status status = vt_ship(&download->shipment, false);
+    vt_add_to_pages(index, &download->ragged_ends, NULL, 1);
+    VT_TRY(status);
+    (void)vt_record_shipment(&download->shipment, shared->reached, !download->has_parts);
+    mirror->garbage.may_exist |= shared->relinks && !mirror->held.kind->holds_all;
+    if (is_whole)
+        vt_set_free(&mirror->cut_off);
+    return VTFIX_OK;
+}
+
+vtfix_status vt_download(struct vt_operation *operation, const void *request)
+{
+    struct download download = {.shared.operation = operation, .request = request};
+    if (operation->mirror->held.options.base)
+        operation->graph.clip = vt_clip_unless_own;
+    const vtfix_status status = fetch_twice(&download);
+    vt_shipment_free(&download.shipment);
+    vt_survey_free(&download.wider);
+    vt_staging_free(&download.shared.parents);
+    VT_RELEASE(&download.seeds);
+    VT_RELEASE(&download.parts);
+    VT_RELEASE(&download.ragged_ends);
+    VT_RELEASE(&download.shared.strings);
+    VT_RELEASE(&download.shared.reassignments);
+    VT_RELEASE(&download.shared.doubts);
+    VT_RELEASE(&download.shared.tails);
+    return status;
 }

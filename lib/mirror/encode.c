@@ -2,8 +2,7 @@
  * copied, so its slots are relocated then, and no kernel need pass over it again. */
 #include "lib/device/profile.h"
 #include "lib/mirror/addresses.h"
-#include "lib/mirror/batches.h"
-#include "lib/mirror/links.h"
+#include "lib/mirror/pages.h"
 
 enum {
     LOOK_AHEAD = 16
@@ -12,7 +11,6 @@ enum {
 struct encoder {
     struct vt_visitor visitor;
     struct vt_operation *operation;
-    bool links;   /* some pointers own their targets, or some callbacks ask for parents */
     bool careful; /* no walk has vouched for every pointer */
     bool only_checks;
     struct vt_piece piece;
@@ -30,29 +28,16 @@ static void settle(struct encoder *encoder)
 }
 
 /* Only a slot that has all of a block owns it. */
-static void link_target(const struct encoder *encoder, const struct vt_slot *slot, uint64_t pointer,
-                        uint64_t bytes)
+static void note_owner(const struct encoder *encoder, const struct vt_slot *slot, uint64_t pointer,
+                       uint64_t bytes)
 {
-    const struct vt_operation *operation = encoder->operation;
-    const struct vt_index *index = operation->index;
-    const struct vt_item *item = &encoder->visitor.item;
-    const bool edited = index == &operation->mirror->index || index->blocks.owned_leaves;
-    struct vt_block *block = edited ? NULL : vt_ranked_block(operation, pointer);
-    if (!block && !(block = vt_set_find(&index->blocks, pointer)))
-        return;
-    enum vt_link_kind kind = slot->flags & VTFIX_POINTER_SHARED ? VT_LINK_SHARED : VT_LINK_RAW;
-    const bool one = slot->length_kind == VTFIX_LENGTH_ONE;
-    if ((slot->flags & VTFIX_POINTER_UNIQUE) &&
-        (one ? block->single : block->host == pointer && block->bytes == bytes))
-        kind = one ? VT_LINK_UNIQUE : VT_LINK_ARRAY;
-    if (kind >= VT_LINK_UNIQUE || kind > vt_link_kind(block))
-        vt_set_link(block, kind, item->host + encoder->visitor.offset);
-
-    /* A live object that was not walked may have a new parent. */
-    struct vt_block *note =
-        encoder->careful && !item->type->list ? vt_set_find(&index->parents, block->host) : NULL;
-    if (note && !vt_ranked_block(operation, pointer))
-        vt_set_device(note, item->host + slot->base);
+    struct vt_block *block = vt_ranked_block(encoder->operation, pointer);
+    if (!block)
+        block = vt_set_find(&encoder->operation->index->blocks, pointer);
+    if (block &&
+        (slot->length_kind == VTFIX_LENGTH_ONE ? block->single
+                                               : block->host == pointer && block->bytes == bytes))
+        vt_set_owner(block, encoder->visitor.item.host + encoder->visitor.offset);
 }
 
 static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *encoder,
@@ -65,9 +50,8 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
     uint64_t other = 0;
     if (slot->length_kind != VTFIX_LENGTH_ONE)
         VT_TRY(vt_visit_length(&encoder->visitor, slot, pointer, &bytes));
-    *device = bytes
-                  ? vt_operation_to_device(operation, pointer)
-                  : vt_edge_to(VTFIX_DEVICE, operation->mirror, operation->index, pointer, &other);
+    *device = bytes ? vt_operation_to_device(operation, pointer)
+                    : vt_edge_to_device(operation, pointer, &other);
     if (borrowed && other)
         return vt_fail_ambiguous(pointer);
     if (borrowed && !*device)
@@ -78,8 +62,8 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
     /* An empty array's pointer may be stale, and is then NULL on the device. */
     if (bytes && !*device)
         return vt_fail_leaving(pointer, bytes, false);
-    if (encoder->links && bytes && !borrowed && !encoder->only_checks)
-        link_target(encoder, slot, pointer, bytes);
+    if ((slot->flags & VTFIX_POINTER_UNIQUE) && bytes && !encoder->only_checks)
+        note_owner(encoder, slot, pointer, bytes);
     return VTFIX_OK;
 }
 
@@ -89,10 +73,10 @@ static inline vtfix_status encode_slot(struct vt_visitor *visitor, const struct 
     const size_t end = slot->offset + slot->size;
     if (slot->kind == VTFIX_SLOT_HOST_FIELD)
         vt_hide_host_field(slot, encoder->image);
-    if (slot->kind > VTFIX_SLOT_POINTER)
+    if (!vt_holds_address(slot))
         return VTFIX_OK;
     const bool can_wait = slot->length_kind == VTFIX_LENGTH_ONE &&
-                          !(slot->flags & VTFIX_POINTER_BORROWED) && !encoder->links &&
+                          !(slot->flags & (VTFIX_POINTER_BORROWED | VTFIX_POINTER_UNIQUE)) &&
                           !encoder->careful;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
@@ -122,17 +106,20 @@ static inline vtfix_status encode_item(void *context, const struct vt_item *item
 static const void *parent_of(struct vt_visitor *visitor)
 {
     const struct encoder *encoder = (const struct encoder *)visitor;
-    return (const void *)vt_parent_of(encoder->operation->index, visitor->item.host);
+    const uint64_t parent = vt_parent_of(&encoder->operation->survey.index, visitor->item.host);
+    return (const void *)(parent
+                              ? parent
+                              : vt_held_parent_of(encoder->operation->index, visitor->item.host));
 }
 
-static __attribute__((noinline, flatten)) vtfix_status
-encode_piece(struct encoder *encoder, const struct vt_shipment *shipment,
-             const struct vt_cargo *cargo, size_t index)
+static __attribute__((noinline, flatten)) vtfix_status encode_piece(struct encoder *encoder,
+                                                                    const struct vt_index *index,
+                                                                    const struct vt_cargo *cargo,
+                                                                    size_t number)
 {
-    const struct vt_piece piece = encoder->piece = vt_piece_of(cargo, index);
+    const struct vt_piece piece = encoder->piece = vt_piece_of(cargo, number);
     memcpy(piece.bytes, (const void *)piece.begin, piece.end - piece.begin);
-    return vt_each_item(shipment->index, cargo, &cargo->batch->blocks[index], &piece, encode_item,
-                        encoder);
+    return vt_each_item(index, cargo, &cargo->batch->blocks[number], &piece, encode_item, encoder);
 }
 
 static inline void prefetch_original(const struct vt_batch *batch, size_t index)
@@ -143,10 +130,11 @@ static inline void prefetch_original(const struct vt_batch *batch, size_t index)
     }
 }
 
-/* Does the simple objects of one type from `index` on, which the walk has just checked. It returns
- * the index of the next block. */
+/* Does the simple objects of one type from `index` on, which the walk has just checked, and
+ * records them in `recorded` if that is set. It returns the index of the next block. */
 static size_t encode_simple(struct encoder *encoder, const struct vt_cargo *shared,
-                            const struct vt_type *type, size_t index)
+                            const struct vt_type *type, size_t index,
+                            const struct vt_index *recorded)
 {
     const struct vt_cargo cargo = *shared;
     const struct vt_batch batch = *cargo.batch;
@@ -170,61 +158,147 @@ static size_t encode_simple(struct encoder *encoder, const struct vt_cargo *shar
                                     (uint64_t)image + form.offsets[i]);
         memcpy(image, object, size);
         vt_store(image, tables[VTFIX_DEVICE]);
+        if (recorded)
+            recorded->records.items[block->record] = vt_examine_simple(type, block->host, false);
         if (full)
             settle(encoder);
     }
     return index;
 }
 
+static bool is_whole(const struct vt_operation *operation)
+{
+    return operation->index == &operation->survey.index;
+}
+
+/* Whether the walk has vouched for every pointer that it follows in what is sent. */
+static bool is_vouched(const struct vt_operation *operation)
+{
+    return is_whole(operation) ||
+           !(operation->index->layers || (operation->survey.met & VT_MET_PRUNED));
+}
+
+static void encoder_init(struct encoder *encoder, struct vt_operation *operation, bool only_checks)
+{
+    encoder->visitor = vt_visitor_new(&operation->graph.resolver, encode_slot, parent_of);
+    encoder->operation = operation;
+    encoder->only_checks = only_checks;
+    encoder->careful = !is_vouched(operation);
+    encoder->lookups.count = 0;
+    encoder->lookups.remembers = false;
+}
+
 static vtfix_status encode_batch(struct vt_shipment *shipment, const struct vt_cargo *cargo)
 {
     struct vt_operation *operation = shipment->operation;
     const struct vt_batch *batch = cargo->batch;
-    const bool in_part = operation->index == &operation->mirror->index;
+    const bool records = is_whole(operation) && !shipment->is_dry;
     struct encoder encoder;
-    encoder.visitor = vt_visitor_new(&operation->graph.resolver, encode_slot, parent_of);
-    encoder.operation = operation;
-    encoder.only_checks = shipment->is_dry;
-    encoder.careful = in_part && (cargo->has_nested || operation->index->parents.leaves.count);
-    encoder.links = encoder.careful || (operation->mirror->met & (VT_MET_UNIQUE | VT_MET_SHARED));
-    encoder.lookups.count = 0;
-    encoder.lookups.remembers = false;
+    struct vt_recorder recorder;
+    encoder_init(&encoder, operation, shipment->is_dry);
+    vt_recorder_init(&recorder, &operation->graph.resolver, shipment->index);
     vtfix_status status = VTFIX_OK;
     vt_range_begin("vtfix fixup");
     for (size_t i = 0; i < batch->count && !status;) {
         const struct vt_type *type =
-            encoder.links ? NULL : vt_simple_type(shipment->index->types, cargo, &batch->blocks[i]);
+            encoder.careful ? NULL
+                            : vt_simple_type(shipment->index->types, cargo, &batch->blocks[i]);
         if (type) {
-            i = encode_simple(&encoder, cargo, type, i);
+            i = encode_simple(&encoder, cargo, type, i, records ? shipment->index : NULL);
             continue;
         }
         prefetch_original(batch, i + LOOK_AHEAD);
-        status = encode_piece(&encoder, shipment, cargo, i++);
+        status = encode_piece(&encoder, shipment->index, cargo, i);
+        if (records)
+            vt_record(&recorder, shipment->index, &batch->blocks[i], batch->begin, batch->end,
+                      true);
+        i++;
     }
     settle(&encoder);
     vt_range_end();
     return vt_note_failure(shipment, &encoder.visitor, status);
 }
 
-vtfix_status vt_encode(struct vt_operation *operation, bool is_new)
+bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,
+                   char *room)
+{
+    struct vt_batch batch = {part, 1, part->host, vt_end(part), false, false};
+    struct encoder encoder;
+    uint32_t shift = 0;
+    struct vt_cargo cargo =
+        vt_lone_cargo(&batch, room + part->host % _Alignof(max_align_t), &shift);
+    cargo.has_nested = vt_has_nested(operation->index, batch.begin, batch.end);
+    encoder_init(&encoder, operation, true);
+    encoder.careful = true;
+    return !encode_piece(&encoder, operation->index, &cargo, 0) &&
+           !memcmp(cargo.payload, device, part->bytes);
+}
+
+static vtfix_status apply_patches(struct vt_operation *operation)
+{
+    const struct vt_patch *patches = operation->patches.items;
+    const size_t most = operation->patches.count;
+    vt_blocks words = {0};
+    if (!most)
+        return VTFIX_OK;
+    VT_TRY(VT_RESERVE(&words, 2 * most));
+    VT_SORT(&operation->patches);
+    for (const struct vt_patch *patch = patches; patch != patches + most; patch++) {
+        struct vt_block word = {.host = patch->device, .bytes = VT_WORD};
+        if (patch != patches && patch[-1].device == patch->device)
+            continue;
+        vt_set_device(&word, (uint64_t)&patch->value);
+        words.items[most + words.count] = word;
+        vt_set_device(&word, patch->device);
+        words.items[words.count++] = word;
+    }
+    const vtfix_status status =
+        vt_ship_plain(operation, VTFIX_DEVICE, words.items, words.items + most, words.count);
+    VT_RELEASE(&words);
+    return status;
+}
+
+/* The records are the mirror's own, so they change only once all has arrived. */
+static vtfix_status ship_parts(struct vt_shipment *shipment)
+{
+    struct vt_operation *operation = shipment->operation;
+    struct vt_staging cut_pages = {0};
+    struct vt_staging old_ends = {0};
+    vt_blocks ends = {0};
+    vtfix_status status =
+        vt_list_ragged_ends(shipment->index, shipment->blocks, shipment->count, &ends);
+    if (!status && !(status = vt_fetch(operation, &ends, &old_ends)) &&
+        !(status = vt_fetch_cuts(operation, &cut_pages)) && !(status = apply_patches(operation)) &&
+        !(status = vt_ship(shipment, false))) {
+        vt_record_cuts(operation, &cut_pages);
+        vt_add_to_pages(shipment->index, &ends, &old_ends, -1);
+        vt_add_to_pages(shipment->index, &ends, NULL, 1);
+        if (vt_record_shipment(shipment, shipment->index, false))
+            vt_note_relinking(operation->mirror);
+    }
+    vt_staging_free(&cut_pages);
+    vt_staging_free(&old_ends);
+    VT_RELEASE(&ends);
+    return status;
+}
+
+vtfix_status vt_encode(struct vt_operation *operation, const struct vt_block *blocks, size_t count,
+                       bool is_new)
 {
     struct vt_shipment shipment = {.operation = operation,
                                    .index = operation->index,
-                                   .blocks = operation->ranked,
-                                   .count = operation->ranked_count,
+                                   .blocks = blocks,
+                                   .count = count,
                                    .to = VTFIX_DEVICE,
                                    .owns_gaps = is_new,
                                    .task = encode_batch};
-    /* The walk has checked all but what it does not follow, and an error must change nothing. */
-    const bool unchecked =
-        (operation->survey.met & VT_MET_UNFOLLOWED) ||
-        (operation->index == &operation->mirror->index && operation->index->layers);
-    operation->mirror->met |= operation->survey.met;
     vtfix_status status = vt_plan(&shipment);
-    if (!status && unchecked && !is_new)
+    /* The walk has checked all but what it does not follow, and an error must change nothing. */
+    if (!status && !is_new &&
+        ((operation->survey.met & VT_MET_UNFOLLOWED) || !is_vouched(operation)))
         status = vt_ship(&shipment, true);
     if (!status)
-        status = vt_ship(&shipment, false);
+        status = is_whole(operation) ? vt_ship(&shipment, false) : ship_parts(&shipment);
     vt_shipment_free(&shipment);
     return status;
 }

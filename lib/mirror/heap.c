@@ -1,7 +1,10 @@
 /* Free room is kept in bins by size. A block that is released goes into its bin at once, unmerged
  * and without the words that a neighbour may share. What that loses comes back in a sweep, which
  * marks every block's words and so finds the free room exactly. A sweep is paid for by the bytes
- * that were released since the last, and comes before any growth that it might spare. */
+ * that were released since the last, and comes before any growth that it might spare.
+ *
+ * Invariants: segments are disjoint; each block and each free room lies in one; no free room has a
+ * word of a block, of an orphan or of another; and `free_bytes` is the sum of the free rooms. */
 #include "lib/mirror/heap.h"
 
 #include "lib/device/transfer.h"
@@ -248,10 +251,14 @@ static void sweep_heap(struct vt_heap *heap)
     struct vt_cursor cursor;
     VT_EACH_BLOCK (block, &cursor, heap->blocks, 0, UINT64_MAX)
         mark_block(&sweep, block);
-    for (size_t i = 0; i < heap->taken.count; i++)
-        mark_block(&sweep, &heap->taken.items[i]);
-    for (size_t i = 0; i < heap->released.count; i++)
-        mark_block(&sweep, &heap->released.items[i]);
+    VT_EACH_BLOCK (orphan, &cursor, heap->orphans, 0, UINT64_MAX) {
+        const struct vt_block block = vt_reversed(orphan);
+        mark_block(&sweep, &block);
+    }
+    const vt_blocks *const lists[] = {&heap->taken, &heap->released, &heap->reclaimed, NULL};
+    for (size_t list = 0; lists[list]; list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            mark_block(&sweep, &lists[list]->items[i]);
 
     clear_bins(heap);
     heap->segments.count = 0;
@@ -262,7 +269,6 @@ static void sweep_heap(struct vt_heap *heap)
         if (find_bit(sweep.used, first_bits[i], end, true) == end) {
             free_segment(heap, &segment);
             heap->bytes -= segment.bytes;
-            heap->shrank = true;
             continue;
         }
         heap->segments.items[heap->segments.count++] = segment;
@@ -302,9 +308,12 @@ static vtfix_status grow(struct vt_heap *heap, size_t least, size_t expected)
     size_t bytes = VT_MAX(VT_MAX(usual, expected + expected / 8), least);
     uint64_t device = 0;
     vtfix_status status = VTFIX_OK;
-    for (; (status = vt_add_segment(heap, bytes, 1, &device)); bytes = VT_MAX(bytes / 4, least))
-        if (bytes == least || (status != VTFIX_ERROR_MEMORY && status != VTFIX_ERROR_SIZE))
+    for (; (status = vt_add_segment(heap, bytes, 1, &device)); bytes = VT_MAX(bytes / 4, least)) {
+        const bool is_short = status == VTFIX_ERROR_MEMORY || status == VTFIX_ERROR_SIZE;
+        heap->ran_out = is_short && bytes == least;
+        if (heap->ran_out || !is_short)
             return status;
+    }
     heap->grew = true;
     add_inner_room(heap, vt_segment_at(heap, device), (struct room){device, device + bytes});
     return vt_clear_segment(heap, device, bytes);
@@ -346,11 +355,34 @@ void vt_heap_settle(struct vt_heap *heap, bool succeeded)
         add_block_room(heap, &freed->items[i]);
     VT_RELEASE(&heap->taken);
     VT_RELEASE(&heap->released);
+    VT_RELEASE(&heap->reclaimed);
     const bool mostly_free =
         heap->free_bytes > heap->bytes / 2 && heap->unswept_bytes > heap->bytes / 2;
     if (succeeded ? mostly_free : heap->grew)
         sweep_heap(heap);
     heap->grew = false;
+}
+
+void vt_heap_pack(struct vt_heap *heap)
+{
+    if (!heap->free)
+        return;
+    sweep_heap(heap);
+    for (size_t bin = 0; bin < BINS; bin++)
+        if (heap->free->bins[bin].count)
+            (void)VT_RESERVE(&heap->free->bins[bin], heap->free->bins[bin].count);
+}
+
+vtfix_status vt_each_free_room(const struct vt_heap *heap, vt_block_task task, void *context)
+{
+    for (size_t bin = 0; heap->free && bin < BINS; bin++) {
+        for (size_t i = 0; i < heap->free->bins[bin].count; i++) {
+            const struct room room = heap->free->bins[bin].items[i];
+            VT_TRY(task(context, &(const struct vt_block){.host = room.begin,
+                                                          .bytes = room.end - room.begin}));
+        }
+    }
+    return VTFIX_OK;
 }
 
 size_t vt_heap_host_bytes(const struct vt_heap *heap)

@@ -2,7 +2,7 @@
 #ifndef VT_HEAP_H
 #define VT_HEAP_H
 
-#include "lib/index/block.h"
+#include "lib/index/index.h"
 #include "lib/registry/registry.h"
 
 struct vt_segment {
@@ -16,7 +16,9 @@ struct vt_free_rooms;
 struct vt_heap {
     vtfix_registry *registry;
     const vtfix_mirror_options *options;
-    const struct vt_block_set *blocks; /* what is in use, with `taken` and `released` */
+    /* What is in use, with the call's three lists. The orphans are reversed. */
+    const struct vt_block_set *blocks;
+    const struct vt_block_set *orphans;
     /* Every block is followed by a byte that no block has, so that its end is no other's start. */
     bool has_gaps;
     bool has_older_blocks;                 /* which came before that rule, and may have no gap */
@@ -29,16 +31,17 @@ struct vt_heap {
     /* By the call in hand. */
     vt_blocks taken;
     vt_blocks released;
-    bool is_clearing; /* so a segment is not freed before `clearing_stream` is done */
+    vt_blocks reclaimed; /* from the orphans */
+    bool ran_out;        /* of device memory, or of the byte limit */
+    bool is_clearing;    /* so a segment is not freed before `clearing_stream` is done */
     vtfix_stream clearing_stream;
     bool grew;
-    bool shrank; /* it has freed a segment, since its user last cleared this */
 };
 
-/* Plain data always has its gap. */
+/* Plain data and vectors always have their gaps. */
 static inline size_t vt_gap_after(const struct vt_heap *heap, const struct vt_block *block)
 {
-    return heap->has_gaps || !block->type;
+    return heap->has_gaps || !block->type || block->is_vector;
 }
 
 /* From now on, gives every block a gap. */
@@ -71,6 +74,12 @@ static inline vtfix_status vt_heap_release(struct vt_heap *heap, const struct vt
 
 /* Ends a call, once `blocks` is as it will stay. */
 void vt_heap_settle(struct vt_heap *heap, bool succeeded);
+
+/* Between calls: joins the free room, and frees the segments that are empty. */
+void vt_heap_pack(struct vt_heap *heap);
+
+/* Runs `task` for each piece of free room that is in a bin. */
+vtfix_status vt_each_free_room(const struct vt_heap *heap, vt_block_task task, void *context);
 
 size_t vt_heap_host_bytes(const struct vt_heap *heap);
 

@@ -3,7 +3,7 @@
  *
  * Where a borrowed pointer may lie just past its target, no address may stand for two things. So
  * blocks that abut on the host stay together, and all others get a gap. */
-#include "lib/mirror/mirror.h"
+#include "lib/mirror/private.h"
 
 #define NO_TYPE UINT32_MAX
 
@@ -44,7 +44,7 @@ static struct batch *batches_of(const struct layout *layout, size_t part)
 static bool is_glued(const struct vt_operation *operation, size_t index)
 {
     return index && index < operation->ranked_count &&
-           (operation->mirror->heap.has_gaps || operation->ranked[index].link_low) &&
+           (operation->mirror->held.heap.has_gaps || operation->ranked[index].is_glued) &&
            operation->ranked[index].host == vt_end(&operation->ranked[index - 1]);
 }
 
@@ -84,17 +84,17 @@ static inline size_t measure_row(const struct vt_operation *operation, struct ba
     size_t next = first + 1;
     for (; is_glued(operation, next); next++)
         alignment = VT_MAX(alignment, vt_alignment(types, &blocks[next]));
-    const bool gap = vt_gap_after(&operation->mirror->heap, &blocks[next - 1]);
+    const bool gap = vt_gap_after(&operation->mirror->held.heap, &blocks[next - 1]);
     const bool alone =
         next == first + 1 && (gap || (alignment | blocks[first].bytes) % VT_WORD == 0);
-    const bool repeats = next == first + 1 && !gap && !blocks[first].device_low &&
+    const bool repeats = next == first + 1 && !gap && !blocks[first].alignment &&
                          !(blocks[first].bytes & (alignment - 1)) &&
                          !(operation->survey.met & VT_MET_EMPTY_ARRAY);
     struct batch grown = *batch;
     grown.alignment = (uint32_t)VT_MAX(grown.alignment, alignment);
     grown.bytes += (blocks[first].host - grown.bytes) & (alignment - 1);
     for (; first < next ||
-           (repeats && first < end && blocks[first].bits == shape && !blocks[first].device_low);
+           (repeats && first < end && blocks[first].bits == shape && !blocks[first].alignment);
          first++) {
         struct vt_block *block = &blocks[first];
         __builtin_prefetch(block + VT_STREAM_AHEAD, 1);
@@ -129,7 +129,7 @@ VT_FLATTEN static vtfix_status measure_part(void *context, size_t part)
 
 static void place_group(struct layout *layout, size_t first_part, uint32_t type)
 {
-    size_t *stretches = &layout->operation->mirror->stretches.count;
+    size_t *stretches = &layout->operation->mirror->held.stretches.count;
     const bool large = batches_of(layout, first_part)[type].bytes >= LARGE_GROUP;
     layout->bytes = vt_round_up(layout->bytes, large ? VT_DEVICE_ALIGNMENT : VT_WORD);
     for (size_t part = first_part; part < layout->parts; part++) {
@@ -151,11 +151,11 @@ VT_FLATTEN static vtfix_status place_part(void *context, size_t part)
 {
     const struct layout *layout = context;
     const struct vt_operation *operation = layout->operation;
-    struct vt_stretch *stretches = operation->mirror->stretches.items;
+    struct vt_stretch *stretches = operation->mirror->held.stretches.items;
     struct batch *batches = batches_of(layout, part);
     struct vt_block *blocks = operation->ranked;
     const bool glues =
-        operation->mirror->heap.has_gaps || (operation->survey.met & VT_MET_EMPTY_ARRAY);
+        operation->mirror->held.heap.has_gaps || (operation->survey.met & VT_MET_EMPTY_ARRAY);
     const size_t end = part_start(layout, part + 1);
     for (size_t i = part_start(layout, part); i < end;) {
         const uint32_t type = blocks[i].type;
@@ -186,10 +186,11 @@ static vtfix_status lay_out(struct layout *layout)
             if (!batches[type].placed)
                 place_group(layout, part, type);
     }
-    VT_TRY(VT_RESERVE(&mirror->stretches, mirror->stretches.count));
+    VT_TRY(VT_RESERVE(&mirror->held.stretches, mirror->held.stretches.count));
     if (layout->bytes) {
-        VT_TRY(vt_add_segment(&mirror->heap, layout->bytes, layout->alignment, &layout->device));
-        VT_TRY(vt_clear_segment(&mirror->heap, layout->device, layout->bytes));
+        VT_TRY(
+            vt_add_segment(&mirror->held.heap, layout->bytes, layout->alignment, &layout->device));
+        VT_TRY(vt_clear_segment(&mirror->held.heap, layout->device, layout->bytes));
     }
     return vt_workers_run(&operation->workers, layout->parts, place_part, layout);
 }

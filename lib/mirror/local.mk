@@ -3,7 +3,13 @@ lib_sources += \
 	lib/mirror/addresses.h \
 	lib/mirror/batches.c \
 	lib/mirror/batches.h \
+	lib/mirror/calls.c \
+	lib/mirror/changes.h \
+	lib/mirror/check.c \
 	lib/mirror/choose.c \
+	lib/mirror/clip.c \
+	lib/mirror/collect.c \
+	lib/mirror/compare.c \
 	lib/mirror/contents.c \
 	lib/mirror/decode.c \
 	lib/mirror/decode.h \
@@ -12,10 +18,22 @@ lib_sources += \
 	lib/mirror/encode.c \
 	lib/mirror/heap.c \
 	lib/mirror/heap.h \
+	lib/mirror/inquire.c \
 	lib/mirror/layout.c \
-	lib/mirror/links.h \
 	lib/mirror/mirror.c \
 	lib/mirror/mirror.h \
+	lib/mirror/move.c \
+	lib/mirror/pages.c \
+	lib/mirror/pages.h \
 	lib/mirror/place.c \
+	lib/mirror/pointers.c \
+	lib/mirror/pointers.h \
+	lib/mirror/private.h \
+	lib/mirror/remove.c \
+	lib/mirror/room.c \
 	lib/mirror/send.c \
-	lib/mirror/strings.c
+	lib/mirror/send_chosen.c \
+	lib/mirror/splice.c \
+	lib/mirror/staging.c \
+	lib/mirror/strings.c \
+	lib/mirror/undoing.c

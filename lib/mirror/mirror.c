@@ -1,6 +1,4 @@
 /* A mirror's life, and what every call on it begins and ends with. */
-#include "lib/mirror/mirror.h"
-
 #include "lib/device/profile.h"
 #include "lib/mirror/addresses.h"
 
@@ -36,28 +34,28 @@ void vt_keep_furthest(vt_regions *regions)
 
 static vtfix_status take_bindings(vtfix_mirror *mirror)
 {
-    const size_t count = mirror->options.binding_count;
+    const size_t count = mirror->held.options.binding_count;
     vt_regions *inverse = &mirror->inverse_bindings;
     if (!count)
         return VTFIX_OK;
-    VT_TRY(VT_RESERVE(&mirror->given_bindings, count));
-    VT_TRY(VT_RESERVE(&mirror->bindings, count));
+    VT_TRY(VT_RESERVE(&mirror->held.given_bindings, count));
+    VT_TRY(VT_RESERVE(&mirror->held.bindings, count));
     VT_TRY(VT_RESERVE(inverse, count));
     for (size_t i = 0; i < count; i++) {
-        const vtfix_binding *binding = &mirror->options.bindings[i];
+        const vtfix_binding *binding = &mirror->held.options.bindings[i];
         const struct vt_region region = {(uint64_t)binding->host, binding->bytes,
                                          (uint64_t)binding->device};
         if (!region.host || !region.device || region.bytes > ~region.host)
             return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                            "binding %zu has a NULL address, or a size that overflows", i);
-        mirror->bindings.items[mirror->bindings.count++] = region;
-        mirror->given_bindings.items[mirror->given_bindings.count++] = region;
+        mirror->held.bindings.items[mirror->held.bindings.count++] = region;
+        mirror->held.given_bindings.items[mirror->held.given_bindings.count++] = region;
         inverse->items[inverse->count++] =
             (struct vt_region){region.device, region.bytes, region.host};
     }
     /* Bindings may share device bytes. */
     vt_keep_furthest(inverse);
-    return vt_sort_regions(&mirror->bindings, "two bindings");
+    return vt_sort_regions(&mirror->held.bindings, "two bindings");
 }
 
 vtfix_status vt_read_mirror_options(vtfix_mirror_options *options,
@@ -76,15 +74,21 @@ static vtfix_status take_options(vtfix_mirror *mirror, const vtfix_mirror_option
 {
     vtfix_mirror_options options;
     VT_TRY(vt_read_mirror_options(&options, given));
-    if (options.base && options.base->is_loaded)
+    if (options.base && !options.base->held.kind->send)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                        "the base mirror was loaded from an image, so no host pointer leads into "
                        "it; bind what you need of it");
-    if (options.base && options.base->registry != mirror->registry)
+    if (options.base && options.base->held.registry != mirror->held.registry)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT, "the base mirror belongs to another registry");
-    if (options.base)
-        ((vtfix_mirror *)options.base)->references++;
-    mirror->options = options;
+    mirror->held.options = options;
+    if (options.base) {
+        vtfix_mirror *base = (vtfix_mirror *)options.base;
+        base->references++;
+        pthread_mutex_lock(&base->uppers_lock);
+        mirror->next_upper = base->first_upper;
+        base->first_upper = mirror;
+        pthread_mutex_unlock(&base->uppers_lock);
+    }
     return take_bindings(mirror);
 }
 
@@ -93,108 +97,184 @@ static vtfix_status take_options(vtfix_mirror *mirror, const vtfix_mirror_option
 static size_t measure_limit(const struct vt_resolver *resolver)
 {
     const vtfix_mirror *mirror = ((const struct vt_graph *)resolver)->mirror;
-    struct vt_device *device = vt_registry_device(mirror->registry);
+    struct vt_device *device = vt_registry_device(mirror->held.registry);
     struct vt_scope scope;
     size_t free_bytes = 0;
     size_t total = 0;
     if (VT_CALL(device, enter, true, &scope) ||
-        vt_leave(mirror->registry, &scope, VT_CALL(device, measure, &free_bytes, &total)))
+        vt_leave(mirror->held.registry, &scope, VT_CALL(device, measure, &free_bytes, &total)))
         return VT_MAX_BYTES - 1;
-    return VT_MIN(mirror->options.allocate ? total : free_bytes + mirror->heap.bytes,
+    return VT_MIN(mirror->held.options.allocate ? total : free_bytes + mirror->held.heap.bytes,
                   VT_MAX_BYTES - 1);
 }
 
-struct vt_graph vt_graph_of(const vtfix_mirror *mirror, bool fenced)
+struct vt_graph vt_graph_of(const vtfix_mirror *mirror)
 {
-    const vtfix_mirror_options *options = &mirror->options;
-    const vt_blocks *runs = &mirror->index.blocks.loaded;
-    struct vt_graph graph = {.resolver = vt_registry_resolver(mirror->registry),
-                             .scratch = vt_registry_scratch(mirror->registry),
-                             .roots = mirror->roots.items,
-                             .root_count = mirror->roots.count,
+    const vtfix_mirror_options *options = &mirror->held.options;
+    const vt_blocks *runs = &mirror->held.index.blocks.loaded;
+    struct vt_graph graph = {.resolver = vt_registry_resolver(mirror->held.registry),
+                             .scratch = vt_registry_scratch(mirror->held.registry),
+                             .roots = mirror->held.roots.items,
+                             .root_count = mirror->held.roots.count,
                              .seeds = runs->items,
-                             .seed_count = mirror->arena ? runs->count : 0,
-                             .known = &mirror->index,
-                             .splits_seeds = mirror->arena != NULL,
+                             .seed_count = mirror->held.kind->holds_all ? runs->count : 0,
+                             .known = &mirror->held.index,
+                             .splits_seeds = mirror->held.kind->holds_all,
                              .clip =
-                                 options->binding_count || options->base ? vt_clip_outside : NULL,
+                                 options->binding_count || options->base ? vt_clip_to_send : NULL,
                              .is_clear = vt_is_inside,
-                             .mirror = mirror,
-                             .fenced = fenced};
+                             .mirror = mirror};
     graph.resolver.serves_mirror = true;
     graph.resolver.context = options->context;
     graph.resolver.measure = options->byte_limit ? NULL : measure_limit;
     graph.resolver.byte_limit =
-        VT_MIN(options->byte_limit ? options->byte_limit : mirror->heap.bytes + FIRST_LIMIT,
+        VT_MIN(options->byte_limit ? options->byte_limit : mirror->held.heap.bytes + FIRST_LIMIT,
                VT_MAX_BYTES - 1);
     return graph;
 }
 
-vtfix_status vt_operation_survey(struct vt_operation *operation)
+struct vt_graph vt_graph_from(const vtfix_mirror *mirror, const vt_blocks *seeds)
 {
+    struct vt_graph graph = vt_graph_of(mirror);
+    graph.root_count = 0;
+    graph.seeds = seeds->items;
+    graph.seed_count = seeds->count;
+    graph.clip = graph.clip ? vt_clip_unless_own : NULL;
+    return graph;
+}
+
+vtfix_status vt_survey_into(struct vt_operation *operation, struct vt_graph *graph,
+                            struct vt_survey *survey)
+{
+    if (survey->index.types) {
+        vt_survey_free(survey);
+        *survey = (struct vt_survey){0};
+    }
     vt_range_begin("vtfix walk");
-    const vtfix_status status =
-        vt_survey(&operation->graph, &operation->workers, &operation->survey);
+    const vtfix_status status = vt_survey(graph, &operation->workers, survey);
     vt_range_end();
-    operation->ranked = operation->survey.blocks.items;
-    operation->ranked_count = operation->survey.blocks.count;
-    return status;
+    return status ? status : vt_set_load(&survey->index.blocks, &survey->blocks);
+}
+
+bool vt_is_base(const vtfix_mirror *mirror)
+{
+    return mirror->references > 1;
+}
+
+void vt_mirror_hold(const vtfix_mirror *mirror)
+{
+    for (; mirror; mirror = mirror->held.options.base)
+        pthread_rwlock_rdlock((pthread_rwlock_t *)&mirror->lock);
+}
+
+void vt_mirror_let_go(const vtfix_mirror *mirror)
+{
+    for (; mirror; mirror = mirror->held.options.base)
+        pthread_rwlock_unlock((pthread_rwlock_t *)&mirror->lock);
 }
 
 vtfix_status vt_mirror_enter(const vtfix_mirror *mirror, struct vt_scope *scope)
 {
-    if (mirror && mirror->is_loaded)
+    if (!mirror)
+        return VT_FAIL_NULL("the mirror");
+    if (!mirror->held.kind->send)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                        "this mirror was loaded from an image, and has no originals; to read it on "
                        "the host, save it and load that on the cpu back end");
-    return mirror ? vt_enter(mirror->registry, scope) : VT_FAIL_NULL("the mirror");
+    VT_TRY(vt_enter(mirror->held.registry, scope));
+    vt_mirror_hold(mirror);
+    return VTFIX_OK;
 }
 
-/* Else `moved` would grow with each segment that comes at another address. */
-static void forget_freed_segments(vtfix_mirror *mirror)
+vtfix_status vt_mirror_leave(const vtfix_mirror *mirror, const struct vt_scope *scope,
+                             vtfix_status status)
 {
-    struct vt_cursor cursor;
-    VT_EACH_BLOCK (moved, &cursor, &mirror->moved, 0, UINT64_MAX)
-        if (!vt_segment_at(&mirror->heap, moved->host))
-            (void)vt_set_remove(&cursor, NULL);
-    vt_set_tidy(&mirror->moved);
-    mirror->heap.shrank = false;
+    vt_mirror_let_go(mirror);
+    return vt_leave(mirror->held.registry, scope, status);
+}
+
+static void pack(vtfix_mirror *mirror)
+{
+    struct vt_index *index = &mirror->held.index;
+    struct vt_block_set *const sets[] = {&index->blocks,
+                                         &index->nested,
+                                         &index->parents,
+                                         &mirror->held.orphans,
+                                         &mirror->moved,
+                                         &mirror->cut_off,
+                                         NULL};
+    for (size_t i = 0; sets[i]; i++)
+        vt_set_pack(sets[i]);
+    vt_pack_records(index);
+    vt_heap_pack(&mirror->held.heap);
+    mirror->is_counted = false;
+}
+
+/* Ends a call, once the index is as it will stay. */
+static void tidy(struct vt_operation *operation, bool succeeded)
+{
+    vtfix_mirror *mirror = operation->mirror;
+    struct vt_heap *heap = &mirror->held.heap;
+    if (succeeded && heap->is_clearing) /* the call has waited for what it sent after that */
+        heap->is_clearing = false;
+    if (operation->edits.count) {
+        vt_index_tidy(&mirror->held.index);
+        vt_set_tidy(&mirror->held.orphans);
+        vt_set_tidy(&mirror->moved);
+    }
+    if (heap->taken.capacity || heap->released.capacity || heap->reclaimed.capacity)
+        vt_heap_settle(heap, succeeded);
+    if (succeeded && operation->packs)
+        pack(mirror);
+    if (succeeded && operation->releases)
+        mirror->garbage =
+            (struct vt_garbage){mirror->garbage.may_exist, heap->bytes - heap->free_bytes,
+                                mirror->held.index.records.count + mirror->held.orphans.count, 0};
 }
 
 vtfix_status vt_operate(const vtfix_mirror *mirror, vt_operation_task task, const void *context)
 {
-    struct vt_scope scope;
-    VT_TRY(vt_mirror_enter(mirror, &scope));
     struct vt_operation operation = {.mirror = (vtfix_mirror *)mirror,
-                                     .graph = vt_graph_of(mirror, true)};
-    operation.index = &operation.mirror->index;
-    vt_workers_init(&operation.workers, vt_registry_pool(mirror->registry)->threads);
+                                     .graph = vt_graph_of(mirror)};
+    const size_t record_count = mirror->held.index.records.count;
+    operation.index = &operation.mirror->held.index;
+    if (mirror->held.kind->holds_all) {
+        operation.graph.clip = vt_clip_held;
+        operation.graph.is_clear = NULL;
+    }
+    vt_workers_init(&operation.workers, vt_registry_pool(mirror->held.registry)->threads);
     /* Earlier work may still be using the copy, or writing originals that are pinned or managed. */
     vtfix_status status =
-        VT_CALL(vt_registry_device(mirror->registry), wait, mirror->options.stream);
+        VT_CALL(vt_registry_device(mirror->held.registry), wait, mirror->held.options.stream);
     if (!status)
         status = task(&operation, context);
     vt_workers_dismiss(&operation.workers);
-    if (status)
+    if (status) {
         vt_undo(&operation.edits);
-    else if (mirror->heap.is_clearing) /* the call has waited for what it sent after that */
-        operation.mirror->heap.is_clearing = false;
-    if (operation.edits.count) {
-        vt_index_tidy(&operation.mirror->index);
-        vt_set_tidy(&operation.mirror->moved);
+        operation.mirror->held.index.records.count = record_count;
     }
-    if (operation.grows)
-        vt_heap_settle(&operation.mirror->heap, !status);
-    if (operation.grows && mirror->heap.shrank)
-        forget_freed_segments(operation.mirror);
+    tidy(&operation, !status);
     VT_RELEASE(&operation.edits);
+    VT_RELEASE(&operation.moves);
+    VT_RELEASE(&operation.patches);
+    VT_RELEASE(&operation.cuts);
     vt_survey_free(&operation.survey);
-    return vt_leave(mirror->registry, &scope, status);
+    return status;
+}
+
+static vtfix_status build_entered(vtfix_mirror *mirror, const vtfix_mirror_options *options,
+                                  vt_operation_task build, const void *context)
+{
+    struct vt_scope scope;
+    VT_TRY(take_options(mirror, options));
+    VT_TRY(vt_enter(mirror->held.registry, &scope));
+    vt_mirror_hold(mirror);
+    return vt_mirror_leave(mirror, &scope, vt_operate(mirror, build, context));
 }
 
 vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
-                            const vtfix_mirror_options *options, vt_operation_task build,
-                            const void *context)
+                            const struct vt_mirror_kind *kind, const vtfix_mirror_options *options,
+                            vt_operation_task build, const void *context)
 {
     if (!mirror)
         return VT_FAIL_NULL("the place for the mirror");
@@ -203,20 +283,33 @@ vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
     vtfix_mirror *made = calloc(1, sizeof *made);
     if (!made)
         return VT_FAIL_MEMORY();
-    made->registry = vt_registry_hold(registry);
+    struct vt_holdings *held = &made->held;
     made->references = 1;
-    made->index.types = vt_registry_types(registry);
-    made->heap = (struct vt_heap){
-        .registry = registry, .options = &made->options, .blocks = &made->index.blocks};
-    pthread_mutex_init(&made->contents_lock, NULL);
-    vtfix_status status = take_options(made, options);
-    if (!status)
-        status = vt_operate(made, build, context);
+    *held = (struct vt_holdings){.registry = vt_registry_hold(registry),
+                                 .kind = kind,
+                                 .index.types = vt_registry_types(registry),
+                                 .heap = {.registry = registry,
+                                          .options = &held->options,
+                                          .blocks = &held->index.blocks,
+                                          .orphans = &held->orphans}};
+    pthread_rwlock_init(&made->lock, NULL);
+    pthread_mutex_init(&made->uppers_lock, NULL);
+    const vtfix_status status = build_entered(made, options, build, context);
     if (status)
         vtfix_mirror_free(made);
     else
         *mirror = made;
     return status;
+}
+
+static void leave_base(vtfix_mirror *mirror, vtfix_mirror *base)
+{
+    pthread_mutex_lock(&base->uppers_lock);
+    vtfix_mirror **link = &base->first_upper;
+    while (*link != mirror)
+        link = &(*link)->next_upper;
+    *link = mirror->next_upper;
+    pthread_mutex_unlock(&base->uppers_lock);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as mirrors lie on one another */
@@ -225,24 +318,29 @@ void vtfix_mirror_free(vtfix_mirror *mirror)
     struct vt_scope scope;
     if (!mirror || --mirror->references)
         return;
-    vtfix_registry *registry = mirror->registry;
-    vtfix_mirror *base = (vtfix_mirror *)mirror->options.base;
+    vtfix_registry *registry = mirror->held.registry;
+    vtfix_mirror *base = (vtfix_mirror *)mirror->held.options.base;
     const bool entered = vt_enter_to_free(registry, &scope);
     /* A base frees its memory in its own stream, which knows nothing of this one's kernels. */
-    if (entered && base && base->options.stream && base->options.stream != mirror->options.stream)
-        (void)VT_CALL(vt_registry_device(registry), wait, mirror->options.stream);
-    if (mirror->arena)
-        vt_arena_mirror_free(mirror, entered);
-    vt_heap_free(&mirror->heap, entered);
+    if (entered && base && base->held.options.stream &&
+        base->held.options.stream != mirror->held.options.stream)
+        (void)VT_CALL(vt_registry_device(registry), wait, mirror->held.options.stream);
+    /* A forked child collects nothing, and may have inherited the lock held. */
+    if (base && vt_check_registry(registry) == VTFIX_OK)
+        leave_base(mirror, base);
+    if (mirror->held.kind->free)
+        mirror->held.kind->free(mirror, entered);
+    vt_heap_free(&mirror->held.heap, entered);
     if (entered)
         vt_leave(registry, &scope, VTFIX_OK);
-    vt_index_free(&mirror->index);
+    vt_index_free(&mirror->held.index);
+    vt_set_free(&mirror->held.orphans);
     vt_set_free(&mirror->moved);
-    VT_RELEASE(&mirror->stretches);
-    VT_RELEASE(&mirror->roots);
-    VT_RELEASE(&mirror->loaded_runs);
-    VT_RELEASE(&mirror->given_bindings);
-    VT_RELEASE(&mirror->bindings);
+    vt_set_free(&mirror->cut_off);
+    VT_RELEASE(&mirror->held.stretches);
+    VT_RELEASE(&mirror->held.roots);
+    VT_RELEASE(&mirror->held.given_bindings);
+    VT_RELEASE(&mirror->held.bindings);
     VT_RELEASE(&mirror->inverse_bindings);
     VT_RELEASE(&mirror->stocks);
     VT_RELEASE(&mirror->groups);

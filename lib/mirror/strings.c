@@ -49,8 +49,9 @@ static vtfix_status search_texts(struct vt_download *download, texts *left, uint
     parts->count = 0;
     for (size_t i = 0; i < left->count; i++) {
         const struct text *text = &left->items[i];
-        if (vt_set_covers(set, text->first, text->searched - text->first + 1, VT_SPARE) <=
-            text->searched - text->first)
+        const uint64_t least = text->searched - text->first + 1;
+        if (vt_set_covers(set, text->first, least) < least ||
+            !vt_has_bytes(&download->reached->blocks, text->first, least))
             return fail_string(download->operation, text);
         VT_TRY(VT_PUSH(parts, vt_part_of(vt_set_find(set, text->searched), text->searched,
                                          text->searched + bytes)));
@@ -64,17 +65,18 @@ static vtfix_status search_texts(struct vt_download *download, texts *left, uint
         const size_t fetched =
             VT_MIN(bytes, vt_end(vt_set_find(set, text.searched)) - text.searched);
         const size_t length = strnlen(vt_staged(staging, text.searched), fetched);
-        const uint64_t whole = (text.searched += length) + 1 - text.first;
+        text.searched += length;
         if (length == fetched)
             left->items[left->count++] = text;
-        else if (download->selected &&
-                 vt_set_covers(download->selected, text.first, whole, VT_LIVE) < whole)
-            VT_TRY(VT_PUSH(&download->strays, ((struct vt_region){text.first, whole, 0})));
+        else if (!vt_has_bytes(&download->reached->blocks, text.first,
+                               text.searched + 1 - text.first))
+            return fail_string(download->operation, &text);
     }
     return VTFIX_OK;
 }
 
-vtfix_status vt_check_strings(struct vt_download *download, const vt_blocks *chosen)
+vtfix_status vt_check_strings(struct vt_download *download, const struct vt_block *blocks,
+                              size_t count)
 {
     texts left = {0};
     vt_blocks parts = {0};
@@ -82,17 +84,16 @@ vtfix_status vt_check_strings(struct vt_download *download, const vt_blocks *cho
     VT_SORT(&download->strings);
     for (uint64_t i = 0, block_end = 0; i < download->strings.count && !status; i++) {
         const uint64_t string = download->strings.items[i];
-        const size_t after = VT_COUNT_UP_TO(chosen, string);
-        if (!download->selected && (!after || vt_end(&chosen->items[after - 1]) <= string))
+        const size_t after = vt_count_up_to(blocks, count, sizeof *blocks, string);
+        if (!after || vt_end(&blocks[after - 1]) <= string)
             continue;
         if (string < block_end) {
             left.items[left.count - 1].searched = string;
             continue;
         }
-        block_end = vt_end(vt_set_find(&download->operation->index->blocks, string));
+        block_end = vt_end(&blocks[after - 1]);
         status = VT_PUSH(&left, ((struct text){string, string}));
     }
-    download->strings.count = 0;
     for (uint64_t bytes = FIRST_STRING_BYTES; left.count && !status;
          bytes = VT_MIN(4 * bytes, (uint64_t)VT_CHUNK_BYTES)) {
         struct vt_staging staging = {0};

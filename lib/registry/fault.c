@@ -96,12 +96,6 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
                        "%s may own resources that a download would overwrite with stale pointers; "
                        "declare its members, and mark those that are host-only",
                        type);
-    case VT_STALE_POINTER:
-        return VT_FAIL(VTFIX_ERROR_OBJECT,
-                       "offset %" PRIu64 " of %s is not declared and holds a host address, which a "
-                       "download would overwrite with the stale pointer %p; declare that member "
-                       "host-only, or plain",
-                       fault->offset, type, value);
     case VT_NEGATIVE_LENGTH:
         return VT_FAIL(VTFIX_ERROR_SIZE, "its length, %" PRId64 ", is negative",
                        (int64_t)fault->value);
@@ -118,6 +112,11 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
                        "pointer %p, or the end of its array, leaves the arena as it was mirrored, "
                        "or leads to what was dropped; allocate the target there and sync the "
                        "mirror, or bind it",
+                       value);
+    case VT_WRONG_TARGET:
+        return VT_FAIL(VTFIX_ERROR_OBJECT,
+                       "pointer %p, or a part of its array, leads to room that the arena gave out "
+                       "for another type, or for none; allocate the target with its own type",
                        value);
     default:
         return fail_table(registry, fault, type);

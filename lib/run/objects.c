@@ -4,7 +4,6 @@
 #include "lib/registry/launch.h"
 #include "lib/registry/learn.h"
 #include "lib/run/scatter.h"
-#include "lib/type/download_guard.h"
 
 enum {
     /* Up to here, fixing on the host is quicker than a launch. */
@@ -111,7 +110,6 @@ static vtfix_status move_apart(const struct vt_call *call, struct vt_job job,
                                struct vt_tally *tally)
 {
     job.tally = tally;
-    job.precheck = call->job.precheck;
     VT_TRY(VT_CALL(vt_registry_device(call->registry), wait, NULL));
     VT_TRY(call->verb == VT_UPLOAD ? vt_learn_objects(call->registry, &job, job.count)
                                    : learn_live(call->registry, &job));
@@ -125,8 +123,6 @@ static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
         const bool learns = lists->host_readable && call->verb != VT_UNFIX;
         return fix_on_device(call, &call->job, learns ? &lists->job : NULL, tally);
     }
-    if (call->job.flags & VT_JOB_LIVE)
-        call->job.precheck = vt_guard_refuses;
     if (vt_is_scattered(call) || (call->verb == VT_DOWNLOAD && !can_stage(call)))
         return move_apart(call, lists->job, tally);
     return call->verb == VT_UPLOAD ? upload_array(call, tally) : download_array(call, tally);

@@ -1,6 +1,4 @@
 lib_sources += \
-	lib/type/download_guard.c \
-	lib/type/download_guard.h \
 	lib/type/measure.c \
 	lib/type/slot.c \
 	lib/type/slot.h \

@@ -173,6 +173,7 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
                    : REFUSE_SLOT("%s", "the end pointer that it repeats must lie before it");
     case VTFIX_SLOT_PLAIN:
         compiled->flags = slot->flags & VTFIX_POINTER_FIXED;
+        compiled->is_opaque = !(slot->flags & VTFIX_PLAIN_VALUES_);
         return VTFIX_OK;
     case VTFIX_SLOT_EMBEDDED:
         return convert_embedded(compiled, slot, owner);

@@ -63,23 +63,6 @@ vtfix_status vt_fail_undescribed(const struct vt_type *compiled)
                    name, has_comma ? "(" : "", name, has_comma ? ")" : "");
 }
 
-const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes)
-{
-    const struct vt_slot *slots = vt_slots(compiled);
-    size_t low = 0;
-    for (size_t high = compiled->slot_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (slots[middle].offset + slots[middle].size <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < compiled->slot_count && slots[low].offset < offset + bytes; low++)
-        if (slots[low].size)
-            return &slots[low];
-    return NULL;
-}
-
 static vtfix_status add_slot(const struct vt_type *compiled, slot_vector *slots,
                              struct vt_slot made)
 {
@@ -206,8 +189,12 @@ static vtfix_status set_flags(struct vt_type *compiled)
         compiled->flags |= VT_TYPE_GUARDED;
     if (!compiled->list && (type->flags & VTFIX_TYPE_UNDESCRIBED_))
         compiled->flags |= VT_TYPE_UNDESCRIBED;
+    compiled->is_data = !(compiled->flags & VT_TYPE_GUARDED);
     for (size_t i = 0; i < compiled->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(compiled)[i];
+        compiled->is_data &= slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque;
+        if (slot->is_opaque)
+            compiled->flags |= VT_TYPE_OPAQUE_FIELDS;
         if (slot->describe || slot->kind == VTFIX_SLOT_POINTER)
             compiled->flags |= VT_TYPE_POINTERS;
         if (slot->describe || slot->compute)
@@ -215,8 +202,7 @@ static vtfix_status set_flags(struct vt_type *compiled)
         if (slot->kind == VTFIX_SLOT_HOST_FIELD)
             compiled->flags |= VT_TYPE_HOST_FIELDS;
         if (slot->flags & VTFIX_POINTER_UNIQUE)
-            compiled->flags |=
-                slot->length_kind == VTFIX_LENGTH_ONE ? VT_TYPE_OWNS_OBJECTS : VT_TYPE_OWNS_ARRAYS;
+            compiled->flags |= VT_TYPE_OWNS;
         if (slot->kind <= VTFIX_SLOT_POINTER && compiled->alignment < VT_WORD)
             return VT_FAIL(VTFIX_ERROR_DECLARATION,
                            "%s holds addresses but is aligned to %zu bytes; a packed struct cannot "

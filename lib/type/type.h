@@ -84,9 +84,6 @@ static inline vtfix_status vt_check_described(const struct vt_type *compiled)
     return compiled->flags & VT_TYPE_UNDESCRIBED ? vt_fail_undescribed(compiled) : VTFIX_OK;
 }
 
-/* The first slot that has any of these bytes, or NULL. */
-const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset, size_t bytes);
-
 /* Appends "type.slot" for what lies at `offset`. */
 void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_t offset);
 

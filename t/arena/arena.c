@@ -299,6 +299,108 @@ static void pointers_that_leave(vtfix_registry *registry)
     vtfix_arena_free(scene.arena);
 }
 
+struct crate {
+    int64_t label;
+    struct sphere spheres[2];
+    struct shape *shapes[2];
+};
+
+struct label {
+    int64_t value;
+};
+
+struct viewer {
+    struct shape *shape;
+    struct sphere *spheres;
+    size_t sphere_count;
+    struct shape **shapes;
+    size_t shape_count;
+    int64_t *value; /* of a sphere */
+    struct label *label;
+};
+
+VTFIX_TYPE(crate_type, struct crate, VTFIX_EMBEDDED(struct crate, spheres, sphere_type),
+           VTFIX_POINTER(struct crate, shapes, shape_type));
+VTFIX_TYPE(label_type, struct label, VTFIX_PLAIN(struct label, value));
+VTFIX_TYPE(viewer_type, struct viewer, VTFIX_POINTER(struct viewer, shape, shape_type),
+           VTFIX_OBJECTS(struct viewer, spheres, sphere_type,
+                         VTFIX_COUNT(struct viewer, sphere_count)),
+           VTFIX_POINTERS(struct viewer, shapes, shape_type,
+                          VTFIX_COUNT(struct viewer, shape_count)),
+           VTFIX_POINTER_INTO(struct viewer, value, sphere_type, struct sphere, value),
+           VTFIX_POINTER(struct viewer, label, label_type));
+
+static void types_of_targets(vtfix_registry *registry)
+{
+    const struct scene scene = scene_new(registry);
+    struct viewer *viewer = alloc(scene.arena, vtfix_one(&viewer_type));
+    struct sphere *untyped = alloc(scene.arena, vtfix_array(NULL, sizeof *untyped));
+    struct sphere *row = alloc(scene.arena, vtfix_array(&sphere_type, 3));
+    struct crate *crates = alloc(scene.arena, vtfix_array(&crate_type, 2));
+    struct sphere **list = alloc(scene.arena, vtfix_list(&sphere_type, 3));
+    *untyped = row[0] = row[1] = row[2] = *scene.sphere;
+    crates[0] = crates[1] = (struct crate){.spheres = {*row, *row}};
+    const struct {
+        const char *name;
+        const char *faulty;
+        struct viewer viewer;
+    } views[] = {
+        {"a shape in plain data", "viewer.shape:", {.shape = &untyped->base}},
+        {"a shape that is a number", "viewer.shape:", {.shape = (void *)&row[1].value}},
+        {"a shape that is a list", "viewer.shape:", {.shape = (void *)list}},
+        {"a sphere that is a triangle",
+         "viewer.spheres",
+         {.spheres = (void *)scene.triangle, .sphere_count = 1}},
+        {"an array out of step",
+         "viewer.spheres",
+         {.spheres = (void *)&row->value, .sphere_count = 1}},
+        {"an array that outruns a member",
+         "viewer.spheres",
+         {.spheres = crates->spheres, .sphere_count = 3}},
+        {"a list in plain data", "viewer.shapes", {.shapes = (void *)untyped, .shape_count = 1}},
+        {"a list that outruns a member",
+         "viewer.shapes",
+         {.shapes = crates->shapes, .shape_count = 3}},
+        {"an inset pointer to a start", "viewer.value", {.value = (void *)&row[1]}},
+        {"a second base", NULL, {.shape = scene.root->items[1]}},
+        {"an embedded shape", NULL, {.shape = &crates[1].spheres[1].base}},
+        {"a part of an array", NULL, {.spheres = row + 1, .sphere_count = 2}},
+        {"an embedded array", NULL, {.spheres = crates[1].spheres, .sphere_count = 2}},
+        {"an empty array anywhere", NULL, {.spheres = untyped}},
+        {"a list of a subtype", NULL, {.shapes = (void *)list, .shape_count = 3}},
+        {"an embedded list", NULL, {.shapes = crates[1].shapes, .shape_count = 2}},
+        {"an inset pointer", NULL, {.value = &crates[1].spheres[1].value}},
+        {"a plain type in plain data", NULL, {.label = (void *)untyped}},
+        {"a plain type in an object", NULL, {.label = (void *)&row->value}}};
+    vtfix_mirror *mirror = mirror_of(registry, scene.arena), *other;
+    for (size_t i = 0; i < LENGTH_OF(views); i++) {
+        *viewer = views[i].viewer;
+        const vtfix_status expected = views[i].faulty ? VTFIX_ERROR_OBJECT : VTFIX_OK;
+        tap_ok(vtfix_mirror_update(mirror) == expected &&
+                   (!expected || strstr(vtfix_last_error(), views[i].faulty)),
+               "an update %s %s", expected ? "refuses" : "takes", views[i].name);
+        tap_equal(vtfix_mirror_sync(mirror, NULL, 0), expected, "and so does a sync");
+    }
+
+    viewer->shape = &untyped->base;
+    scene.sphere->value++;
+    test_fails(vtfix_mirror_sync(mirror, NULL, 0), VTFIX_ERROR_OBJECT, "viewer.shape|another type",
+               "a refused sync");
+    scene.sphere->value--;
+    tap_ok(sides_agree(registry, mirror, scene.root), "sends nothing");
+    test_fails(vtfix_mirror_new_arena(&other, registry, scene.arena, NULL), VTFIX_ERROR_OBJECT,
+               "viewer.shape|another type", "a new mirror refuses too");
+    vtfix_report *report;
+    MUST(vtfix_report_new(&report, registry));
+    MUST(vtfix_mirror_update_async(mirror, report, NULL));
+    MUST(vtfix_wait(registry, NULL));
+    test_fails(vtfix_report_status(report), VTFIX_ERROR_OBJECT, "viewer.shape|another type",
+               "and an update in a stream");
+    vtfix_report_free(report);
+    vtfix_mirror_free(mirror);
+    vtfix_arena_free(scene.arena);
+}
+
 struct odd {
     _Alignas(512) int32_t *data;
     void *host_only;
@@ -402,6 +504,7 @@ int main(void)
                                TEST_CASE(dropped_objects),
                                TEST_CASE(dropped_in_any_order),
                                TEST_CASE(pointers_that_leave),
+                               TEST_CASE(types_of_targets),
                                TEST_CASE(allocation),
                                TEST_CASE(sent_again_each_frame)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));

@@ -2,6 +2,8 @@
 #include "t/arena/world.h"
 #include "t/support/gpu.h"
 
+#include <unistd.h>
+
 struct named {
     struct shape base;
     void *name;
@@ -157,13 +159,9 @@ static void large_download(vtfix_registry *registry)
     struct named *guarded = alloc(&world, vtfix_one(&guarded_type), 0);
     MUST(follow(&world));
     poke(&world, &guarded->name, 77);
+    guarded->name = &world;
     MUST(vtfix_mirror_download(world.mirror));
-    tap_equal((uintptr_t)guarded->name, 77, "a guarded type's number comes back");
-    poke(&world, &guarded->name, 0);
-    guarded->name =
-        &world; /* the guard knows high addresses, which a stack has under any checker */
-    test_fails(vtfix_mirror_download(world.mirror), VTFIX_ERROR_OBJECT, "not declared",
-               "but not over a host address");
+    tap_equal((uintptr_t)guarded->name, 77, "a guarded type is overwritten, as by a copy");
 
     struct named *named = NEW(&world, named);
     MUST(follow(&world));
@@ -249,12 +247,78 @@ static void in_a_stream(vtfix_registry *registry)
     gpu_stream_free(options.stream);
 }
 
+static void finish_late(void *is_done)
+{
+    usleep(20000);
+    *(_Atomic bool *)is_done = true;
+}
+
+/* Frees a mirror during a capture of `stream`, which has earlier work. A spoiled capture ends the
+ * program. */
+static void free_in_capture(vtfix_mirror *mirror, vtfix_stream stream, const char *name)
+{
+    _Atomic bool is_done = false;
+    gpu_call_async(finish_late, (void *)&is_done, stream);
+    gpu_capture_begin(stream);
+    vtfix_mirror_free(mirror);
+    tap_ok(is_done, "freeing %s in a capture comes after earlier work", name);
+    gpu_graph graph = gpu_capture_end(stream);
+    gpu_graph_replay(graph, stream);
+    gpu_graph_free(graph);
+}
+
+static void freed_in_a_capture(vtfix_registry *registry)
+{
+    gpu_primary_context(0);
+    vtfix_stream stream = gpu_stream_new(), other = gpu_stream_new();
+    vtfix_stream per_thread = (vtfix_stream)2; /* its capture bars the legacy stream */
+    const struct {
+        const char *name;
+        vtfix_stream captured, own, upper;
+        bool has_upper;
+    } cases[] = {{"a mirror with that stream", stream, stream, NULL, false},
+                 {"one with no stream", per_thread, NULL, NULL, false},
+                 {"an upper one and its base", stream, other, stream, true},
+                 {"an upper one with no stream", per_thread, other, NULL, true}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        vtfix_mirror_options options = {.struct_size = sizeof options, .stream = cases[i].own};
+        const struct world world = world_new(registry, &options);
+        const struct triangle above = {{&triangle_ops}, &world.sphere->base, 1};
+        vtfix_mirror *mirror = world.mirror;
+        const void *device = device_of(&world, world.sphere);
+        if (cases[i].has_upper) {
+            options.base = world.mirror;
+            options.stream = cases[i].upper;
+            MUST(vtfix_mirror_new(&mirror, registry, &above, vtfix_one(&triangle_type), &options));
+            vtfix_mirror_free(world.mirror);
+        }
+        free_in_capture(mirror, cases[i].captured, cases[i].name);
+        MUST(vtfix_wait(registry, other));
+        /* A real pool keeps the addresses. */
+        if (gpu_is_simulated())
+            tap_ok(!gpu_is_allocated(device), "and gives the memory back");
+        vtfix_arena_free(world.arena);
+    }
+
+    const struct world world =
+        world_new(registry, &(vtfix_mirror_options){.struct_size = sizeof(vtfix_mirror_options),
+                                                    .stream = stream});
+    gpu_capture_begin(stream);
+    test_fails(vtfix_mirror_update(world.mirror), VTFIX_ERROR_CUDA, "capture",
+               "an update is refused, and leaves the capture valid");
+    gpu_graph_free(gpu_capture_end(stream));
+    world_free(&world);
+    gpu_stream_free(stream);
+    gpu_stream_free(other);
+}
+
 int main(void)
 {
     const test_case cases[] = {TEST_CASE(sync_follows), TEST_CASE(failed_sync_changes_nothing),
                                TEST_CASE(room_waits_for_mirrors), TEST_CASE(bases),
                                TEST_CASE(large_download)};
-    const test_case on_cuda[] = {TEST_CASE(captured), TEST_CASE(in_a_stream)};
+    const test_case on_cuda[] = {TEST_CASE(captured), TEST_CASE(in_a_stream),
+                                 TEST_CASE(freed_in_a_capture)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     test_on(VTFIX_BACKEND_CUDA, &shapes, on_cuda, LENGTH_OF(on_cuda));
     return tap_done();

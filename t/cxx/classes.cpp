@@ -144,26 +144,14 @@ struct careless {
 };
 VTFIX_MEMBERS(careless);
 
-static void download_guards_a_forgotten_member(const registry &types)
+static void download_trusts_a_declaration(const registry &types)
 {
     careless object{1, std::string(100, 'a')};
     const vtfix::buffer<careless> copy(types);
     types.upload(copy.get(), &object);
-    vtfix::mirror<careless> mirrored(types, &object);
     object.number = 2;
     types.download(&object, copy.get());
-    test_equal(object.number, 1, "a string that has not moved is no obstacle");
-
-    object.forgotten.assign(1000, 'b');
-    careless *list[] = {&object};
-    careless *device_list[] = {copy.get()};
-    test_throws([&] { types.download(&object, copy.get()); }, VTFIX_ERROR_OBJECT,
-                "offset 8 of careless|stale pointer", "one that has moved is refused");
-    test_throws([&] { types.download(list, device_list, 1); }, VTFIX_ERROR_OBJECT, "stale pointer",
-                "also in a list");
-    test_throws([&] { mirrored.download(); }, VTFIX_ERROR_OBJECT, "stale pointer",
-                "and by a mirror");
-    tap_ok(object.forgotten == std::string(1000, 'b'), "and keeps its text");
+    test_equal(object.number, 1, "a declared class with a destructor is overwritten");
 }
 
 static void subclasses_are_refused(const registry &types)
@@ -377,7 +365,7 @@ int main()
                           TEST_CASE(round_trip),
                           TEST_CASE(download_spares_host_members),
                           TEST_CASE(download_refuses_what_may_be_unsafe),
-                          TEST_CASE(download_guards_a_forgotten_member),
+                          TEST_CASE(download_trusts_a_declaration),
                           TEST_CASE(subclasses_are_refused),
                           TEST_CASE(garbage_is_refused),
                           TEST_CASE(device_bytes_need_a_type_or_example),

@@ -8,6 +8,8 @@
 using registry = vtfix::registry;
 using vtfix::make_shared;
 
+void test_stale_copies();
+
 namespace
 {
 
@@ -97,17 +99,23 @@ static void seeded_frames(const registry &types)
     const bool is_quick = types.backend() == VTFIX_BACKEND_CPU && !test_is_light();
     const char *const asked = std::getenv("VTFIX_TEST_SEEDS");
     const unsigned long seeds = asked ? std::strtoul(asked, nullptr, 10) : is_quick ? 12 : 3;
+    tally events;
     for (unsigned long seed = 0; seed < seeds; seed++) {
-        const int frames = is_quick ? 200 : 60;
+        const int frames = is_quick ? 300 : 60;
         int frame = 0;
         try {
-            for (scene_model model(types, seed); frame < frames; frame++)
+            for (scene_model model(types, seed, events); frame < frames; frame++)
                 model.play_frame();
-        } catch (const vtfix::error &failure) {
+        } catch (const std::exception &failure) {
             tap_note("frame %d: %s", frame, failure.what());
         }
-        tap_ok(frame == frames, "seed %lu: %d frames", seed, frames);
+        tap_ok(frame == frames && guarded_heap::restart(), "seed %lu: %d frames", seed, frames);
     }
+    if (!is_quick || seeds < 12)
+        return;
+    tap_equal(events.size(), 20, "each kind of event is looked for");
+    for (const auto &[name, count] : events)
+        tap_ok(count > 0, "%d times, %s", count, name.c_str());
 }
 
 static void shared_roots_are_held(const registry &types)
@@ -135,6 +143,86 @@ static void shared_roots_are_held(const registry &types)
     test_equal(second.use_count(), 1, "a std::shared_ptr is held too");
     copy.reset();
     tap_ok(second.expired(), "until the mirror goes");
+}
+
+template <class Unique> static void holds_temporary_roots(const registry &types)
+{
+    const auto make = [](std::weak_ptr<node> &watch, int number) {
+        Unique root = std::make_unique<group>();
+        watch = root->items.emplace_back(make_shared<leaf>(number));
+        return root;
+    };
+    std::weak_ptr<node> first, second, third;
+    std::optional<vtfix::mirror<node>> copy(std::in_place, types, make(first, 1));
+    change_on_device(types, copy->device_address(first.lock().get()));
+    copy->download();
+    test_equal(first.expired() ? 0 : first.lock()->value(), 8, "a temporary root lives on");
+
+    Unique next = make(second, 2);
+    next->owned = vtfix::make_unique<unlisted_leaf>(0);
+    test_throws([&] { vtfix::mirror<node>(types, std::move(next)); }, VTFIX_ERROR_OBJECT, "owned",
+                "a constructor that throws");
+    test_throws([&] { copy->sync_from(std::move(next)); }, VTFIX_ERROR_OBJECT, "owned",
+                "or such a sync_from");
+    tap_ok(next && !first.expired(), "takes no root, and drops none");
+    next->owned.reset();
+    copy->sync_from(next);
+    tap_ok(next && first.expired(), "a root that is only lent replaces it");
+
+    group *const inner = next.get();
+    copy->sync_from(std::move(next));
+    Unique outer = make(third, 30);
+    outer->items.emplace_back(std::shared_ptr<node>(), inner);
+    copy->sync_from(std::move(outer));
+    test_equal(value_on_device(types, copy->get()), 92, "the next root may point to the last");
+    tap_ok(!second.expired(), "which then stays");
+    copy.reset();
+    tap_ok(second.expired() && third.expired(), "until the mirror goes");
+}
+
+static void unique_roots_are_held(const registry &types)
+{
+    holds_temporary_roots<std::unique_ptr<group>>(types);
+    holds_temporary_roots<vtfix::unique_ptr<group>>(types);
+}
+
+// A kernel drops each leaf, so the mirror becomes its last owner.
+static void last_owners_let_go(const registry &types)
+{
+    const auto root = group_of({0});
+    vtfix::mirror<group> copy(types, root);
+    std::vector<std::weak_ptr<node>> dropped;
+    const auto count_alive = [&] {
+        return std::count_if(dropped.begin(), dropped.end(),
+                             [](const auto &each) { return !each.expired(); });
+    };
+    const int frames = types.backend() == VTFIX_BACKEND_CPU ? 4000 : 0;
+    for (int frame = 0; frame <= frames; frame++) {
+        dropped.push_back(root->items[0]);
+        poke(types, copy.device_address(&root->items[0]), nullptr);
+        copy.download(root);
+        root->items[0] = make_shared<leaf>(frame);
+        copy.update(root);
+    }
+    tap_ok(count_alive() <= 1 + frames / 4, "with chosen calls alone, few are alive");
+    copy.update();
+    test_equal(count_alive(), 0, "and none after a whole update");
+}
+
+static void get_follows_its_array(const registry &types)
+{
+    const auto root = group_of({});
+    root->leaves.reserve(100);
+    const leaf &first = root->leaves.emplace_back(1);
+    vtfix::mirror<leaf> copy(types, {vtfix::root(types, root.get())}, &first);
+    const leaf *const before = copy.get();
+    root->leaves.resize(100, leaf(0));
+    root->leaves[0].number = 2;
+    copy.update(root);
+    TEST_THAT(copy.get() != before && value_on_device(types, copy.get()) == 2);
+    root->leaves = {};
+    copy.update();
+    tap_ok(!copy.get(), "and is null once that has left");
 }
 
 static void pieces_with_another_owner(const registry &types)
@@ -167,6 +255,24 @@ static void donor_in_a_dropped_object(const registry &types)
         copy.download(&root->items[0]);
     }
     tap_ok(root->items[0] == inner[0] && inner[0].use_count() == 2, "is found");
+}
+
+// A kernel moves a leaf out of its group, and drops the group, which is the leaf's only owner.
+static void collection_between_pieces(const registry &types)
+{
+    const auto root = group_of({0, 0});
+    root->items[0] = group_of({7});
+    const std::weak_ptr<node> moved = static_cast<group &>(*root->items[0]).items[0];
+    vtfix::mirror<group> copy(types, root);
+    poke(types, copy.device_address(&root->items[1]), copy.device_address(moved.lock().get()));
+    poke(types, copy.device_address(&root->items[0]), nullptr);
+    copy.download(&root->items[0]);
+    copy.contents();
+    for (int i = 0; i < 4; i++)
+        copy.update(&root->items[0]);
+    tap_ok(moved.expired(), "lets go of what was cut off");
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "items[1]|unlinked",
+                "so a pointer to that does not come back");
 }
 
 static void pointers_that_own_nothing(const registry &types)
@@ -231,7 +337,8 @@ static void births_and_deaths(const registry &types)
     TEST_THAT(!copy.device_address(family->owned.get()) &&
               !copy.device_address(family->rows[0].data()));
     test_equal(static_cast<long long>(copy.contents().objects), 5, "the rest stays");
-    test_throws([&] { copy.remove(family); }, VTFIX_ERROR_POINTER, "mirror", "but only once");
+    copy.remove(family);
+    test_equal(value_on_device(types, copy.get()), root->value(), "also if they are removed again");
 
     const leaf array[] = {leaf(7), leaf(8)};
     copy.sync_from(array, 2);
@@ -318,13 +425,18 @@ int main()
     test_on_both(graph, {
                             TEST_CASE(seeded_frames),
                             TEST_CASE(shared_roots_are_held),
+                            TEST_CASE(unique_roots_are_held),
+                            TEST_CASE(last_owners_let_go),
+                            TEST_CASE(get_follows_its_array),
                             TEST_CASE(pieces_with_another_owner),
                             TEST_CASE(donor_in_a_dropped_object),
+                            TEST_CASE(collection_between_pieces),
                             TEST_CASE(pointers_that_own_nothing),
                             TEST_CASE(many_in_one_call),
                             TEST_CASE(births_and_deaths),
                             TEST_CASE(bindings_and_bases),
                             TEST_CASE(exceptions_come_out),
                         });
+    test_stale_copies();
     return tap_done();
 }

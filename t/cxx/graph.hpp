@@ -7,6 +7,7 @@
 #include <any>
 #include <array>
 #include <string>
+#include <variant>
 #include <vtfix.hpp>
 
 struct node {
@@ -149,24 +150,30 @@ struct tree final : node {
     vtfix::host_only<std::any> note; // moving a false one would call a false function
 };
 
-// Its value tells of each member, and calls no other object.
+struct path {
+    int mark = 0;
+    vtfix::vector<int, guarded<int>> steps;
+};
+
+// For the model. The last three pointers lead into any crowd.
+VTFIX_QUIET_BEGIN
 struct crowd : node {
     explicit crowd(int start) : number(start) {}
+    VTFIX_FN int value() const override { return number; }
 
-    VTFIX_FN int value() const override
-    {
-        int sum = number;
-        for (const int each : numbers)
-            sum = 3 * sum + each;
-        const int place = cursor ? static_cast<int>(cursor - numbers.data()) : -1;
-        return 7 * (7 * sum + place) + static_cast<int>(items.size());
-    }
-
-    int number;
+    int number, age = 0;
     vtfix::vector<vtfix::shared_ptr<node>, guarded<vtfix::shared_ptr<node>>> items;
     vtfix::vector<int, guarded<int>> numbers;
     const int *cursor = nullptr;
+    vtfix::unique_ptr<node, guarded_delete> owned;
+    std::basic_string<char, std::char_traits<char>, guarded<char>> name;
+    std::variant<point, path> plan;
+    vtfix::host_only<long> scribble;
+    const int *view = nullptr;
+    const point *spot = nullptr;
+    const path *route = nullptr;
 };
+VTFIX_QUIET_END
 
 // Its declaration leaves its pointer out.
 struct forgetful : leaf {
@@ -182,7 +189,9 @@ VTFIX_MEMBERS(raw, one_, pair_, array(list_, pair_count_), array(numbers_, count
               string(title_), link(self_), links_);
 VTFIX_MEMBERS(base_with_child, child);
 VTFIX_MEMBERS(group, items, rows, leaves, owned, array(buffer, buffer_length), favourites, name);
-VTFIX_MEMBERS(crowd, items, numbers, borrowed(cursor));
+VTFIX_MEMBERS(path, steps);
+VTFIX_MEMBERS(crowd, items, numbers, borrowed(cursor), owned, name, plan, scribble,
+              exactly(view, 1), spot, route);
 VTFIX_MEMBERS(tree, children, spare, note);
 
 VTFIX_DECLARE_CLASSES(graph);

@@ -1,4 +1,4 @@
-// Runs a function object on a registry's device, in one thread.
+// Runs a function object on a registry's device, in one thread, or stands in for one.
 #ifndef T_CXX_LAUNCH_HPP
 #define T_CXX_LAUNCH_HPP
 
@@ -29,6 +29,21 @@ template <class Work> int run_on_device(const vtfix::registry &types, const Work
     out.copy_to(&result);
 #endif
     return result;
+}
+
+template <class T> T peek(const vtfix::registry &types, const T *device)
+{
+    T value{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
+    vtfix::check(vtfix_copy(types.handle(), &value, device, sizeof value));
+    return value;
+}
+
+// Writes over the first bytes of a device object, as a kernel would.
+template <class T> void poke(const vtfix::registry &types, void *device, T value)
+{
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
+    vtfix::check(vtfix_copy(types.handle(), device, &value, sizeof value));
 }
 
 // The work of calling one method of one object.

@@ -55,6 +55,9 @@ static void raw_pointers(const registry &types)
     TEST_THAT(copy.host_address(copy.device_address(&scene.points[1])) == &scene.points[1]);
 
     change_on_device(types, copy.get());
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "leaf|host has changed",
+                "a download undoes nothing in an unscanned class that has a destructor");
+    scene.second.number = 20;
     copy.download();
     TEST_THAT(scene.root.one() == &scene.second);
     test_equal(scene.numbers[5], 32, "a download brings the arrays back");
@@ -157,7 +160,9 @@ static void update_and_download_of_chosen(const registry &types)
     TEST_THAT(root->items[0]->value() == 8 && root->items[2]->value() == 300);
 
     root->rows[0].resize(1000);
-    test_throws([&] { copy.update(); }, VTFIX_ERROR_POINTER, "rows", "a vector that has grown");
+    root->rows[0].back() = 7000000;
+    copy.update();
+    test_equal(value_on_device(types, copy.get()), root->value(), "a vector that has grown");
 }
 
 static void several_roots(const registry &types)

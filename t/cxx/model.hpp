@@ -1,366 +1,503 @@
-// Seeded frames of changes to C++ objects on both sides, against a model of what each side holds
-// and of each reference count. An object points only to younger ones, so no cycle keeps any alive.
+// Seeded frames of changes to C++ objects on both sides, by a user who keeps no rules. An object
+// dies as soon as it is unlinked, and the next thing made gets its memory. A referee judges each
+// call. An object owns only younger ones, so no cycle keeps any alive.
 #ifndef T_CXX_MODEL_HPP
 #define T_CXX_MODEL_HPP
 
-#include "check.hpp"
-#include "graph.hpp"
-
-#include <map>
-#include <set>
-
-template <class T> T peek(const vtfix::registry &types, const T *device)
-{
-    T value{};
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
-    vtfix::check(vtfix_copy(types.handle(), &value, device, sizeof value));
-    return value;
-}
-
-// Writes over the first bytes of a device object, as a kernel would.
-template <class T> void poke(const vtfix::registry &types, void *device, T value)
-{
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): it may be a pointer
-    vtfix::check(vtfix_copy(types.handle(), device, &value, sizeof value));
-}
+#include "launch.hpp"
+#include "referee.hpp"
 
 class scene_model
 {
 public:
-    scene_model(const vtfix::registry &types, std::uint64_t seed)
-        : types_(types), seed_(seed), root_(give_birth(true)), copy_(types, root_)
+    scene_model(const vtfix::registry &types, std::uint64_t seed, tally &events)
+        : types_(types), seed_(seed), removal_(static_cast<removal>(seed % 3)), events_(events),
+          root_(first_root()), copy_(types, root_),
+          referee_(types, copy_, root_.get(), as_crowd(root_.get())->items[0].get(), events)
     {
-        sent(reach(host));
     }
 
     // Throws what is wrong.
     void play_frame()
     {
-        const std::size_t kind = random(6);
-        const bool whole = kind % 2;
-        if (kind < 4)
-            send(kind < 2, whole);
+        const std::size_t what = random(16);
+        for (std::size_t edits = what < 11 ? 1 + random(5) : random(5) == 0; edits > 0; edits--)
+            edit_host();
+        if (what >= 11 || random(2))
+            run_kernel(what < 11 ? 1 + random(4) : 12);
+        remove_some();
+        if (what < 3 && (is_tidy_ || random(16) == 0))
+            send_whole();
+        else if (what < 11)
+            send_chosen(what < 7);
         else
-            bring_back(whole);
-        check_both_sides();
+            bring_back(what < 13);
+        mend_pointers();
+        check_counts();
+        if (random(16) == 0)
+            collect();
     }
 
 private:
-    enum side {
-        host,
-        device
+    enum class removal {
+        never,
+        sometimes,
+        late
     };
-    static constexpr int none = -1;
-    static constexpr std::size_t longest = 4, population = 24;
+    static constexpr std::size_t longest = 5, long_name = 24, population = 14;
 
-    // A leaf has just the number.
-    struct state {
-        int number = 0;
-        std::vector<int> items, numbers;
-        int cursor = none;
-    };
-
-    struct entry {
-        node *object;
-        bool is_crowd;
+    struct shared {
         std::weak_ptr<node> watch;
-        state on[2];
-        node *place = nullptr;
+        bool may_be_kept = false; // by the mirror, as its last owner
     };
-
-    using ids = std::set<int>;
-
-    static void require(bool holds, const char *what)
-    {
-        if (!holds)
-            throw vtfix::error(VTFIX_OK, what);
-    }
 
     std::size_t random(std::size_t bound) { return test_random_below(&seed_, bound); }
-    int any_number() { return static_cast<int>(random(1000)); }
-    int any_of(const ids &some)
+    int fresh() { return ++numbers_; }
+    template <class Some> auto any_of(const Some &some)
     {
-        return *std::next(some.begin(), static_cast<int>(random(some.size())));
-    }
-    crowd &crowd_of(int id) { return *static_cast<crowd *>(all_.at(id).object); }
-    state &state_of(int id, side which) { return all_.at(id).on[which]; }
-    int &number_of(int id)
-    {
-        node *const object = all_.at(id).object;
-        return all_.at(id).is_crowd ? crowd_of(id).number : static_cast<leaf *>(object)->number;
+        return *std::next(some.begin(), static_cast<long>(random(some.size())));
     }
 
-    // Its control block lies elsewhere, so that the object's room is reused while it is watched.
-    template <class T> static std::shared_ptr<node> make()
+    static node *as_node(spot where)
     {
-        return {new (guarded_heap::take(sizeof(T))) T(0), [](T *dead) {
-                    dead->~T();
-                    guarded_heap::give(dead);
-                }};
+        return reinterpret_cast<node *>(const_cast<char *>(where.at));
+    }
+    static crowd *as_crowd(node *object) { return dynamic_cast<crowd *>(object); }
+    static int &number_of(node *object)
+    {
+        return as_crowd(object) ? as_crowd(object)->number : static_cast<leaf *>(object)->number;
+    }
+    static int &age_of(node *object)
+    {
+        return as_crowd(object) ? as_crowd(object)->age : static_cast<leaf *>(object)->unused;
     }
 
-    std::shared_ptr<node> give_birth(bool is_crowd)
+    node *give_birth(bool is_crowd)
     {
-        std::shared_ptr<node> born = is_crowd ? make<crowd>() : make<leaf>();
-        all_.emplace(births_++, entry{born.get(), is_crowd, born, {}});
+        node *const born = is_crowd ? guarded_heap::make<crowd>(fresh())
+                                    : static_cast<node *>(guarded_heap::make<leaf>(fresh()));
+        age_of(born) = fresh();
+        if (is_crowd && random(2))
+            resize(as_crowd(born)->numbers);
         return born;
     }
 
-    ids reach(side which)
+    // Its control block lies elsewhere, so that the object's room is reused while it is watched.
+    std::shared_ptr<node> share(node *born)
     {
-        ids found = {root_id_};
-        for (const int id : found)
-            for (const int item : state_of(id, which).items)
-                if (item != none)
-                    found.insert(item);
+        std::shared_ptr<node> owner(born, guarded_delete());
+        shared_[age_of(born)] = {owner};
+        return owner;
+    }
+
+    std::shared_ptr<node> first_root()
+    {
+        std::shared_ptr<node> root = share(give_birth(true));
+        as_crowd(root.get())->items.push_back(share(give_birth(false)));
+        return root;
+    }
+
+    // The root comes first. Those that it does not reach are parked, or kept by the mirror.
+    std::vector<node *> alive()
+    {
+        std::vector<node *> found = {root_.get()};
+        for (auto at = shared_.begin(); at != shared_.end();) {
+            node *const object = at->second.watch.lock().get();
+            if (object && object != root_.get())
+                found.push_back(object);
+            at = object ? std::next(at) : shared_.erase(at);
+        }
+        for (std::size_t i = 0; i < found.size(); i++)
+            if (const crowd *const each = as_crowd(found[i]); each && each->owned)
+                found.push_back(each->owned.get());
         return found;
     }
 
-    int younger_than(int id, const ids &reached)
+    std::vector<crowd *> crowds_from(node *start)
     {
-        const int other = any_of(reached);
-        return other > id && !all_.at(other).watch.expired() ? other : none;
-    }
-
-    void edit_crowd(int id, const ids &reached, bool may_grow)
-    {
-        crowd &object = crowd_of(id);
-        state &model = state_of(id, host);
-        const auto new_length = [&](std::size_t old) {
-            return random(1 + (may_grow ? longest : old));
+        std::vector<crowd *> found;
+        const auto add = [&](node *object) {
+            crowd *const each = as_crowd(object);
+            if (each && std::find(found.begin(), found.end(), each) == found.end())
+                found.push_back(each);
         };
-        const std::size_t what = random(4);
-        if (what == 0) {
-            model.numbers.resize(new_length(model.numbers.size()));
-            std::generate(model.numbers.begin(), model.numbers.end(), [&] { return any_number(); });
-            object.numbers.assign(model.numbers.begin(), model.numbers.end());
-        } else if (what == 1 || model.items.empty()) {
-            model.items.resize(new_length(model.items.size()), none);
-            object.items.resize(model.items.size());
+        add(start);
+        for (std::size_t i = 0; i < found.size(); i++) { // NOLINT(modernize-loop-convert): it grows
+            add(found[i]->owned.get());
+            for (const auto &item : found[i]->items)
+                add(item.get());
         }
-        if (may_grow && what < 2 && random(2)) {
-            object.numbers.shrink_to_fit();
-            object.items.shrink_to_fit();
-        }
-        for (std::size_t i = 0; i < model.items.size(); i++) {
-            if (model.items[i] != none && random(8))
-                continue;
-            const bool is_birth = may_grow && reached.size() < population;
-            const int target = model.items[i] = is_birth ? births_ : younger_than(id, reached);
-            object.items[i] = is_birth         ? give_birth(random(3))
-                              : target == none ? nullptr
-                                               : all_.at(target).watch.lock();
-        }
-        model.cursor = any_cursor(model);
-        object.cursor = model.cursor == none ? nullptr : object.numbers.data() + model.cursor;
+        return found;
     }
 
-    int any_cursor(const state &model)
+    void look()
     {
-        return model.numbers.empty() ? none : static_cast<int>(random(model.numbers.size() + 1));
+        std::vector<spot> roots;
+        for (const node *each : alive())
+            roots.push_back(spot_of(each));
+        referee_.look(roots);
     }
 
-    // What a kernel writes is lost where the host sends the object, and stays elsewhere.
-    void edit_device_number(int id)
+    // ---- The host's changes ----
+
+    void resize(vtfix::vector<int, guarded<int>> &numbers)
     {
-        poke(types_, copy_.device_address(&number_of(id)),
-             state_of(id, device).number = any_number());
+        if (random(2))
+            numbers.reserve(2 * longest);
+        const std::size_t length = random(2 * longest + 1);
+        while (numbers.size() < length)
+            numbers.push_back(fresh());
+        numbers.resize(length);
+        if (random(8) == 0)
+            numbers.shrink_to_fit();
     }
 
-    void sent(const ids &some)
+    const int *any_cursor(const int *first, std::size_t length)
     {
-        for (const int id : some) {
-            entry &each = all_.at(id);
-            node *const place = copy_.device_address(each.object);
-            require(place && (!each.place || each.place == place), "a survivor has moved");
-            each.place = place;
-            each.on[device] = each.on[host];
-        }
+        return length ? first + random(length + 1) : nullptr;
     }
 
-    // Before a whole call, objects die as soon as they are unlinked.
-    void send(bool may_grow, bool whole)
+    void relink(crowd &holder, vtfix::shared_ptr<node> &item)
     {
-        std::vector<std::shared_ptr<node>> held;
-        for (const auto &[id, each] : all_)
-            if (!whole)
-                held.push_back(each.watch.lock());
-        const int first_born = births_;
-        ids changed;
-        edit_device_number(any_of(reach(host)));
-        for (int edit = 0; edit < 4; edit++) {
-            const ids reached = reach(host);
-            const int id = edit ? any_of(reached) : root_id_;
-            changed.insert(id);
-            number_of(id) = state_of(id, host).number = any_number();
-            if (all_.at(id).is_crowd)
-                edit_crowd(id, reached, may_grow);
-            for (auto born = all_.lower_bound(first_born); !whole && born != all_.end(); ++born)
-                held.push_back(born->second.watch.lock());
-        }
-        try {
-            whole ? send_all(may_grow) : send_chosen(changed, may_grow);
-        } catch (const vtfix::error &failure) {
-            // Until a whole sync, a freed vector may keep room just past a new one's end.
-            require(!(whole && may_grow) && tap_has_words(failure.what(), "cursor|both the end"),
-                    failure.what());
-            send_all(true);
-        }
-        held.clear();
-        const ids reached = reach(host);
-        for (const auto &[id, each] : all_)
-            require(reached.count(id) || each.watch.expired() || (whole && !may_grow),
-                    "an object that has left the mirror is kept alive");
+        if (item && random(8) == 0)
+            parked_ = item;
+        item.reset();
+        if (alive().size() < population || (&holder == root_.get() && random(4) == 0))
+            item = share(give_birth(random(3)));
+        else if (const auto &[age, other] = any_of(shared_); age > holder.age)
+            item = other.watch.lock();
     }
 
-    void send_all(bool may_grow)
+    static bool may_own(const crowd &holder, const crowd &other)
     {
-        const int other = any_of(reach(host));
-        if (may_grow && all_.at(other).is_crowd && random(4) == 0) {
-            root_id_ = other;
-            copy_.sync_from(root_ = all_.at(other).watch.lock());
+        return std::all_of(other.items.begin(), other.items.end(), [&](const auto &item) {
+            return !item || age_of(item.get()) > holder.age;
+        });
+    }
+
+    void edit_items(crowd &object, crowd &other)
+    {
+        auto &items = object.items;
+        const std::size_t what = items.empty() ? 0 : random(8);
+        if (what < 3 && items.size() < longest) {
+            items.reserve(what ? longest : 0);
+            relink(object, items.emplace_back());
+        } else if (what == 3) {
+            items.erase(items.begin() + random(items.size()));
+        } else if (what == 4 && may_own(object, other) && may_own(other, object)) {
+            items.swap(other.items);
         } else {
-            may_grow ? copy_.sync() : copy_.update();
+            relink(object, items[random(items.size())]);
         }
-        sent(reach(host));
     }
 
-    void send_chosen(const ids &changed, bool may_grow)
+    // The number changes too where the rest could return to what it was, but for hidden bytes.
+    void edit_crowd(crowd &object, crowd &other)
     {
-        ids going;
-        std::vector<node *> chosen;
-        for (const int id : changed)
-            if (all_.at(id).place) {
-                going.insert(id);
-                chosen.push_back(all_.at(id).object);
+        path *const route = std::get_if<path>(&object.plan);
+        switch (random(14)) {
+        case 0:
+            resize(object.numbers);
+            object.cursor = any_cursor(object.numbers.data(), object.numbers.size());
+            break;
+        case 1:
+            if (auto &numbers = route && random(2) ? route->steps : object.numbers;
+                !numbers.empty())
+                numbers[random(numbers.size())] = fresh();
+            break;
+        case 2:
+            object.numbers.swap(other.numbers);
+            std::swap(object.cursor, other.cursor);
+            events_["two owners swap their vectors"] += &object != &other;
+            break;
+        case 3:
+            object.owned.reset();
+            if (random(4) && alive().size() < 2 * population)
+                object.owned.reset(give_birth(random(2)));
+            break;
+        case 4:
+            if (object.name.size() < long_name || random(2)) {
+                object.name.assign(random(2 * long_name), 'a');
+                object.number = fresh();
             }
-        may_grow ? copy_.sync(chosen) : copy_.update(chosen);
-        for (const int id : going)
-            for (const int item : state_of(id, host).items)
-                if (item != none && !all_.at(item).place)
-                    going.insert(item);
-        sent(going);
-
-        const ids reached = reach(host);
-        chosen.clear();
-        for (const auto &[id, each] : all_)
-            if (each.place && !reached.count(id))
-                chosen.push_back(each.object);
-        copy_.remove(chosen);
-    }
-
-    void edit_device_crowd(int id, const ids &reached)
-    {
-        crowd &object = crowd_of(id);
-        state &model = state_of(id, device);
-        if (!model.items.empty())
-            std::swap(model.items.front(), model.items.back());
-        for (std::size_t i = 0; i < model.items.size(); i++) {
-            if (random(6) == 0)
-                model.items[i] = younger_than(id, reached);
-            poke(types_, copy_.device_address(&object.items[i]), place_of(model.items[i]));
+            if (!object.name.empty())
+                object.name[0] = static_cast<char>('a' + random(26));
+            break;
+        case 5:
+            if (route)
+                object.plan = point{fresh(), 0};
+            else
+                resize(object.plan.emplace<path>(path{fresh(), {}}).steps);
+            point_into(other, object);
+            break;
+        case 6:
+            point_into(object, other);
+            break;
+        case 7:
+        case 8:
+            object.view =
+                other.numbers.empty() ? nullptr : &other.numbers[random(other.numbers.size())];
+            break;
+        case 9:
+            *object.scribble = fresh();
+            break;
+        default:
+            edit_items(object, other);
         }
-        model.cursor = any_cursor(model);
-        poke(types_, copy_.device_address(&object.cursor), device_cursor(id));
     }
 
-    // The pieces are each object, each vector of numbers and each shared pointer, in any order.
+    static void point_into(crowd &holder, const crowd &target)
+    {
+        holder.spot = std::get_if<point>(&target.plan);
+        holder.route = std::get_if<path>(&target.plan);
+    }
+
+    void edit_host()
+    {
+        const std::vector<node *> before = alive();
+        const std::vector<crowd *> crowds = crowds_from(root_.get());
+        if (random(32) == 0)
+            parked_.reset();
+        else if (random(6) == 0)
+            number_of(any_of(before)) = fresh();
+        else if (crowd *const object = random(6) ? any_of(crowds) : crowds.front())
+            edit_crowd(*object, *any_of(crowds));
+        mend_pointers();
+        const std::vector<node *> after = alive();
+        for (node *const each : before)
+            if (removal_ != removal::never &&
+                std::find(after.begin(), after.end(), each) == after.end())
+                dead_.push_back(each);
+    }
+
+    // Raw pointers lead only into what the root owns. One whose memory was reused may stay.
+    void mend_pointers()
+    {
+        std::set<const void *> numbers, points, paths;
+        for (const crowd *const each : crowds_from(root_.get())) {
+            for (const int &number : each->numbers)
+                numbers.insert(&number);
+            points.insert(std::get_if<point>(&each->plan));
+            paths.insert(std::get_if<path>(&each->plan));
+        }
+        for (node *const object : alive())
+            if (crowd *const each = as_crowd(object)) {
+                each->view = numbers.count(each->view) ? each->view : nullptr;
+                each->spot = points.count(each->spot) ? each->spot : nullptr;
+                each->route = paths.count(each->route) ? each->route : nullptr;
+            }
+    }
+
+    // ---- The device's ----
+
+    void write_item(spot where, const crowd &holder)
+    {
+        // By age, since the order of device addresses differs from run to run.
+        std::map<long, const char *> targets = {{0, nullptr}};
+        for (const auto &[place, held] : referee_.on_device())
+            if (place.is == kind::item && held.edges[0].count) {
+                const spot target = held.edges[0].to;
+                if (const long age = referee_.on_device().at(target).values[piece::age];
+                    age > holder.age)
+                    targets[age] = target.at;
+            }
+        poke(types_, copy_.device_address(as_node(where)), any_of(targets).second);
+        referee_.kernel_wrote(where);
+    }
+
+    void write_number(const int &number, spot where)
+    {
+        poke(types_, copy_.device_address(const_cast<int *>(&number)), fresh());
+        referee_.kernel_wrote(where);
+    }
+
+    void run_kernel(std::size_t writes)
+    {
+        look();
+        while (writes--) {
+            const spot where = any_of(referee_.reached());
+            if (!referee_.about(where).is_sound)
+                continue;
+            if (where.is == kind::number)
+                write_number(*reinterpret_cast<const int *>(where.at), where);
+            if (where.is != kind::node)
+                continue;
+            write_number(number_of(as_node(where)), where);
+            crowd *const object = as_crowd(as_node(where));
+            if (!object)
+                continue;
+            const piece &held = referee_.on_device().at({referee_.about(where).place, kind::node});
+            const edge &numbers = held.edges[1];
+            poke(types_, copy_.device_address(&object->cursor),
+                 any_cursor(reinterpret_cast<const int *>(numbers.to.at), numbers.count));
+            for (const auto &item : object->items)
+                if (const spot slot = spot_of(&item, kind::item);
+                    referee_.about(slot).is_sound && random(2))
+                    write_item(slot, *object);
+        }
+    }
+
+    // ---- Calls ----
+
+    // By then a dead object's address may be another's.
+    void remove_some()
+    {
+        if (dead_.empty() || random(removal_ == removal::late ? 12 : 2))
+            return;
+        look();
+        dead_.resize(1 + random(dead_.size()));
+        for (const node *const each : dead_) {
+            if (guarded_heap::start_of(each) == guarded_heap::start_of(root_.get()))
+                return dead_.clear();
+            events_[guarded_heap::birth_of(each) ? "an address is removed after its reuse"
+                                                 : "an object is removed after its death"]++;
+        }
+        referee_.release(dead_, [&] { copy_.remove(dead_); });
+        dead_.clear();
+        mend_pointers();
+    }
+
+    void collect()
+    {
+        look();
+        referee_.release({}, [&] { copy_.contents(); });
+    }
+
+    void send_whole()
+    {
+        const std::size_t how = random(16);
+        if (const auto &[age, other] = any_of(shared_);
+            how == 0 && as_crowd(other.watch.lock().get())) {
+            shared_.at(age_of(root_.get())).may_be_kept = true;
+            root_ = other.watch.lock();
+            mend_pointers();
+            look();
+            referee_.send_whole([&] { copy_.sync_from(root_); });
+        } else {
+            look();
+            referee_.send_whole([&] { how % 2 ? copy_.sync() : copy_.update(); });
+        }
+        require(value_on_device(types_, copy_.get()) == root_->value(), "get() is wrong");
+
+        std::vector<spot> roots = {spot_of(root_.get())};
+        if (parked_)
+            roots.push_back(spot_of(parked_.get()));
+        look();
+        const spots owned = reach(referee_.on_host(), {roots.begin(), roots.end()},
+                                  [](spot, const edge &) { return true; });
+        for (node *const each : alive())
+            require(owned.count(spot_of(each)), "an object that has left the mirror is kept alive");
+    }
+
+    // Only an ancestor, or only some of the changed objects; and new ones that those reach.
+    void send_chosen(bool is_update)
+    {
+        look();
+        spots chosen;
+        const std::size_t how = random(4);
+        for (const spot where : referee_.reached())
+            if (where.is == kind::node && how != 0 && referee_.about(where).is_sound &&
+                random(8) < (referee_.about(where).is_changed ? 3 * how : 1))
+                chosen.insert(where);
+        if (chosen.empty() && !referee_.about(spot_of(root_.get())).place)
+            return;
+        if (chosen.empty())
+            chosen.insert(spot_of(root_.get()));
+        for (const spot where : referee_.must_reach(chosen, is_update))
+            if (where.is == kind::node && !referee_.about(where).is_sound && random(4) == 0)
+                chosen.insert(where);
+        std::vector<const node *> objects;
+        for (const spot where : chosen)
+            objects.push_back(as_node(where));
+        referee_.send_chosen(chosen, is_update,
+                             [&] { is_update ? copy_.update(objects) : copy_.sync(objects); });
+    }
+
+    // Vectors that have changed hands can hold a kernel's pointer to an older object.
+    bool would_make_cycle()
+    {
+        for (node *const object : alive())
+            for (std::size_t i = 0; as_crowd(object) && i < as_crowd(object)->items.size(); i++) {
+                const spot slot = spot_of(&as_crowd(object)->items[i], kind::item);
+                if (!referee_.about(slot).is_written)
+                    continue;
+                const void *const place = referee_.about(slot).place;
+                const spot target = spot_of(
+                    copy_.host_address(peek(types_, static_cast<const char *const *>(place))));
+                if (referee_.on_host().count(target) && age_of(as_node(target)) <= age_of(object))
+                    return true;
+            }
+        return false;
+    }
+
+    // The pieces are objects and single shared pointers, in any order.
     void bring_back(bool whole)
     {
-        const ids reached = reach(host);
-        std::vector<vtfix::detail::selected> pieces;
-        for (const int id : reached) {
-            edit_device_number(id);
-            pieces.emplace_back(all_.at(id).object);
-            if (!all_.at(id).is_crowd)
-                continue;
-            if (random(2))
-                edit_device_crowd(id, reached);
-            for (const auto &item : crowd_of(id).items)
-                pieces.emplace_back(&item);
-        }
-        for (; !whole && !pieces.empty(); pieces.pop_back()) {
-            std::swap(pieces.back(), pieces[random(pieces.size())]);
-            copy_.download({pieces.back()});
-        }
-        if (whole)
-            copy_.download();
-        for (const int id : reached) {
-            require(!all_.at(id).watch.expired(), "a download has freed an object");
-            state_of(id, host) = state_of(id, device);
-        }
-    }
-
-    node *place_of(int id) { return id == none ? nullptr : all_.at(id).place; }
-
-    const int *device_cursor(int id)
-    {
-        const int cursor = state_of(id, device).cursor;
-        return cursor == none ? nullptr
-                              : copy_.device_address(crowd_of(id).numbers.data()) + cursor;
-    }
-
-    void check_host(int id)
-    {
-        const state &model = state_of(id, host);
-        require(number_of(id) == model.number, "a number is wrong on the host");
-        if (!all_.at(id).is_crowd)
+        look();
+        if (would_make_cycle())
             return;
-        const crowd &object = crowd_of(id);
-        for (std::size_t i = 0; i < model.items.size(); i++)
-            require(object.items[i].get() ==
-                        (model.items[i] == none ? nullptr : all_.at(model.items[i]).object),
-                    "a shared pointer is wrong on the host");
-        require(std::equal(object.numbers.begin(), object.numbers.end(), model.numbers.begin(),
-                           model.numbers.end()) &&
-                    object.cursor ==
-                        (model.cursor == none ? nullptr : object.numbers.data() + model.cursor),
-                "a vector or its cursor is wrong on the host");
+        for (auto &[age, each] : shared_)
+            each.may_be_kept = true;
+        const std::vector<node *> before = alive();
+        const spots reached = referee_.reached();
+        const bool has_all = std::all_of(before.begin(), before.end(), [&](node *each) {
+            return copy_.device_address(each) != nullptr;
+        });
+        if (whole)
+            events_["a whole download"] +=
+                referee_.download(reached, {}, [&] { copy_.download(); });
+
+        spots promised;
+        std::vector<spot> pieces;
+        for (const spot where : reached) {
+            if (referee_.about(where).is_sound)
+                promised.insert(where);
+            if (!whole && promised.count(where) &&
+                (where.is == kind::node ? random(2) : where.is == kind::item && random(4) == 0))
+                pieces.push_back(where);
+        }
+        // What is cut off and not in the mirror dies at once, and other pieces may go with it.
+        for (; !pieces.empty() && alive().size() == before.size(); pieces.pop_back()) {
+            std::swap(pieces.back(), pieces[random(pieces.size())]);
+            const spot piece = pieces.back();
+            look();
+            events_["an object is downloaded after it was cut off"] +=
+                !referee_.reached().count(piece);
+            referee_.download(referee_.with_holdings({piece}), promised,
+                              [&] { copy_.download(piece.at); });
+        }
+        require(whole || !has_all || alive().size() == before.size(),
+                "a piece of a download has freed an object");
     }
 
-    // The device sums what it finds through each vector, and the cursor's place.
-    void check_device(int id)
+    // The test and the mirror each hold the root.
+    void check_counts()
     {
-        const state &model = state_of(id, device);
-        int expected = model.number;
-        if (all_.at(id).is_crowd) {
-            for (const int number : model.numbers)
-                expected = 3 * expected + number;
-            expected = 7 * (7 * expected + model.cursor) + static_cast<int>(model.items.size());
+        std::map<const node *, long> owners = {{root_.get(), 2}};
+        owners[parked_.get()]++;
+        for (node *const object : alive())
+            for (std::size_t i = 0; as_crowd(object) && i < as_crowd(object)->items.size(); i++)
+                owners[as_crowd(object)->items[i].get()]++;
+        for (auto &[age, each] : shared_) {
+            const node *const object = each.watch.lock().get();
+            const long extra = each.watch.use_count() - owners[object];
+            require(extra == 0 || (extra == 1 && each.may_be_kept), "a count is wrong");
+            each.may_be_kept = extra == 1;
+            events_["the mirror is an object's last owner"] += owners[object] == 0;
         }
-        require(value_on_device(types_, all_.at(id).place) == expected,
-                "an object is wrong on the device");
-        for (std::size_t i = 0; i < model.items.size(); i++) {
-            const void *const slot = copy_.device_address(&crowd_of(id).items[i]);
-            require(peek(types_, static_cast<node *const *>(slot)) == place_of(model.items[i]),
-                    "a shared pointer is wrong on the device");
-        }
-    }
-
-    // The test and the mirror each hold the root, and the mirror what has lost its last owner.
-    void check_both_sides()
-    {
-        require(guarded_heap::is_intact(), "a guard byte is overwritten");
-        for (auto at = all_.begin(); at != all_.end();)
-            at = at->second.watch.expired() ? all_.erase(at) : std::next(at);
-        std::map<int, long> owners = {{root_id_, 2}};
-        for (const auto &[id, each] : all_) {
-            check_host(id);
-            require(each.watch.use_count() == std::max(owners[id], 1L), "a count is wrong");
-            for (const int item : each.on[host].items)
-                owners[item]++;
-        }
-        for (const int id : reach(device))
-            check_device(id);
-        require(copy_.get() == all_.at(root_id_).place, "the root is wrong");
     }
 
     const vtfix::registry &types_;
     std::uint64_t seed_;
-    std::map<int, entry> all_;
-    int births_ = 0, root_id_ = 0;
-    std::shared_ptr<node> root_;
+    const removal removal_;
+    const bool is_tidy_ = seed_ % 2; // often sends everything
+    tally &events_;
+    int numbers_ = 0;
+    std::map<int, shared> shared_; // by age
+    std::vector<const node *> dead_;
+    std::shared_ptr<node> root_, parked_;
     vtfix::mirror<node> copy_;
+    referee referee_;
 };
 
 #endif

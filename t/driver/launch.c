@@ -92,6 +92,11 @@ static void run_fixup(const task *self)
         check_reach(tile, sizeof *tile, "a tile");
         check_reach(tile->type, sizeof *tile->type, "a tile's type");
         check_reach(tile->objects, tile->count * tile->type->size, "a tile's objects");
+        const struct vt_type *const *targets = job->tiling->targets + tile->first_target;
+        check_reach(targets, tile->type->slot_count * VT_WORD, "a tile's targets");
+        for (uint64_t k = 0; k < tile->type->slot_count; k++)
+            if (targets[k])
+                check_reach(targets[k], sizeof *targets[k], "a target's type");
     }
     if (!job->tiling && !job->image) {
         check_objects(job, job->source);

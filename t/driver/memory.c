@@ -125,6 +125,9 @@ static void run_free(const task *self)
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 {
     BEGIN(NEEDS_CONTEXT | TIDIES);
+    /* A capture can free only a graph's allocation. */
+    if (is_capturing(hStream) && !resource_of((void *)dptr, DEVICE_MEMORY, __func__)->unborn)
+        return end(CUDA_ERROR_INVALID_VALUE);
     return end(enqueue(hStream, (task){.run = is_capturing(hStream) ? set_alive : run_free,
                                        .destination = (void *)dptr}));
 }

@@ -218,7 +218,9 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
-    BEGIN(NEEDS_CONTEXT);
+    BEGIN(NEEDS_CONTEXT | TIDIES); /* its failure too is one that the library passes over */
+    if (meets_capture(resolve(hStream)))
+        return end(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     *captureStatus =
         is_capturing(hStream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return end(CUDA_SUCCESS);

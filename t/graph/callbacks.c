@@ -28,9 +28,8 @@ static void flexible_arrays(vtfix_registry *registry)
 
     root->count = 4;
     root->items[3] = &sphere.base;
-    test_fails(vtfix_mirror_update(watch.mirror), VTFIX_ERROR_SIZE, "bag|grown",
-               "update refuses one that has grown");
-    tap_ok(watch_is_unchanged(&watch), "and changes nothing");
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "bag|grown",
+               "download refuses one that the host has grown");
     root->count = 2;
     test_succeeds(vtfix_mirror_update(watch.mirror), "one may shrink");
     tap_equal(weigh_on_device(registry, device, 0), 2 * 500500, "as the device then sees");

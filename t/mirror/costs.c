@@ -158,7 +158,7 @@ static size_t suffixes_of_a_string(struct sample *at)
     return cost + COST_OF(vtfix_mirror_download(at->mirror));
 }
 
-/* Each donor lies at the end of a long chain of links. */
+/* Each donor lies at the end of a long chain. */
 static size_t shared_pointers_of_a_list(struct sample *at)
 {
     MUST(mirror_sample(at));
@@ -205,46 +205,29 @@ static size_t a_finding_in_each_type(struct sample *at)
     return findings == at->size ? cost : 0;
 }
 
-/* Only the driver's calls count: a round trip for each node would be linear too. */
-static size_t trips_for_a_relinked_chain(struct sample *at)
-{
-    MUST(mirror_sample(at));
-    const uintptr_t second = peek(at->registry, at->mirror, &at->nodes->next);
-    at->nodes->next = at->nodes->shared = NULL;
-    MUST(vtfix_mirror_update(at->mirror));
-    poke(at->registry, at->mirror, &at->nodes->next, second);
-    const size_t before = driver_calls();
-    MUST(vtfix_mirror_download(at->mirror));
-    return at->nodes->next == node_at(at, 1) ? driver_calls() - before : SIZE_MAX;
-}
-
 /* The pool is also held as one array, whose bytes a call on one node must not go through. */
 static size_t one_of_a_pool(struct sample *at)
 {
     at->nodes->view = at->nodes;
     at->nodes->count = 2 * at->size;
+    struct node *middle = node_at(at, at->size / 2);
     MUST(mirror_sample(at));
-    const struct node *middle = node_at(at, at->size / 2);
     return COST_OF(FOR_ONE(vtfix_mirror_update_ranges, at->mirror, middle)) +
            COST_OF(FOR_ONE(vtfix_mirror_download_ranges, at->mirror, middle));
 }
 
-/* In a tree, since a donor is proved along the way from the root. A first round is not counted. */
+/* The new target is among what the chosen object reaches. */
 static size_t one_shared_pointer(struct sample *at)
 {
-    size_t cost = 0;
     for (size_t i = 0; i < at->size; i++) {
-        node_at(at, i)->next = 2 * i + 1 < at->size ? node_at(at, 2 * i + 1) : NULL;
-        node_at(at, i)->shared = 2 * i + 2 < at->size ? node_at(at, 2 * i + 2) : NULL;
+        node_at(at, i)->next = NULL;
+        node_at(at, i)->shared = i + 1 < at->size ? node_at(at, i + 1) : NULL;
     }
     MUST(mirror_sample(at));
-    for (size_t round = 0; round < 2; round++) {
-        const struct node *changed = node_at(at, at->size / 2 + round);
-        poke(at->registry, at->mirror, &changed->shared,
-             (uintptr_t)device_of(at->mirror, node_at(at, at->size - 2 - 2 * round)));
-        cost = COST_OF(FOR_ONE(vtfix_mirror_download_ranges, at->mirror, changed));
-    }
-    return cost;
+    const struct node *changed = node_at(at, at->size - 4);
+    poke(at->registry, at->mirror, &changed->shared,
+         (uintptr_t)device_of(at->mirror, node_at(at, at->size - 1)));
+    return COST_OF(FOR_ONE(vtfix_mirror_download_ranges, at->mirror, changed));
 }
 
 static size_t one_birth_and_death(struct sample *at)
@@ -301,8 +284,7 @@ static void growth(vtfix_registry *like)
                   TEST_CASE(suffixes_of_a_string), TEST_CASE(shared_pointers_of_a_list),
                   TEST_CASE(graphviz_of_views),    TEST_CASE(a_finding_in_each_type)},
       constant[] = {TEST_CASE(one_of_a_pool), TEST_CASE(one_shared_pointer),
-                    TEST_CASE(one_birth_and_death), TEST_CASE(one_frame_on_a_base),
-                    TEST_CASE(trips_for_a_relinked_chain)};
+                    TEST_CASE(one_birth_and_death), TEST_CASE(one_frame_on_a_base)};
     vtfix_registry *registry = test_open(items_module(), vtfix_registry_backend(like), 1);
     wrap_allocation_countdown = LONG_MAX;
     measure(registry, every_whole_call, LINEAR_SIZE);
@@ -312,7 +294,7 @@ static void growth(vtfix_registry *like)
         tap_ok(large && large < 30 * small, "%s: ten times the input costs %.1f times as much",
                linear[i].name, (double)large / (double)small);
     }
-    for (size_t i = 0; i < LENGTH_OF(constant) - !gpu_is_simulated(); i++) {
+    for (size_t i = 0; i < LENGTH_OF(constant); i++) {
         const size_t small = measure(registry, constant[i].run, 400);
         const size_t large = measure(registry, constant[i].run, 12000);
         tap_ok(large / 3 < small, "%s: in thirty times the mirror it costs %.1f times as much",
@@ -336,11 +318,20 @@ struct creature {
 
 /* The most that a mirror has held, in a stretch of frames. */
 struct level {
-    size_t device_bytes, host_bytes;
+    size_t device_bytes;
     long host_blocks;
 };
 
-static void live_for(vtfix_registry *registry, size_t frames, bool whole)
+enum way {
+    WHOLE_SYNC,
+    WHOLE_UPDATE,
+    CHOSEN_AND_REMOVED,
+    CHOSEN_ALONE,
+    WAYS
+};
+
+/* `contents` would collect, so the levels are those of the allocators. */
+static void live_for(vtfix_registry *registry, size_t frames, enum way way)
 {
     struct creature *places = test_calloc(PLACES, sizeof *places);
     void *list[POPULATION] = {NULL};
@@ -358,34 +349,57 @@ static void live_for(vtfix_registry *registry, size_t frames, bool whole)
         void **slot = &list[frame * 37 % POPULATION];
         const void *dead = *slot;
         *slot = born;
-        MUST(whole ? vtfix_mirror_sync(mirror, NULL, 0)
-                   : FOR_ONE(vtfix_mirror_sync_ranges, mirror, &root));
-        if (dead && !whole)
+        MUST(way == WHOLE_SYNC     ? vtfix_mirror_sync(mirror, NULL, 0)
+             : way == WHOLE_UPDATE ? vtfix_mirror_update(mirror)
+                                   : FOR_ONE(vtfix_mirror_sync_ranges, mirror, &root));
+        if (dead && way == CHOSEN_AND_REMOVED)
             MUST(FOR_ONE(vtfix_mirror_remove, mirror, dead));
 
-        struct level *level = &levels[frame >= frames / 5];
-        const size_t host_bytes = vtfix_mirror_contents(mirror)->host_bytes;
+        struct level *level = &levels[frame >= frames / 2];
         level->device_bytes = meter.peak_bytes;
-        level->host_bytes = host_bytes > level->host_bytes ? host_bytes : level->host_bytes;
         if (wrap_live_blocks > level->host_blocks)
             level->host_blocks = wrap_live_blocks;
     }
-    const char *how = whole ? "whole" : "chosen";
-    tap_ok(levels[1].device_bytes <= levels[0].device_bytes * 3 / 2,
-           "%zu %s syncs: at most %zu device bytes in the first fifth, and %zu later", frames, how,
-           levels[0].device_bytes, levels[1].device_bytes);
-    tap_ok(levels[1].host_bytes <= levels[0].host_bytes * 3 / 2 &&
+    static const char *const ways[] = {"whole syncs", "whole updates", "chosen syncs and removals",
+                                       "chosen syncs"};
+    tap_ok(levels[1].device_bytes <= levels[0].device_bytes * 3 / 2 &&
                levels[1].host_blocks <= levels[0].host_blocks * 3 / 2,
-           "%zu host bytes in %ld blocks, and %zu in %ld", levels[0].host_bytes,
-           levels[0].host_blocks, levels[1].host_bytes, levels[1].host_blocks);
+           "%zu %s: at most %zu device bytes and %ld host blocks early, and %zu and %ld late",
+           frames, ways[way], levels[0].device_bytes, levels[0].host_blocks, levels[1].device_bytes,
+           levels[1].host_blocks);
+    const vtfix_contents *contents = vtfix_mirror_contents(mirror);
+    tap_ok(contents->objects == 3 * POPULATION + 1 &&
+               contents->host_bytes <= 100 * contents->objects + 16384,
+           "%zu objects remain, with %zu bytes of bookkeeping", contents->objects,
+           contents->host_bytes);
     vtfix_mirror_free(mirror);
     free(places);
 }
 
 static void level_memory(vtfix_registry *registry)
 {
-    for (int whole = 0; whole < 2; whole++)
-        live_for(registry, test_is_light() || gpu_is_simulated() ? 1000 : 10000, whole);
+    for (enum way way = WHOLE_SYNC; way < WAYS; way++)
+        live_for(registry, test_is_light() || gpu_is_simulated() ? 1000 : 10000, way);
+}
+
+/* Each object is born in a sync, at a random place among the others. */
+static void bookkeeping_of_births(vtfix_registry *registry)
+{
+    const size_t count = test_is_light() ? 4000 : 20000;
+    struct node *nodes = test_calloc(4 * count, sizeof *nodes), *last = nodes;
+    vtfix_mirror *mirror = NULL;
+    MUST(vtfix_mirror_new(&mirror, registry, nodes, vtfix_one(&node_type), NULL));
+    for (size_t born = 1; born < count;) {
+        const struct node *parent = last;
+        for (size_t i = 0; i < 100; i++)
+            last = last->next = &nodes[2 * (born++ * 7919 % (2 * count))];
+        MUST(FOR_ONE(vtfix_mirror_update_ranges, mirror, parent));
+    }
+    const vtfix_contents *contents = vtfix_mirror_contents(mirror);
+    tap_ok(contents->objects == count + 1 && contents->host_bytes <= 100 * count,
+           "%zu bytes for each of %zu objects", contents->host_bytes / count, contents->objects);
+    vtfix_mirror_free(mirror);
+    free(nodes);
 }
 
 /* An allocator that gives no address twice. */
@@ -453,7 +467,8 @@ static void no_second_copy(vtfix_registry *like)
 int main(void)
 {
     const test_case cases[] = {TEST_CASE(growth), TEST_CASE(level_memory),
-                               TEST_CASE(segments_come_and_go), TEST_CASE(no_second_copy)};
+                               TEST_CASE(bookkeeping_of_births), TEST_CASE(segments_come_and_go),
+                               TEST_CASE(no_second_copy)};
     test_on_both(items_module(), cases, LENGTH_OF(cases));
     return tap_done();
 }

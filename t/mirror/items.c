@@ -11,6 +11,16 @@ static void describe_blob(const void *object, vtfix_description *description)
                      VTFIX_EMBEDDED(struct blob, records[0], record_type));
 }
 
+static void describe_choice(const void *object, vtfix_description *description)
+{
+    const struct choice *choice = object;
+    if (choice->tag == 0)
+        VTFIX_YIELD(description, VTFIX_EMBEDDED(struct choice, as.record, record_type));
+    if (choice->tag == 1)
+        VTFIX_YIELD(description, VTFIX_DATA(struct choice, as.view.data,
+                                            VTFIX_COUNT(struct choice, as.view.count)));
+}
+
 /* clang-format off */
 #define OWNED(field, more_flags, target, element, ...) \
     {sizeof(vtfix_slot), #field, VTFIX_SLOT_POINTER, VTFIX_POINTER_UNIQUE | (more_flags), \
@@ -28,6 +38,7 @@ VTFIX_TABLE(int, branch_table, 1);
 VTFIX_TABLE(int, plain_branch_table, 2);
 VTFIX_TABLE(int, leaf_table, 3);
 VTFIX_TABLE(int, blob_table, 4);
+VTFIX_TABLE(int, choice_table, 5);
 
 VTFIX_ABSTRACT_TYPE(item_type, struct leaf, table);
 VTFIX_TYPE(record_type, struct record, VTFIX_POINTER(struct record, link, item_type));
@@ -38,13 +49,17 @@ VTFIX_TYPE(leaf_type, struct leaf, VTFIX_DISPATCH(struct leaf, table),
 /* NOLINTBEGIN(bugprone-sizeof-expression) */
 VTFIX_TYPE(branch_type, struct branch, BRANCH_SLOTS, VTFIX_BORROWED(struct branch, cursor));
 VTFIX_TYPE(plain_branch_type, struct branch, BRANCH_SLOTS);
+VTFIX_TYPE(choice_type, struct choice, VTFIX_DISPATCH(struct choice, table),
+           VTFIX_CALLBACK(describe_choice), VTFIX_POINTER(struct choice, member, record_type),
+           VTFIX_PLAIN(struct choice, handle));
 /* NOLINTEND(bugprone-sizeof-expression) */
 VTFIX_TYPE(blob_type, struct blob, VTFIX_DISPATCH(struct blob, table),
            VTFIX_CALLBACK(describe_blob));
 
 VTFIX_MODULE(items, VTFIX_TABLE_FOR(branch_table, branch_type),
              VTFIX_TABLE_FOR(plain_branch_table, plain_branch_type),
-             VTFIX_TABLE_FOR(leaf_table, leaf_type), VTFIX_TABLE_FOR(blob_table, blob_type));
+             VTFIX_TABLE_FOR(leaf_table, leaf_type), VTFIX_TABLE_FOR(blob_table, blob_type),
+             VTFIX_TABLE_FOR(choice_table, choice_type));
 
 const vtfix_module *items_module(void)
 {

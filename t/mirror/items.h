@@ -9,7 +9,7 @@
 
 struct record {
     int64_t value;
-    void *link; /* as each link below: to a branch, a leaf or a blob */
+    void *link; /* as each link below: to anything with a table */
 };
 
 struct leaf {
@@ -39,10 +39,27 @@ struct blob {
     struct record records[];
 };
 
+/* A tagged union, with a callback. */
+struct choice {
+    const int *table;
+    uint64_t tag; /* which member of `as`, from 0 */
+    union {
+        struct record record;
+        struct {
+            int64_t *data;
+            size_t count;
+        } view;
+        int64_t numbers[2];
+    } as;
+    struct record *member; /* alone, in an array, or embedded in anything */
+    uint64_t handle;       /* a plain slot */
+};
+
 VTFIX_DECLARE_TABLE(int, branch_table);
 VTFIX_DECLARE_TABLE(int, plain_branch_table);
 VTFIX_DECLARE_TABLE(int, leaf_table);
 VTFIX_DECLARE_TABLE(int, blob_table);
+VTFIX_DECLARE_TABLE(int, choice_table);
 VTFIX_DECLARE_TYPE(item_type); /* abstract */
 VTFIX_DECLARE_TYPE(record_type);
 VTFIX_DECLARE_TYPE(leaf_type);

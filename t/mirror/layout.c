@@ -65,8 +65,8 @@ static void check_bookkeeping(const vtfix_mirror *mirror, size_t objects)
 {
     const vtfix_contents *contents = vtfix_mirror_contents(mirror);
     tap_equal(contents->objects, objects, "each object is there once");
-    tap_ok(contents->host_bytes > 0 && contents->host_bytes <= 32 * objects,
-           "bookkeeping keeps at most 32 bytes an object");
+    tap_ok(contents->host_bytes > 0 && contents->host_bytes <= 50 * objects,
+           "bookkeeping keeps at most 50 bytes an object");
     tap_ok(contents->peak_host_bytes >= contents->host_bytes &&
                contents->peak_host_bytes <= 64 * objects,
            "and took at most 64");

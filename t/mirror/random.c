@@ -1,5 +1,5 @@
 /* Seeded random graphs are mirrored, changed, updated and downloaded. */
-#include "t/mirror/cells.h"
+#include "t/mirror/random_graph.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +67,7 @@ static const char *or_last_error(vtfix_status status)
     return status == VTFIX_OK ? NULL : vtfix_last_error();
 }
 
-/* Sends changes, undoes them on the host, and gets them back. */
+/* Sends changes, spoils the values on the host, and gets them back. */
 static const char *check_changes(struct round *round)
 {
     const struct pool *pool = &round->pool;
@@ -76,7 +76,9 @@ static const char *check_changes(struct round *round)
     if (failure || (failure = compare(round)))
         return failure;
     memcpy(round->after, pool->bytes, pool->byte_count);
-    memcpy(pool->bytes, round->before, pool->byte_count);
+    for (struct cell *cell = pool->cells; cell < pool->cells + pool->count; cell++)
+        cell->value = ~cell->value;
+    memcpy(round->before, pool->bytes, pool->byte_count);
     if ((failure = or_last_error(vtfix_mirror_download(round->watch.mirror))))
         return failure;
     for (size_t i = 0; i < pool->byte_count; i++)
@@ -85,15 +87,14 @@ static const char *check_changes(struct round *round)
     return NULL;
 }
 
-/* The device gets its first state back, which reaches all that the host's changes have cut off. */
-static const char *check_undoing(struct round *round, const char *first_image)
+/* A chosen sync of the root finds all that the host has changed. */
+static const char *check_chosen(struct round *round)
 {
-    const struct pool *pool = &round->pool;
-    memcpy(pool->bytes, round->after, pool->byte_count);
-    memcpy(round->watch.image, first_image, round->watch.bytes);
-    watch_store(&round->watch);
-    const char *failure = or_last_error(vtfix_mirror_download(round->watch.mirror));
-    return failure ? failure : compare(round);
+    mutate(round);
+    const char *failure = or_last_error(vtfix_mirror_sync_ranges(
+        round->watch.mirror, &(vtfix_range){round->pool.cells, sizeof(struct cell)}, 1));
+    failure = failure ? failure : compare(round);
+    return failure ? failure : or_last_error(vtfix_mirror_download(round->watch.mirror));
 }
 
 static vtfix_status round_start(struct round *round, vtfix_registry *registry, uint64_t seed,
@@ -132,12 +133,8 @@ static bool round_passes(vtfix_registry *registry, uint64_t seed, size_t count)
     failure = failure ? failure : or_last_error(vtfix_mirror_download(round.watch.mirror));
     if (!failure && memcmp(round.before, round.pool.bytes, round.pool.byte_count) != 0)
         failure = "a round trip changed the originals";
-    char *first_image = test_calloc(round.watch.bytes, 1);
-    if (!failure)
-        memcpy(first_image, round.watch.image, round.watch.bytes);
     failure = failure ? failure : check_changes(&round);
-    failure = failure ? failure : check_undoing(&round, first_image);
-    free(first_image);
+    failure = failure ? failure : check_chosen(&round);
     if (failure)
         tap_note("seed %zu, %zu cells: %s", (size_t)seed, count, failure);
     round_end(&round);

@@ -37,8 +37,7 @@ static void sync_of_everything(vtfix_registry *registry)
     const char *const places[] = {device_of(mirror, &root), device_of(mirror, &stays)};
     root.links[1] = &comes;
     root.numbers_end = numbers + 100;
-    test_fails(vtfix_mirror_update(mirror), VTFIX_ERROR_POINTER, "sync", "update makes no room");
-    test_succeeds(sync_all(mirror), "sync does");
+    test_succeeds(sync_all(mirror), "it makes room");
     tap_ok(is_linked(registry, mirror, &root.links[1]) && peek(registry, mirror, &comes.value) == 6,
            "for a new object");
     tap_ok(is_linked(registry, mirror, &root.numbers) && peek(registry, mirror, numbers + 99) == 4,
@@ -81,8 +80,10 @@ static void sync_of_chosen(vtfix_registry *registry)
     tap_ok(is_linked(registry, mirror, &grandchild.link) &&
                peek(registry, mirror, &other->value) == 9,
            "what a kernel wrote into another object stays");
+    child.link = NULL;
     forbid(page);
-    test_succeeds(FOR_ONE(vtfix_mirror_sync_ranges, mirror, &child), "no other original is read");
+    test_succeeds(FOR_ONE(vtfix_mirror_sync_ranges, mirror, &child),
+                  "what it does not reach is not read");
     vtfix_mirror_free(mirror);
     guarded_page_free(page);
 }
@@ -190,19 +191,20 @@ static void removing(vtfix_registry *registry)
     const uintptr_t old_place = (uintptr_t)device_of(mirror, doomed);
     root.links[0] = NULL;
     MUST(FOR_ONE(vtfix_mirror_sync_ranges, mirror, &root));
-    test_succeeds(FOR_ONE(vtfix_mirror_remove, mirror, doomed), "an unlinked object");
     forbid((char *)doomed);
-    tap_equal(vtfix_mirror_contents(mirror)->objects, 2, "takes along what it owns alone");
+    test_succeeds(FOR_ONE(vtfix_mirror_remove, mirror, doomed), "an object that has been freed");
+    tap_ok(!vtfix_mirror_device_address(mirror, doomed->numbers) &&
+               !vtfix_mirror_device_address(mirror, &doomed->owned),
+           "takes along what it owns alone");
     tap_ok(is_linked(registry, mirror, &root.links[1]), "and not what it only points to");
     test_succeeds(vtfix_mirror_download(mirror), "a download does not touch it");
-    test_fails(FOR_ONE(vtfix_mirror_remove, mirror, doomed), VTFIX_ERROR_POINTER, "mirror",
-               "it cannot be removed twice");
+    test_succeeds(FOR_ONE(vtfix_mirror_remove, mirror, doomed), "it can be removed twice");
     poke(registry, mirror, &root.links[0], old_place);
     test_fails(vtfix_mirror_download(mirror), VTFIX_ERROR_POINTER, "links[0]",
                "a pointer to it that the device kept is refused");
     tap_ok(!root.links[0], "and does not reach the host");
 
-    const vtfix_range one_is_bad[] = {{&shared, 1}, {doomed, 1}};
+    const vtfix_range one_is_bad[] = {{&shared, 1}, {doomed, SIZE_MAX}};
     tap_ok(vtfix_mirror_remove(mirror, one_is_bad, 2) != VTFIX_OK &&
                vtfix_mirror_device_address(mirror, &shared),
            "a refused call removes nothing");
@@ -306,12 +308,27 @@ static void on_a_base(vtfix_registry *registry)
                peek(registry, top, &root.link) == (uintptr_t)device_of(base, &added),
            "which the upper one sees");
     spare.link = NULL;
-    test_fails(sync_all(base), VTFIX_ERROR_ARGUMENT, "mirror", "but it may not release");
-    test_fails(FOR_ONE(vtfix_mirror_remove, base, &added), VTFIX_ERROR_ARGUMENT, "mirror",
-               "nor remove");
-    spare.link = &added;
+    const uintptr_t old_place = (uintptr_t)device_of(base, &added);
+    struct leaf other = {.table = &leaf_table, .value = 4};
+    MUST(sync_all(base));
+    vtfix_mirror_contents(base);
+    spare.link = &other;
+    MUST(sync_all(base));
+    tap_ok(peek(registry, top, &root.link) == old_place &&
+               (uintptr_t)device_of(base, &other) != old_place,
+           "it does not reuse room that the upper one points to");
+    root.link = &other;
+    other.value = 5;
+    test_fails(sync_all(top), VTFIX_ERROR_OBJECT, "leaf.link|lower mirror",
+               "an object that differs from its record is refused");
+    other.value = 4;
+    MUST(FOR_ONE(vtfix_mirror_update_ranges, top, &root));
     texture.count = 8000;
-    test_fails(sync_all(base), VTFIX_ERROR_ARGUMENT, "mirror", "nor move anything");
+    test_fails(sync_all(base), VTFIX_ERROR_ARGUMENT, "another mirror",
+               "what the upper one points into does not move");
+    test_fails(FOR_ONE(vtfix_mirror_sync_ranges, base, &texture), VTFIX_ERROR_ARGUMENT,
+               "another mirror", "nor in a chosen call");
+    texture.count = 100;
 
     options.base = top;
     const struct leaf highest = {.table = &leaf_table, .view = texels, .count = 1, .link = &root};

@@ -118,7 +118,7 @@ private:
     static inline const alternatives *taken_[count] = {};
 };
 
-// The bytes that alternatives share are plain to the audit and to the download guard.
+// The bytes that alternatives share are plain to the audit.
 VTFIX_LAZY_ void cover_alternatives(record &described, alternatives &all)
 {
     std::vector<char> shared(described.type.size + 1);
@@ -128,7 +128,8 @@ VTFIX_LAZY_ void cover_alternatives(record &described, alternatives &all)
         if (shared[at])
             continue;
         if (begin != at)
-            described.slots.push_back(make_slot("", VTFIX_SLOT_PLAIN, begin, at - begin));
+            described.slots.emplace_back(make_slot("", VTFIX_SLOT_PLAIN, begin, at - begin)).flags =
+                VTFIX_PLAIN_VALUES_;
         begin = at + 1;
     }
 }

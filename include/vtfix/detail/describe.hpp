@@ -126,7 +126,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
             add_by_type<Member>(at);
             if constexpr (std::is_scalar_v<element_of<Member>> &&
                           !pointer_like<element_of<Member>>::words)
-                at.add(VTFIX_SLOT_PLAIN);
+                at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
         } else if constexpr (how == kind::array || how == kind::exactly) {
             add_array<Member>(at, in::length(making.described, making.object, Others()));
         } else if constexpr (how == kind::rows) {
@@ -318,7 +318,7 @@ template <class T> void describe(catalog &types, record &described, [[maybe_unus
         const place at = {types, described.slots, "", 0, size_of<T>};
         add_by_type<T>(at);
         if (described.slots.empty())
-            at.add(VTFIX_SLOT_PLAIN);
+            at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     }
 }
 

@@ -79,10 +79,8 @@ private:
     static const void *donor(void *context, const void *object, std::size_t bytes,
                              const void *slot) noexcept
     {
-        if (slot)
-            return shared_owners<Owner>::owns(slot) ? slot : nullptr;
         return guarded<const void *>(context, nullptr, [=](mirror_callbacks &self) {
-            return self.owners_->lend(object, bytes);
+            return self.owners_->donor(object, bytes, slot);
         });
     }
 
@@ -90,6 +88,79 @@ private:
     shared_owners<Owner> *owners_;
     std::size_t allocations_ = 0;
     std::shared_ptr<mirror_callbacks> held_;
+};
+
+// A vtfix::bytes is trivial, so no one hears of its end. Its pin stands for it: a small mirror of
+// links to its targets, whose room the base then neither releases nor moves.
+template <class Owner> class bytes_pins
+{
+public:
+    // The places of the bytes and of their original. Bytes that are made there in a later frame
+    // replace these. In the same frame they do not: a loop may be copying them into a vector.
+    using key = std::pair<const void *, const void *>;
+
+    // `targets` are host addresses in `base`.
+    void set(key place, const registry &types, const vtfix_mirror *base, const void *const *targets,
+             std::size_t count)
+    {
+        std::vector<void *> device;
+        for (std::size_t i = 0; i < count; i++)
+            device.push_back(vtfix_mirror_device_address(base, targets[i]));
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (count == 0)
+            return;
+        auto &here = pins_[place];
+        if (std::exchange(here.frame, frame_) != frame_) {
+            auto same = here.links.extract(device);
+            here.links.clear();
+            here.links.insert(std::move(same));
+        }
+        if (here.links.count(device))
+            return;
+
+        static const vtfix_slot slot = [] {
+            vtfix_slot link = make_slot("target", VTFIX_SLOT_POINTER, 0, sizeof(void *));
+            link.flags = VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE;
+            return link;
+        }();
+        static const vtfix_type type = {
+            sizeof type, "vtfix::bytes", sizeof(void *), alignof(void *), &slot, 1, 0};
+        vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+        options.base = base;
+        vtfix_mirror *links = nullptr;
+        check(
+            vtfix_mirror_new(&links, types.handle(), targets, vtfix_array(&type, count), &options));
+        here.links.emplace(std::move(device), owned_links(links, vtfix_mirror_free));
+    }
+
+    void clear() noexcept
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        pins_.clear();
+    }
+
+    // Throws, with the mend, if a pin may be why a call has failed.
+    void end_frame(vtfix_status status)
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        frame_++;
+        if (status == VTFIX_ERROR_ARGUMENT && !pins_.empty() &&
+            std::strstr(vtfix_last_error(), "another mirror"))
+            throw error(status, std::string(vtfix_last_error()) +
+                                    "; vtfix::bytes count as such a mirror, so call forget_bytes() "
+                                    "first, and make them again afterwards");
+    }
+
+private:
+    using owned_links = std::unique_ptr<vtfix_mirror, void (*)(vtfix_mirror *)>;
+    struct pin {
+        std::size_t frame = 0;
+        std::map<std::vector<void *>, owned_links> links; // by their targets on the device
+    };
+
+    std::size_t frame_ = 0; // how many calls the base has had
+    std::mutex mutex_;
+    std::map<key, lazy<pin, Owner>> pins_;
 };
 
 template <class Owner> class mirror_state : public std::enable_shared_from_this<mirror_state<Owner>>
@@ -110,6 +181,7 @@ public:
             const std::lock_guard<std::mutex> lock(states_mutex_);
             states().erase(handle);
         }
+        pins.clear();
         vtfix_mirror_free(handle);
     }
 
@@ -129,6 +201,7 @@ public:
     const std::shared_ptr<const mirror_state> base;
     std::optional<lazy<arena, Owner>> source;
     shared_owners<Owner> owners;
+    bytes_pins<Owner> pins;
     vtfix_mirror *handle = nullptr;
 
 private:

@@ -4,14 +4,19 @@
 // owner may be wanted by a later download, of the slot that the device moved it to. So each old
 // owner is remembered weakly, by its pointer, and is kept alive only if it was its object's last.
 // Counts are then as the host would have them.
+//
+// Such an object is let go once it has left the mirror. Any call may collect it, and none says so.
+// So all are looked up after a whole call, and otherwise when enough calls have paid for that.
 #ifndef VTFIX_DETAIL_SHARED_OWNERS_HPP
 #define VTFIX_DETAIL_SHARED_OWNERS_HPP
 
 #include <list>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <vector>
-#include <vtfix/mirror.h>
+#include <vtfix/error.hpp>
 #include <vtfix/shared_ptr.hpp>
 
 namespace vtfix::detail
@@ -23,16 +28,13 @@ template <class Owner> class shared_owners
 public:
     using owner_set = std::set<Owner, std::owner_less<Owner>>;
 
-    static bool owns(const void *slot) noexcept { return slot_at(slot).owner->use_count() != 0; }
-
     // What hold_root takes for a smart pointer. A shared root serves as a donor too.
     template <class Smart> owner_set root_from([[maybe_unused]] const Smart &object)
     {
         owner_set root;
         if constexpr (std::is_convertible_v<const Smart &, Owner>) {
-            const Owner owner = object;
-            remember(object.get(), owner);
-            root.insert(owner);
+            root.insert(object);
+            remember(object.get(), *root.begin());
         }
         return root;
     }
@@ -43,18 +45,39 @@ public:
         keep_last(root);
     }
 
-    // A slot that owns something in these bytes, or null. It lasts until end_loans.
-    const void *lend(const void *object, std::size_t bytes)
+    // Holds a unique pointer's object as a shared root, unless this or `send` throws.
+    template <class Unique, class Send> void take_root(Unique &object, Send send)
+    {
+        const auto holder = std::make_shared<std::optional<Unique>>();
+        owner_set root = root_from(Owner(holder, object.get()));
+        send();
+        holder->emplace(std::move(object));
+        hold_root(std::move(root));
+    }
+
+    // `slot` if it owns the object in these bytes. Without one, a slot that does, until end_loans.
+    const void *donor(const void *object, std::size_t bytes, const void *slot)
     {
         const auto start = reinterpret_cast<std::uintptr_t>(object);
         const std::lock_guard<std::mutex> lock(lending_);
+        Owner owner = slot ? *slot_at(slot).owner : Owner();
+        if (slot && owner.use_count() == 0)
+            return nullptr;
+        if (slot)
+            note_offer(start, bytes, owner);
         for (auto at = known_.lower_bound({start, {}}); lies_in(at, start, bytes); ++at)
-            if (Owner owner = at->owner.lock(); owner.use_count() != 0)
-                return &lent_.emplace_back(shared_slot{object, std::move(owner)});
-        return nullptr;
+            if (Owner other = at->owner.lock(); other.use_count() != 0)
+                note_offer(start, bytes, owner = std::move(other));
+        if (slot || owner.use_count() == 0)
+            return slot;
+        return &lent_.emplace_back(shared_slot{object, std::move(owner)});
     }
 
-    void end_loans() noexcept { lent_.clear(); }
+    void end_loans() noexcept
+    {
+        lent_.clear();
+        offers_.clear();
+    }
 
     // If this throws, no slot has changed.
     void reassign(const vtfix_share *changes, std::size_t count)
@@ -64,9 +87,10 @@ public:
         owner_set displaced;
         for (std::size_t i = 0; i < count; i++) {
             const shared_slot &changed = slot_at(changes[i].slot);
+            refuse_rivals(reinterpret_cast<std::uintptr_t>(changes[i].target));
             if (changes[i].donor)
                 given[i] = *slot_at(changes[i].donor).owner;
-            if (owns(&changed)) {
+            if (changed.owner->use_count() != 0) {
                 remember(changed.pointer, *changed.owner);
                 displaced.insert(*changed.owner);
             }
@@ -79,12 +103,13 @@ public:
         keep_last(displaced);
     }
 
-    // Lets go of the objects in these bytes.
+    // Lets go of the objects in these bytes. They die last, as a destructor may call the mirror.
     void release(const vtfix_range &removed) noexcept
     {
+        owner_set dying;
         const auto start = reinterpret_cast<std::uintptr_t>(removed.host);
         for (auto at = known_.lower_bound({start, {}}); lies_in(at, start, removed.bytes);) {
-            last_owners_.erase(at->owner.lock());
+            dying.insert(last_owners_.extract(at->owner.lock()));
             at = known_.erase(at);
         }
     }
@@ -92,13 +117,24 @@ public:
     // Lets go of all that have left `mirror`.
     void release_outside(const vtfix_mirror *mirror) noexcept
     {
-        forget_if([=](const known &each) {
-            return !vtfix_mirror_device_address(mirror, reinterpret_cast<void *>(each.pointer));
-        });
-        owner_set mirrored;
-        for (const known &each : known_)
-            mirrored.insert(last_owners_.extract(each.owner.lock()));
-        last_owners_.swap(mirrored);
+        owner_set dying;
+        dying.swap(last_owners_);
+        credit_ = 0;
+        for (auto at = known_.begin(); at != known_.end();) {
+            const Owner owner = at->owner.lock();
+            const bool stays =
+                owner.use_count() != 0 &&
+                vtfix_mirror_device_address(mirror, reinterpret_cast<void *>(at->pointer));
+            if (stays)
+                last_owners_.insert(dying.extract(owner));
+            at = stays ? std::next(at) : known_.erase(at);
+        }
+    }
+
+    void release_now_and_then(const vtfix_mirror *mirror) noexcept
+    {
+        if (++credit_ >= known_.size())
+            release_outside(mirror);
     }
 
 private:
@@ -119,13 +155,34 @@ private:
         }
     };
 
+    // The first owner that was found for an object.
+    struct offer {
+        std::size_t bytes;
+        typename Owner::weak_type owner;
+        bool has_rival;
+    };
+
+    void note_offer(std::uintptr_t start, std::size_t bytes, const Owner &owner)
+    {
+        offer &first = offers_.try_emplace(start, offer{bytes, owner, false}).first->second;
+        first.has_rival |= first.owner.owner_before(owner) || owner.owner_before(first.owner);
+    }
+
+    // All but one of them must own nothing, and the device does not say which it has copied.
+    void refuse_rivals(std::uintptr_t target) const
+    {
+        auto at = offers_.upper_bound(target);
+        if (at != offers_.begin() && (--at)->second.has_rival &&
+            target - at->first < at->second.bytes)
+            throw error(VTFIX_ERROR_POINTER,
+                        "a kernel has copied a shared pointer to an object that has two separate "
+                        "counts, as with a deleter that does nothing; give a pointer that owns "
+                        "nothing an empty owner: shared_ptr<T>(shared_ptr<T>(), pointer)");
+    }
+
     void remember(const volatile void *pointer, const Owner &owner)
     {
-        // The dead go each time that the set has doubled, which costs a constant for each.
-        if (known_.size() > 2 * known_alive_) {
-            forget_if([](const known &each) { return each.owner.expired(); });
-            known_alive_ = known_.size();
-        }
+        credit_ += 2; // so the set at most doubles before it is looked through
         known_.insert({reinterpret_cast<std::uintptr_t>(pointer), owner});
     }
 
@@ -147,18 +204,13 @@ private:
         return at != known_.end() && at->pointer - start < bytes;
     }
 
-    template <class Test> void forget_if(Test test) noexcept
-    {
-        for (auto at = known_.begin(); at != known_.end();)
-            at = test(*at) ? known_.erase(at) : std::next(at);
-    }
-
     std::set<known> known_;
-    std::size_t known_alive_ = 0;
+    std::size_t credit_ = 0; // the lookups that have been paid for
     owner_set last_owners_;
     owner_set root_; // one, or none
     std::mutex lending_;
     std::list<shared_slot> lent_;
+    std::map<std::uintptr_t, offer> offers_;
 };
 
 } // namespace vtfix::detail

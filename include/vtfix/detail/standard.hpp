@@ -103,7 +103,7 @@ template <class String> void add_string(const place &at)
                   "vtfix: a string of the old ABI, or with an allocator that has state, cannot "
                   "cross; use a std::vector<char>, or declare it host_only(name)");
     string_layout<String>::get();
-    at.add(VTFIX_SLOT_PLAIN);
+    at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     at.part(0, 0).add(VTFIX_SLOT_CALLBACK).describe = string_layout<String>::describe;
 }
 
@@ -152,7 +152,7 @@ void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t 
         add_alternative<Value>(all, inner, make_slot(name, VTFIX_SLOT_PLAIN, tag, 1), value,
                                add_part<std::remove_cv_t<Value>, flags>);
     const auto is_work = [](const vtfix_slot &slot) {
-        return slot.kind != VTFIX_SLOT_PLAIN || slot.flags != 0;
+        return slot.kind != VTFIX_SLOT_PLAIN || (slot.flags & VTFIX_POINTER_FIXED) != 0;
     };
     if (added.tag.flags == 0 && !any_slot(added.slots.data(), added.slots.size(), is_work))
         all.pop_back();

@@ -65,12 +65,40 @@ static vtfix_status cuda_allocate_in(struct vt_device *device, size_t bytes, vtf
     return status;
 }
 
+/* Whether using `stream` would touch a capture: its own or, for the legacy stream, another's. */
+static bool is_captured(struct vt_device *device, vtfix_stream stream)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result =
+        vt_cuda(device)->driver.StreamIsCapturing(vt_cuda_stream(device, stream), &capture);
+    return result ? result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+                  : capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/* Work from before a capture may still be running, and a wait for its stream or for the context
+ * would spoil the capture. Freeing plain memory waits for the device, and spoils nothing. */
+static bool wait_beside_capture(const struct vt_driver *driver)
+{
+    CUdeviceptr byte = 0;
+    return !driver->MemAlloc(&byte, 1) && !driver->MemFree(byte);
+}
+
+/* A capture can free only what its graph allocates. Closing frees what stays in the ledger. */
 static void cuda_release_in(struct vt_device *device, void *memory, vtfix_stream stream)
 {
-    if (vt_ledger_take(&vt_cuda(device)->pooled, memory, 1).kind)
-        vt_cuda(device)->driver.MemFreeAsync((CUdeviceptr)memory, vt_cuda_stream(device, stream));
-    else
+    struct vt_cuda_device *cuda = vt_cuda(device);
+    if (!vt_ledger_find(&cuda->pooled, memory, 1).kind) {
         cuda_release(device, VTFIX_MEMORY_DEVICE, memory);
+        return;
+    }
+    const bool captured = is_captured(device, stream);
+    if (captured && !wait_beside_capture(&cuda->driver))
+        return;
+    vt_ledger_take(&cuda->pooled, memory, 1);
+    if (captured)
+        cuda->driver.MemFree((CUdeviceptr)memory);
+    else
+        cuda->driver.MemFreeAsync((CUdeviceptr)memory, vt_cuda_stream(device, stream));
 }
 
 static vtfix_status cuda_pin(struct vt_device *device, void *memory, size_t bytes)
@@ -124,6 +152,12 @@ static CUstream work_in(struct vt_device *device, vtfix_stream stream)
 static vtfix_status cuda_wait(struct vt_device *device, vtfix_stream stream)
 {
     const struct vt_cuda_device *cuda = vt_cuda(device);
+    /* A capture that has taken in a plain call's work is unfit to replay, so let it be spoiled. */
+    if ((stream || !has_worked) && is_captured(device, stream)) {
+        wait_beside_capture(&cuda->driver);
+        return VT_FAIL(VTFIX_ERROR_CUDA, "this call waits for its stream, which a capture forbids; "
+                                         "end the capture first, or use an _async call");
+    }
     const bool idle = !stream && !has_worked && cuda->default_stream == CU_STREAM_PER_THREAD;
     const vtfix_status status =
         idle ? VT_CUDA(device, MemsetD8Async, cuda->witness, 0, 1, CU_STREAM_PER_THREAD) : VTFIX_OK;

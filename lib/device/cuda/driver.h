@@ -49,6 +49,7 @@
     CALL(StreamDestroy, 4000)                                                                      \
     CALL(StreamSynchronize, 2000)                                                                  \
     CALL(StreamWaitEvent, 3020)                                                                    \
+    CALL(StreamIsCapturing, 10000)                                                                 \
     CALL(StreamGetCaptureInfo, 11030)                                                              \
     CALL(EventCreate, 2000)                                                                        \
     CALL(EventDestroy, 4000)                                                                       \

@@ -1,4 +1,4 @@
-#include "t/mirror/cells.h"
+#include "t/mirror/random_graph.h"
 
 #include <stdlib.h>
 #include <string.h>

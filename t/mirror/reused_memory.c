@@ -71,7 +71,6 @@ VTFIX_TYPE(quad_holder_type, struct quad_holder, VTFIX_POINTER(struct quad_holde
 /* A kernel loads a quad with one instruction, which faults at any other alignment. */
 static void reused_by_wider_elements(vtfix_registry *registry)
 {
-    int refusals = 0;
     for (size_t word = 0; word < 2; word++) {
         _Alignas(struct quad) union room room = {0};
         struct leaf *leaf = (struct leaf *)&room.words[word];
@@ -80,15 +79,11 @@ static void reused_by_wider_elements(vtfix_registry *registry)
         vtfix_mirror *mirror = NULL;
         MUST(vtfix_mirror_new(&mirror, registry, &root, vtfix_one(&quad_holder_type), NULL));
         root = (struct quad_holder){NULL, (struct quad *)&room + 1, 1};
-        if (vtfix_mirror_update(mirror)) {
-            refusals += strstr(vtfix_last_error(), "misaligned") != NULL;
-            MUST(vtfix_mirror_sync(mirror, NULL, 0));
-        }
+        MUST(vtfix_mirror_update(mirror));
         tap_equal(peek(registry, mirror, &root.quad) % _Alignof(struct quad), 0,
                   "elements in the room of an object are aligned on the device");
         vtfix_mirror_free(mirror);
     }
-    tap_equal(refusals, 1, "an update refuses only the room that is not");
 }
 
 static void reused_by_another_type(vtfix_registry *registry)
@@ -110,9 +105,10 @@ static void reused_by_another_type(vtfix_registry *registry)
 
     room.blob.count = ROOM_WORDS / 2 - 1;
     memset(room.blob.records, 0, room.blob.count * sizeof(struct record));
-    test_fails(vtfix_mirror_update(mirror), VTFIX_ERROR_SIZE, "link|sync",
-               "one that outgrows the room is refused, with the mend");
-    tap_equal(peek(registry, mirror, &room.blob.count), 1, "which changes nothing");
+    MUST(vtfix_mirror_update(mirror));
+    tap_ok(peek(registry, mirror, &root.link) == (uintptr_t)device_of(mirror, &room) &&
+               peek(registry, mirror, &room.blob.count) == room.blob.count,
+           "one that outgrows the room moves");
     vtfix_mirror_free(mirror);
 }
 
@@ -253,12 +249,12 @@ static void vectors_go_with_their_owner(vtfix_registry *registry)
     memmove(numbers, numbers + 1, 2 * sizeof *numbers);
     root.numbers_end--;
     list[0] = *--root.list_end;
-    shared.value = 1;
+    poke(registry, mirror, &shared.value, 1);
     MUST(FOR_ONE(vtfix_mirror_update_ranges, mirror, &root));
     tap_ok(peek(registry, mirror, &numbers[0]) == 10 && peek(registry, mirror, &numbers[1]) == 100,
            "a new length comes with the new elements");
     tap_equal(peek(registry, mirror, list), (uintptr_t)device_of(mirror, &shared), "pointers too");
-    tap_equal(peek(registry, mirror, &shared.value), 0, "but not what those point to");
+    tap_equal(peek(registry, mirror, &shared.value), 1, "but not what those point to");
 
     root.numbers_end = root.numbers;
     MUST(vtfix_mirror_update(mirror));
@@ -298,7 +294,8 @@ static void owners_one_by_one(vtfix_registry *registry)
         tap_ok(vtfix_mirror_device_address(mirror, &numbers[2]) &&
                    peek(registry, mirror, &numbers[2]) == 9,
                "the first owner's sync leaves what the second has");
-        tap_ok(!vtfix_mirror_device_address(mirror, &numbers[9]), "and the rest is released");
+        vtfix_mirror_contents(mirror);
+        tap_ok(!vtfix_mirror_device_address(mirror, &numbers[9]), "and the rest is collected");
         vtfix_mirror_free(mirror);
     }
 }
@@ -318,6 +315,7 @@ static void one_element_that_is_pointed_to(vtfix_registry *registry)
     pointer = root->records = records + 4;
     root->records_end = records + 5;
     MUST(vtfix_mirror_sync_ranges(mirror, both, 2));
+    vtfix_mirror_contents(mirror);
     tap_ok(!vtfix_mirror_device_address(mirror, records), "its room goes when the vector moves");
     root->records_end += 2;
     test_succeeds(vtfix_mirror_sync_ranges(mirror, both, 2), "and the vector may grow in place");

@@ -1,6 +1,6 @@
 /* Random graphs with every kind of slot, whose arrays overlap at will. */
-#ifndef T_GRAPH_CELLS_H
-#define T_GRAPH_CELLS_H
+#ifndef T_MIRROR_RANDOM_GRAPH_H
+#define T_MIRROR_RANDOM_GRAPH_H
 
 #include "t/support/watch.h"
 

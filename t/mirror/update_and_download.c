@@ -88,8 +88,8 @@ static void update_chosen(vtfix_registry *registry)
     watch_world(&watch, registry, &world);
     world.spheres[0].value = world.spheres[1].value = world.spheres[2].value = -1;
     world.weights[1] = world.weights[2] = world.weights[3] = -1;
-    world.pair.left = &world.triangle.base;
-    world.pair.value = world.triangle.value = -1;
+    world.pair.left = world.pair.right = &world.triangle.base;
+    world.pair.value = -1;
     const vtfix_range chosen[] = {{&world.spheres[1], 1},
                                   {&world.weights[2], sizeof(int32_t)},
                                   {&world.pair.value, 1},
@@ -102,9 +102,8 @@ static void update_chosen(vtfix_registry *registry)
     tap_ok(COPY_OF(&watch, &world.pair)->left == watch_device(&watch, &world.triangle),
            "with its pointers translated");
     tap_ok(COPY_OF(&watch, &world.spheres[0])->value == 1 &&
-               COPY_OF(&watch, &world.spheres[2])->value == 3 &&
-               COPY_OF(&watch, &world.triangle)->value == 100,
-           "but not its neighbours, nor what it points to");
+               COPY_OF(&watch, &world.spheres[2])->value == 3,
+           "but not its neighbours, nor what lies beyond an unchanged object");
     const int32_t *weights = COPY_OF(&watch, world.weights);
     tap_ok(weights[1] == 10 && weights[2] == -1 && weights[3] == 30,
            "of plain data, just the bytes");
@@ -224,6 +223,8 @@ static void errors_change_nothing(vtfix_registry *registry)
     for (size_t i = 0; i < 2 * LENGTH_OF(faults); i++) {
         const enum fault fault = (enum fault)(i / 2);
         const bool download = i % 2;
+        if (!download && fault < NEGATIVE) /* an update makes room */
+            continue;
         struct world world, before;
         struct watch watch;
         watch_world(&watch, registry, &world);
@@ -262,22 +263,15 @@ static void check_retargeting(struct watch *watch, struct holder *holder, void *
     const struct holder before = *holder;
     const vtfix_range chosen = {holder, 1};
     void *device = watch_device(watch, target);
-    for (unsigned way = 0; way < 4; way++) {
-        const bool download = way & 1, all = way & 2;
-        if (download)
-            memcpy(COPY_OF(watch, (char *)slot), &device, sizeof device);
-        else
-            memcpy(slot, &target, sizeof target);
+    for (int all = 0; all < 2; all++) {
+        memcpy(COPY_OF(watch, (char *)slot), &device, sizeof device);
         watch_store(watch);
-        const vtfix_status status =
-            all ? (download ? vtfix_mirror_download : vtfix_mirror_update)(watch->mirror)
-                : (download ? vtfix_mirror_download_ranges
-                            : vtfix_mirror_update_ranges)(watch->mirror, &chosen, 1);
-        const bool unchanged =
-            download ? same_bytes(holder, &before, sizeof before) : watch_is_unchanged(watch);
-        if (!tap_ok(status == expected && unchanged == (expected != VTFIX_OK) &&
+        const vtfix_status status = all ? vtfix_mirror_download(watch->mirror)
+                                        : vtfix_mirror_download_ranges(watch->mirror, &chosen, 1);
+        if (!tap_ok(status == expected &&
+                        same_bytes(holder, &before, sizeof before) == (expected != VTFIX_OK) &&
                         (!expected || tap_has_words(vtfix_last_error(), "holder.|something else")),
-                    "%s of %s: %s", download ? "download" : "update", all ? "all" : "one", name))
+                    "download of %s: %s", all ? "all" : "one", name))
             tap_note("%s: %s", vtfix_status_name(status), vtfix_last_error());
         *holder = before;
         MUST(vtfix_mirror_update(watch->mirror));
@@ -322,23 +316,19 @@ static void targets_without_slots(vtfix_registry *registry)
 {
     int64_t numbers[4] = {0};
     struct vectors root = {NULL, numbers};
-    const vtfix_range chosen = {&root, 1};
     struct watch watch;
     watch_one(&watch, registry, &root, &vectors_type);
-    root.one = (struct vector *)&numbers[2];
-    test_fails(vtfix_mirror_update_ranges(watch.mirror, &chosen, 1), VTFIX_ERROR_SIZE,
-               "vectors.one", "update refuses one that is only half in the mirror");
-    root = (struct vectors){NULL, NULL};
-    *COPY_OF(&watch, &root) = (struct vectors){watch_device(&watch, &numbers[2]), NULL};
+    COPY_OF(&watch, &root)->one = watch_device(&watch, &numbers[2]);
     watch_store(&watch);
     test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "vectors.one",
-               "and so does download");
+               "download refuses one that is only half in the mirror");
 
-    COPY_OF(&watch, &root)->one = watch_device(&watch, &numbers[1]);
+    *COPY_OF(&watch, &root) = (struct vectors){watch_device(&watch, &numbers[1]), NULL};
     COPY_OF(&watch, numbers)[2] = 7;
     watch_store(&watch);
     MUST(vtfix_mirror_download(watch.mirror));
-    tap_equal(numbers[2], 7, "one in plain data that only the device reaches comes back whole");
+    tap_ok(numbers[2] == 7 && root.one == (struct vector *)&numbers[1],
+           "one in plain data comes back");
     watch_free(&watch);
 }
 
@@ -358,9 +348,8 @@ static void freed_originals(vtfix_registry *registry)
     items[0] = NULL;
     mesh.weights = larger;
     mesh.weights_end = larger + 8;
-    test_fails(vtfix_mirror_update(watch.mirror), VTFIX_ERROR_POINTER, "mesh.weights",
-               "an array that was reallocated is refused, and the old one is not read");
-    tap_ok(watch_is_unchanged(&watch), "nothing has changed");
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER, "host has changed",
+               "a download is refused, and what was freed is not written");
     mesh.weights = mesh.weights_end = NULL;
     kept.value = 2;
     test_succeeds(vtfix_mirror_update(watch.mirror), "what is no longer reached is not read");
@@ -376,32 +365,30 @@ static void only_the_device_reaches_them(vtfix_registry *registry)
     struct world world;
     struct watch watch;
     watch_world(&watch, registry, &world);
-    world.root.count = 2;
-    world.mesh.weights_end = world.weights;
-    world.name[1] = '\0';
-    MUST(vtfix_mirror_update(watch.mirror));
+    COPY_OF(&watch, &world.root)->count = 2;
+    COPY_OF(&watch, &world.mesh)->weights_end -= 6;
+    watch_store(&watch);
+    MUST(vtfix_mirror_download(watch.mirror));
 
-    watch_fetch(&watch);
     COPY_OF(&watch, &world.mesh)->weights_end += 2;
     COPY_OF(&watch, world.weights)[1] = COPY_OF(&watch, world.weights)[2] = 7;
-    memcpy(COPY_OF(&watch, world.name), "xyz", 4);
     COPY_OF(&watch, &world.root)->count = 3;
-    COPY_OF(&watch, &world.spheres[2])->value = 8;
-    COPY_OF(&watch, &world.pair)->left = unreadable();
     watch_store(&watch);
-    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER, "pair.left",
-               "they are checked too");
-    tap_ok(world.root.count == 2 && world.weights[1] == 10, "before anything is written");
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_POINTER, "unlinked",
+               "an object that the host no longer reaches does not come back");
+    tap_ok(world.root.count == 2 && world.weights[1] == 10, "and nothing is written");
 
-    COPY_OF(&watch, &world.pair)->left = vtfix_mirror_root(watch.mirror);
+    COPY_OF(&watch, world.items)[2] = watch_device(&watch, &world.triangle);
     watch_store(&watch);
     MUST(vtfix_mirror_download(watch.mirror));
     tap_ok(world.mesh.weights_end == world.weights + 2 && world.weights[1] == 7 &&
                world.weights[2] == 20,
-           "elements appended to an array that the host had emptied come back, and no others");
-    tap_ok(strcmp(world.name, "xyz") == 0, "and so does a string that is longer again");
-    tap_ok(world.pair.left == &world.root.base && world.spheres[2].value == 8,
-           "and an object that is linked in again, with all that it reaches");
+           "elements appended to an array that a kernel had emptied come back, and no others");
+    tap_ok(world.root.count == 3 && world.items[2] == &world.triangle.base, "pointers too");
+
+    world.name[1] = '\0';
+    test_fails(vtfix_mirror_download(watch.mirror), VTFIX_ERROR_SIZE, "mesh.name",
+               "a string does not come back longer than the host's");
     watch_free(&watch);
 }
 

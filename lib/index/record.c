@@ -1,0 +1,205 @@
+#include "lib/index/record.h"
+
+#define HOST_BITS ((UINT64_C(1) << VT_ADDRESS_BITS) - 1)
+
+vtfix_status vt_reserve_records(struct vt_index *index, size_t count)
+{
+    if (index->records.count + count > UINT32_MAX)
+        return VT_FAIL(VTFIX_ERROR_SIZE, "a mirror holds fewer than 2^32 objects and KiB of data");
+    return index->records.capacity ? VT_MAKE_ROOM(&index->records, count)
+                                   : VT_RESERVE(&index->records, count);
+}
+
+vtfix_status vt_add_records(struct vt_index *index, struct vt_block *block,
+                            const struct vt_index *source)
+{
+    /* A nested block has its layer in its address. */
+    struct vt_block plain = *block;
+    plain.host &= HOST_BITS;
+    const size_t count = vt_record_count(index->types, &plain);
+    VT_TRY(vt_reserve_records(index, count));
+    const union vt_record *old = source ? vt_record_at(source, &plain, plain.host) : NULL;
+    vt_set_first_record(index->types, &plain, index->records.count);
+    for (size_t i = 0; i < count; i++)
+        index->records.items[index->records.count++] = old ? old[i] : VT_UNKNOWN_RECORD;
+    block->record = plain.record;
+    block->has_record = true;
+    return VTFIX_OK;
+}
+
+vtfix_status vt_add_nested_records(struct vt_index *index, uint64_t begin, uint64_t end)
+{
+    struct vt_cursor cursor;
+    for (uint64_t layer = 0; layer < index->layers; layer++) {
+        const uint64_t above = layer << VT_ADDRESS_BITS;
+        VT_EACH_BLOCK (nested, &cursor, &index->nested, above + begin,
+                       above + VT_MIN(end, HOST_BITS))
+            VT_TRY(nested->has_record ? VTFIX_OK : vt_add_records(index, nested, NULL));
+    }
+    return VTFIX_OK;
+}
+
+void vt_pack_records(struct vt_index *index)
+{
+    struct vt_block_set *const sets[] = {&index->blocks, &index->nested};
+    struct vt_index packed = {.types = index->types};
+    struct vt_cursor cursor;
+    size_t count = 0;
+    for (size_t i = 0; i < 2; i++)
+        VT_EACH_BLOCK (block, &cursor, sets[i], 0, UINT64_MAX)
+            count += vt_record_count(index->types, block);
+    if (vt_reserve_records(&packed, count))
+        return;
+    for (size_t i = 0; i < 2; i++)
+        VT_EACH_BLOCK (block, &cursor, sets[i], 0, UINT64_MAX)
+            (void)vt_add_records(&packed, block, index);
+    VT_SWAP(packed.records, index->records);
+    VT_RELEASE(&packed.records);
+}
+
+struct data {
+    struct vt_block range;
+    const char *bytes;
+    vt_sum sum;
+};
+
+static vtfix_status leave_out(void *context, const struct vt_block *nested)
+{
+    struct data *data = context;
+    const struct vt_block part = vt_part_of(nested, data->range.host, vt_end(&data->range));
+    data->sum -=
+        vt_checksum_of(part.host, data->bytes + (part.host - data->range.host), part.bytes);
+    return VTFIX_OK;
+}
+
+vt_sum vt_data_checksum(const struct vt_index *index, uint64_t host, const char *bytes,
+                        size_t count)
+{
+    struct data data = {{.host = host, .bytes = count}, bytes, vt_checksum_of(host, bytes, count)};
+    (void)vt_each_nested(index, host, host + count, leave_out, &data);
+    return data.sum;
+}
+
+static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    struct vt_recorder *recorder = (struct vt_recorder *)visitor;
+    const char *bytes = visitor->object + slot->offset;
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD && visitor->yielded)
+        recorder->hidden += vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size);
+    if (slot->is_opaque)
+        recorder->slots +=
+            vt_fold(vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size));
+    for (size_t at = 0; vt_holds_address(slot) && at < slot->size; at += VT_WORD) {
+        uint64_t value = vt_load(bytes + at);
+        uint64_t length = 0;
+        /* No callback may see another type's bytes. */
+        if (slot->kind == VTFIX_SLOT_DISPATCH && (visitor->item.type->flags & VT_TYPE_CALLBACKS))
+            VT_TRY(vt_visit_code(visitor, slot, value, &(uint64_t){0}));
+        if (value && slot->length_kind != VTFIX_LENGTH_ONE) {
+            VT_TRY(vt_visit_length(visitor, slot, value, &length));
+            /* A download keeps an empty vector's pointer. */
+            value = !length && (slot->flags & VTFIX_POINTER_UNIQUE) ? 0 : value;
+        } else if (slot->length_width) {
+            length = vt_load_integer(visitor->object + slot->length, slot->length_width);
+        }
+        recorder->slots += vt_word_checksum(slot->offset + at, value + vt_mix(length));
+    }
+    return VTFIX_OK;
+}
+
+static const void *parent_of(struct vt_visitor *visitor)
+{
+    const struct vt_recorder *recorder = (const struct vt_recorder *)visitor;
+    return (const void *)(recorder->parent ? recorder->parent
+                                           : vt_parent_of(recorder->parents, visitor->item.host));
+}
+
+void vt_recorder_init(struct vt_recorder *recorder, struct vt_resolver *resolver,
+                      const struct vt_index *parents)
+{
+    *recorder = (struct vt_recorder){.visitor = vt_visitor_new(resolver, examine_slot, parent_of),
+                                     .parents = parents};
+}
+
+/* Another thread may be writing a host-only field, so those of the type are not read. */
+static vt_sum sum_around_host_fields(const struct vt_item *item, const char *object, size_t size)
+{
+    vt_sum sum = 0;
+    uint64_t at = item->host;
+    for (size_t i = 0; i < item->type->slot_count; i++) {
+        const struct vt_slot *slot = &vt_slots(item->type)[i];
+        if (slot->kind != VTFIX_SLOT_HOST_FIELD)
+            continue;
+        sum += vt_checksum_of(at, object + (at - item->host), item->host + slot->offset - at);
+        at = item->host + slot->offset + slot->size;
+    }
+    return sum + vt_checksum_of(at, object + (at - item->host), item->host + size - at);
+}
+
+union vt_record vt_examine_copy(struct vt_recorder *recorder, const struct vt_item *item,
+                                const char *object, bool only_slots)
+{
+    const struct vt_type *type = item->type;
+    union vt_record record = {0};
+    recorder->hidden = recorder->slots = 0;
+    if (vt_visit_as(&recorder->visitor, item, object, examine_slot))
+        return VT_UNKNOWN_RECORD;
+    const size_t size = recorder->visitor.size;
+    if (!only_slots || (type->flags & VT_TYPE_GUARDED))
+        record.bytes = vt_fold(sum_around_host_fields(item, object, size) - recorder->hidden);
+    record.slots = recorder->slots + size + (type->flags & VT_TYPE_GUARDED ? record.bytes : 0);
+    return record;
+}
+
+struct recording {
+    struct vt_recorder *recorder;
+    const struct vt_index *index;
+    const struct vt_block *part;
+    uint64_t begin;
+    uint64_t end;
+};
+
+static inline vtfix_status record_objects(void *context, const struct vt_block *objects)
+{
+    const struct recording *recording = context;
+    struct vt_recorder *recorder = recording->recorder;
+    struct vt_item item =
+        vt_item_at(recording->index->types, objects, VT_MAX(recording->begin, objects->host));
+    item.host += item.host < recording->begin ? item.bytes : 0;
+    if (item.host >= VT_MIN(recording->end, vt_end(objects)))
+        return VTFIX_OK;
+    for (union vt_record *record = vt_record_at(recording->index, objects, item.host);
+         item.host < VT_MIN(recording->end, vt_end(objects)) &&
+         item.host + item.bytes <= vt_end(recording->part);
+         item.host += item.bytes, record++) {
+        const union vt_record now = vt_examine(recorder, &item, false);
+        if (recorder->watches && (item.type->flags & VT_TYPE_POINTERS))
+            recorder->has_relinked |= now.slots != record->slots;
+        *record = now;
+    }
+    return VTFIX_OK;
+}
+
+VT_FLATTEN void vt_record(struct vt_recorder *recorder, const struct vt_index *index,
+                          const struct vt_block *part, uint64_t begin, uint64_t end,
+                          bool is_whole_block)
+{
+    struct recording recording = {recorder, index, part, VT_MAX(begin, part->host),
+                                  VT_MIN(end, vt_end(part))};
+    if (!part->has_record)
+        return;
+    if (index->layers)
+        (void)vt_each_nested(index, recording.begin, recording.end, record_objects, &recording);
+    if (!vt_is_paged(index->types, part)) {
+        (void)record_objects(&recording, part);
+        return;
+    }
+    const struct vt_block *block = is_whole_block ? part : vt_set_find(&index->blocks, part->host);
+    for (uint64_t at = recording.begin, next; at < recording.end; at = next) {
+        const uint64_t first = VT_MAX(at - at % VT_PAGE_BYTES, block->host);
+        next = VT_MIN(at - at % VT_PAGE_BYTES + VT_PAGE_BYTES, vt_end(block));
+        if (first == at && next <= vt_end(part))
+            vt_record_at(index, part, at)->page =
+                vt_data_checksum(index, at, (const char *)at, next - at);
+    }
+}

@@ -1,0 +1,85 @@
+/* A download overwrites values. But a pointer, a length or a handle that the host has changed may
+ * stand for memory that has been freed or resized since, so the old one must not come back. */
+#include "lib/mirror/addresses.h"
+#include "lib/mirror/decode.h"
+
+struct comparison {
+    struct vt_visitor visitor;
+    const struct vt_operation *operation;
+    const struct vt_index *parents;
+    const char *device;
+};
+
+static bool differs(const struct comparison *comparison, size_t offset, size_t bytes)
+{
+    return memcmp(comparison->visitor.object + offset, comparison->device + offset, bytes) != 0;
+}
+
+static bool pointer_differs(struct comparison *comparison, const struct vt_slot *slot,
+                            size_t offset)
+{
+    const char *object = comparison->visitor.object;
+    const uint64_t host = vt_load(object + offset);
+    const uint64_t device = vt_load(comparison->device + offset);
+    uint64_t other = 0;
+    if ((slot->length_width && differs(comparison, slot->length, slot->length_width)) ||
+        vt_end_distance(slot, object, offset) != vt_end_distance(slot, comparison->device, offset))
+        return true;
+    /* Only the stale pointer of an empty array is NULL on the device alone. */
+    if (host && !device)
+        return slot->length_kind == VTFIX_LENGTH_ONE ||
+               vt_visit_length(&comparison->visitor, slot, host, &other) || other;
+    return (host ? vt_edge_to_device(comparison->operation, host, &other) : 0) != device &&
+           (!other || other != device);
+}
+
+static vtfix_status stop_at_difference(struct vt_visitor *visitor, const struct vt_slot *slot)
+{
+    struct comparison *comparison = (struct comparison *)visitor;
+    visitor->offset = slot->offset;
+    if (slot->is_opaque && differs(comparison, slot->offset, slot->size))
+        return VTFIX_ERROR_POINTER;
+    for (; vt_holds_address(slot) && visitor->offset < slot->offset + slot->size;
+         visitor->offset += VT_WORD) {
+        uint64_t code = 0;
+        if (slot->kind == VTFIX_SLOT_POINTER
+                ? pointer_differs(comparison, slot, visitor->offset)
+                : vt_translate_code(&visitor->job, slot, vt_load(visitor->object + visitor->offset),
+                                    &code) ||
+                      code != vt_load(comparison->device + visitor->offset))
+            return VTFIX_ERROR_POINTER;
+    }
+    return VTFIX_OK;
+}
+
+static const void *parent_of(struct vt_visitor *visitor)
+{
+    return (const void *)vt_parent_of(((const struct comparison *)visitor)->parents,
+                                      visitor->item.host);
+}
+
+vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_recorder *recorder,
+                              const struct vt_item *item, const union vt_record *record,
+                              const char *device, const char *preview)
+{
+    const uint64_t slots = vt_examine(recorder, item, true).slots;
+    if (record && slots == record->slots)
+        return VTFIX_OK;
+    struct comparison comparison = {
+        vt_visitor_new(recorder->visitor.resolver, stop_at_difference, parent_of), operation,
+        recorder->parents, device};
+    const bool has_place =
+        vt_visit(&comparison.visitor, item, (const void *)item->host) != VTFIX_OK;
+    const uint32_t flags = item->type->flags;
+    if (!has_place && (preview ? vt_examine_copy(recorder, item, preview, true).slots == slots
+                               : !record || !(flags & VT_TYPE_GUARDED)))
+        return VTFIX_OK;
+    recorder->visitor.offset = has_place ? comparison.visitor.offset : VT_NO_OFFSET;
+    return VT_FAIL(VTFIX_ERROR_POINTER,
+                   "the host has changed %s since it was sent, and a download would undo that; "
+                   "download before you change it, or send it first",
+                   has_place ? "this or its length"
+                   : flags & VT_TYPE_GUARDED
+                       ? "this object, which may own what its type does not say,"
+                       : "a length or a tag of this object");
+}
