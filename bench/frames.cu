@@ -1,5 +1,7 @@
 // Mirrors in which objects come and go.
 #include <algorithm>
+#include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <numeric>
 #include <random>
@@ -30,11 +32,32 @@ public:
     changing_tree &operator=(const changing_tree &) = delete;
     ~changing_tree() { free_dead(); }
 
+    // The mirror collects once half of its objects have been replaced, so each call is charged
+    // its share of a collection that is timed after two fifths have.
     side sync_chosen()
     {
-        return syncing([this] {
+        side made_side = syncing([this] {
             require(vtfix_mirror_sync_ranges(made.get(), parents.data(), parents.size()));
             require(vtfix_mirror_remove(made.get(), dead.data(), dead.size()));
+        });
+        const std::size_t many = source.all.size() / 5 * 2;
+        replace_leaves(many);
+        made_side.work();
+        const auto start = std::chrono::steady_clock::now();
+        vtfix_mirror_contents(made.get());
+        const std::chrono::duration<double, std::milli> taken =
+            std::chrono::steady_clock::now() - start;
+        made_side.later_ms = taken.count() * double(replaced) / double(many);
+        std::fprintf(stderr, "a collection among %zu objects took %.3f ms\n", source.all.size(),
+                     taken.count());
+        return made_side;
+    }
+
+    side sync_root()
+    {
+        return syncing([this] {
+            const vtfix_range root = {source.root, sizeof(part)};
+            require(vtfix_mirror_sync_ranges(made.get(), &root, 1));
         });
     }
 
@@ -54,7 +77,7 @@ private:
 
     side syncing(const action &work)
     {
-        return {[this] { replace_leaves(); }, work,
+        return {[this] { replace_leaves(replaced); }, work,
                 [this] {
                     source.weigh();
                     source.check_device(vtfix_mirror_root(made.get()));
@@ -64,11 +87,11 @@ private:
     }
 
     // The new leaves take the memory of those that died a turn ago.
-    void replace_leaves()
+    void replace_leaves(std::size_t count)
     {
         free_dead();
         parents.clear();
-        for (std::size_t i = 0; i < replaced; i++) {
+        for (std::size_t i = 0; i < count; i++) {
             std::swap(leaves[i], leaves[i + random() % (leaves.size() - i)]);
             part *&held = source.all[leaves[i].index];
             dead.push_back({held, sizeof(part)});
@@ -95,14 +118,17 @@ private:
 
 void sync_many(vtfix_registry *opened)
 {
-    if (!any_wanted({"sync-1pct-1m", "sync-all-1m"}))
+    if (!any_wanted({"sync-1pct-1m", "sync-root-1m", "sync-all-1m"}))
         return;
     changing_tree tree(opened, million, million / 2 / 100);
+    changing_tree other(opened, million, million / 2 / 100);
     flattener flat(tree.source);
-    if (wanted("sync-1pct-1m"))
-        compare("sync-1pct-1m", tree.sync_chosen(), "flatten", flat.as_side(), 7);
     if (wanted("sync-all-1m"))
         compare("sync-all-1m", tree.sync_all(), "flatten", flat.as_side(), 7);
+    if (wanted("sync-root-1m"))
+        compare("sync-root-1m", other.sync_root(), "whole sync", tree.sync_all(), 7);
+    if (wanted("sync-1pct-1m"))
+        compare("sync-1pct-1m", other.sync_chosen(), "whole sync", tree.sync_all(), 7);
 }
 
 void sync_one(vtfix_registry *opened)

@@ -74,8 +74,8 @@ double compare(const std::string &name, const side &subject, const char *baselin
     time_once(subject, true);
     time_once(baseline, true);
     for (int i = 1; i <= repeats; i++) {
-        ours.push_back(time_once(subject, i == repeats));
-        theirs.push_back(time_once(baseline, i == repeats));
+        ours.push_back(time_once(subject, i == repeats) + subject.later_ms);
+        theirs.push_back(time_once(baseline, i == repeats) + baseline.later_ms);
     }
     std::printf("%s\t%.4f\t%s\t%.4f\t%.3f\n", name.c_str(), median(ours), baseline_name,
                 median(theirs), median(ours) / median(theirs));

@@ -35,6 +35,7 @@ struct side {
     action prepare;
     action work;
     action check;
+    double later_ms = 0; // the share of work that it puts off
 };
 
 // Whether the command line names the case, or names none.
