@@ -36,8 +36,10 @@ tidy_cuda_flags = -x cuda -std=c++17 --cuda-host-only -nocudainc -nocudalib \
 tidy_language = $(if $(filter $(nvcc_only_cu),$*),$(tidy_cuda_flags), \
 	$(if $(filter %.cpp $(cxx_cu),$*),-x c++ -std=c++17,-x c -std=c11))
 
-## The analyzer's default budget for one function takes four times as long.
-tidy_flags = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
+## The analyzer's default budget for one function takes four times as long. Tests get less, since
+## their paths are run under the sanitizers.
+tidy_nodes = $(if $(filter t/% bench/%,$*),5000,40000)
+tidy_flags = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(tidy_nodes)
 
 _build/lint/%.h:
 	@$(MKDIR_P) $(@D) && touch $@
