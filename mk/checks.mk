@@ -77,10 +77,11 @@ sanitizer_environment = $(no_gpu) VTFIX_TEST_LIGHT=1 UBSAN_OPTIONS=print_stacktr
 
 sanitize: sanitize-address sanitize-thread
 
+## SANITIZE_SKIP names tests to leave out.
 sanitize-address: sub-build-source
 	@test ! -d _build/address || find _build/address -name '*.gcda' -delete
 	+@$(call sub_check,address,$(host_only) $(counting),$(address_flags),$(sanitizer_environment), \
-	    TESTS='$$(filter-out $(compiler_tests),$$(program_tests) $$(script_tests))')
+	    TESTS='$$(filter-out $(compiler_tests) $(SANITIZE_SKIP),$$(program_tests) $$(script_tests))')
 
 ## These start threads, or are large enough that the library does.
 threaded_tests = robustness/threads robustness/budgets registry/neighbours registry/registry \

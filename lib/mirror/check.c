@@ -73,16 +73,12 @@ static const char *check_rooms(const vtfix_mirror *mirror, vt_blocks *rooms)
 const char *vt_mirror_check(const vtfix_mirror *mirror)
 {
     const struct vt_index *index = &mirror->held.index;
-    const struct vt_block_set *const sets[] = {&index->blocks,
-                                               &index->nested,
-                                               &index->parents,
-                                               &mirror->moved,
-                                               &mirror->held.orphans,
-                                               &mirror->cut_off,
-                                               NULL};
+    const struct vt_block_set *const sets[] = {&index->blocks,        &index->nested,
+                                               &index->parents,       &mirror->moved,
+                                               &mirror->held.orphans, &mirror->cut_off};
     const char *broken = NULL;
     vt_blocks rooms = {0};
-    for (size_t i = 0; sets[i] && !broken; i++)
+    for (size_t i = 0; i < sizeof sets / sizeof(void *) && !broken; i++)
         broken = check_set(sets[i]);
     broken = broken ? broken : check_rooms(mirror, &rooms);
     VT_RELEASE(&rooms);
