@@ -4,7 +4,6 @@
 #include "lib/device/transfer.h"
 #include "lib/image/checksum.h"
 #include "lib/image/image.h"
-#include "lib/mirror/addresses.h"
 
 struct writer {
     const struct vt_image *image;

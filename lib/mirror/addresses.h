@@ -27,8 +27,6 @@ uint64_t vt_edge_to(vtfix_side to, const vtfix_mirror *mirror, const struct vt_i
 /* The same to the device. Where the call has reached only one of the two, the other may be dead. */
 uint64_t vt_edge_to_device(const struct vt_operation *operation, uint64_t pointer, uint64_t *other);
 
-vtfix_status vt_fail_ambiguous(uint64_t pointer);
-
 /* The survey's block, if its marks lead straight to it. */
 static inline struct vt_block *vt_ranked_block(const struct vt_operation *operation, uint64_t host)
 {

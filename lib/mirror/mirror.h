@@ -153,4 +153,6 @@ const char *vt_mirror_check(const vtfix_mirror *mirror);
 vtfix_status vt_send_held(struct vt_operation *operation, const void *request);
 vtfix_status vt_download(struct vt_operation *operation, const void *request);
 
+vtfix_status vt_fail_ambiguous(uint64_t pointer);
+
 #endif
