@@ -15,7 +15,8 @@ VTFIX_API vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix
                                          size_t root_count, void *image, size_t capacity,
                                          size_t *bytes);
 
-/* The same into a file, which is replaced whole or not at all. */
+/* The same into a file, which is replaced whole or not at all. Symbolic links are followed. The
+ * file keeps its permissions, and its owner and group where the process may set them. */
 VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
                                               size_t root_count, const char *path);
 

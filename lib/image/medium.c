@@ -19,7 +19,8 @@
 #include "lib/base/vector.h"
 
 enum {
-    TEMPORARY_NAME_SIZE = 64
+    TEMPORARY_NAME_SIZE = 64,
+    MOST_LINKS = 40 /* as in Linux */
 };
 
 #define FAIL_SYSTEM(action)                                                                        \
@@ -41,12 +42,17 @@ vtfix_status vt_medium_open(struct vt_medium *medium)
     return check_regular(&found);
 }
 
+static size_t folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
 /* The new file lies beside the old, since renaming is atomic only within a file system. */
 static vtfix_status open_temporary(struct vt_medium *medium, mode_t mode)
 {
     static atomic_uint serial;
-    const char *slash = strrchr(medium->target, '/');
-    const size_t folder = slash ? (size_t)(slash + 1 - medium->target) : 0;
+    const size_t folder = folder_length(medium->target);
     medium->temporary = malloc(folder + TEMPORARY_NAME_SIZE);
     if (!medium->temporary)
         return VT_FAIL_MEMORY();
@@ -59,7 +65,41 @@ static vtfix_status open_temporary(struct vt_medium *medium, mode_t mode)
     return medium->file < 0 ? FAIL_SYSTEM("create a file beside it") : VTFIX_OK;
 }
 
-/* A file that is there keeps its permissions, and the links that lead to it. */
+/* Where opening `path` would create a file. realpath follows no link that leads to nothing. */
+static bool find_missing(const char *path, char resolved[PATH_MAX])
+{
+    char link[PATH_MAX];
+    size_t folder = 0;
+    for (int links = 0; links <= MOST_LINKS; links++, path = link) {
+        if (folder + strlen(path) >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(resolved + folder, path, strlen(path) + 1);
+        const ssize_t length = readlink(resolved, link, sizeof link - 1);
+        if (length < 0)
+            return true;
+        link[length] = '\0';
+        folder = *link == '/' ? 0 : folder_length(resolved);
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* The group comes before its rights, and the owner last, since only an owner may set those. */
+static void inherit_access(int file, const struct stat *old)
+{
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (fchown(file, (uid_t)-1, old->st_gid)) {
+        /* People move between the group and the others, so each gets only what both had. */
+        const mode_t both = mode & mode >> 3 & S_IRWXO;
+        mode = (mode & S_IRWXU) | both << 3 | both;
+    }
+    (void)fchmod(file, mode);
+    (void)!fchown(file, old->st_uid, (gid_t)-1);
+}
+
+/* Links stay, and lead to the new file. stat goes first so that the system can refuse one. */
 vtfix_status vt_medium_create(struct vt_medium *medium)
 {
     struct stat found;
@@ -67,14 +107,16 @@ vtfix_status vt_medium_create(struct vt_medium *medium)
     const bool exists = stat(medium->path, &found) == 0;
     if (exists)
         VT_TRY(check_regular(&found));
-    if (exists && !realpath(medium->path, resolved))
+    if (exists ? !realpath(medium->path, resolved)
+               : errno != ENOENT || !find_missing(medium->path, resolved))
         return FAIL_SYSTEM("find it");
-    medium->target = strdup(exists ? resolved : medium->path);
+    medium->target = strdup(resolved);
     if (!medium->target)
         return VT_FAIL_MEMORY();
-    VT_TRY(open_temporary(medium, exists ? found.st_mode & ACCESSPERMS : DEFFILEMODE));
+    /* Private at first: whoever opens a file keeps it open, whatever its rights become. */
+    VT_TRY(open_temporary(medium, exists ? found.st_mode & S_IRWXU : DEFFILEMODE));
     if (exists)
-        (void)fchmod(medium->file, found.st_mode & ACCESSPERMS);
+        inherit_access(medium->file, &found);
     return VTFIX_OK;
 }
 

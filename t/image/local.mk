@@ -14,6 +14,12 @@ t_image_refusals_LDADD = $(graph_ldadd)
 t_image_images_cu_flags = $(image_folder)
 t_image_refusals_cu_flags = $(image_folder)
 
+program_tests += t/image/files
+no_memcheck_tests += t/image/files
+t_image_files_SOURCES = t/image/files.c t/support/support.c t/support/tap.c
+t_image_files_LDADD = lib/libvtfix-objects.la
+t_image_files_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=fchown
+
 cxx_cu += t/image/classes.cu
 program_tests += t/image/classes
 t_image_classes_SOURCES = t/image/classes.cu
