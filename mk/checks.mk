@@ -1,7 +1,8 @@
 ## Checks beyond `make check`. All that they make lies under _build/.
 
-.PHONY: abi-baseline abi-check bench bench-build check-without-cuda coverage memcheck \
-	memcheck-runs prove sanitize sanitize-address sanitize-thread sub-build-source test-programs
+.PHONY: abi-baseline abi-check bench bench-build check-arm64 check-without-cuda coverage \
+	memcheck memcheck-runs prove sanitize sanitize-address sanitize-thread sub-build-source \
+	test-programs
 
 clean-local:
 	rm -rf _build
@@ -64,6 +65,19 @@ without_cuda_tests = t/registry/registry t/run/verbs t/graph/slots t/mirror/rand
 check-without-cuda: sub-build-source
 	+@$(call sub_check,without-cuda,--without-cuda --disable-examples,-O1,$(no_gpu), \
 	    $(call only,$(without_cuda_tests),t/exports.sh))
+
+ARM64_HOST = aarch64-linux-gnu
+ARM64_RUN = qemu-aarch64 -L /usr/$(ARM64_HOST)
+ARM64_TESTS = $(addprefix t/image/,checksum files images members refusals slots) t/graph/slots \
+	t/run/verbs
+arm64_options = --build=$(build) --host=$(ARM64_HOST) CC=$(ARM64_HOST)-gcc CXX=$(ARM64_HOST)-g++ \
+	CPPFLAGS= LDFLAGS= --without-cuda --without-libdw --disable-examples ac_cv_path_CLANGXX=
+
+## The scan reads any machine's objects, so this build's vtfix-cc serves.
+check-arm64: sub-build-source $(VTFIX_CC)
+	+@$(call sub_check,arm64,$(arm64_options),-O1,$(no_gpu) VTFIX_TEST_LIGHT=1, \
+	    $(call only,$(ARM64_TESTS)) check_LIBRARIES= check_LTLIBRARIES= \
+	    LOG_COMPILER='$(ARM64_RUN)' VTFIX_CC=$(abspath $(VTFIX_CC)))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
 address_flags = -g1 -O0 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all

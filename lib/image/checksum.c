@@ -1,9 +1,27 @@
 /* Remainders are polynomials over GF(2), with x^0 in the highest bit. A zero byte multiplies one by
- * x^8. The instruction takes three cycles and can start in each, so three stripes run together. */
+ * x^8. The instruction takes up to three cycles and can start in each, so three stripes run
+ * together. */
 #include "lib/image/checksum.h"
 
 #include <pthread.h>
 #include <string.h>
+
+/* Only functions marked WITH_INSTRUCTION may use it, so the library runs where it is missing. */
+#if defined(__x86_64__)
+#define HAS_INSTRUCTION() __builtin_cpu_supports("sse4.2")
+#define WITH_INSTRUCTION __attribute__((target("sse4.2")))
+#define INSTRUCTION __builtin_ia32_crc32di
+#elif defined(__AARCH64EL__)
+#include <sys/auxv.h>
+#define HAS_INSTRUCTION() (getauxval(AT_HWCAP) & HWCAP_CRC32)
+#ifdef __clang__ /* Built-ins, since clang 14's arm_acle.h needs a flag. */
+#define WITH_INSTRUCTION __attribute__((target("crc")))
+#define INSTRUCTION __builtin_arm_crc32cd
+#else
+#define WITH_INSTRUCTION __attribute__((target("+crc")))
+#define INSTRUCTION __builtin_aarch64_crc32cx
+#endif
+#endif
 
 #define POLYNOMIAL UINT32_C(0x82F63B78)
 
@@ -57,16 +75,15 @@ static uint32_t add_bytes(uint32_t remainder, const void *bytes, size_t count)
     return remainder;
 }
 
-#ifdef __x86_64__
-__attribute__((target("sse4.2"))) static uint64_t add_word(uint64_t remainder, const char *bytes)
+#ifdef INSTRUCTION
+WITH_INSTRUCTION static uint64_t add_word(uint64_t remainder, const char *bytes)
 {
     uint64_t word = 0;
     memcpy(&word, bytes, sizeof word);
-    return __builtin_ia32_crc32di(remainder, word);
+    return INSTRUCTION(remainder, word);
 }
 
-__attribute__((target("sse4.2"))) static uint32_t add_words(uint64_t first, const char *bytes,
-                                                            size_t count)
+WITH_INSTRUCTION static uint32_t add_words(uint64_t first, const char *bytes, size_t count)
 {
     const size_t stripe = STRIPE;
     pthread_once(&tables_once, make_tables);
@@ -89,8 +106,8 @@ __attribute__((target("sse4.2"))) static uint32_t add_words(uint64_t first, cons
 
 uint32_t vt_crc_add(uint32_t remainder, const void *bytes, size_t count)
 {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("sse4.2"))
+#ifdef INSTRUCTION
+    if (HAS_INSTRUCTION())
         return add_words(remainder, bytes, count);
 #endif
     return add_bytes(remainder, bytes, count);

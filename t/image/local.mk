@@ -20,6 +20,11 @@ t_image_files_SOURCES = t/image/files.c t/support/support.c t/support/tap.c
 t_image_files_LDADD = lib/libvtfix-objects.la
 t_image_files_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=fchown
 
+program_tests += t/image/checksum
+no_memcheck_tests += t/image/checksum
+t_image_checksum_SOURCES = t/image/checksum.c t/support/support.c t/support/tap.c
+t_image_checksum_LDADD = lib/libvtfix-objects.la
+
 cxx_cu += t/image/classes.cu
 program_tests += t/image/classes
 t_image_classes_SOURCES = t/image/classes.cu
@@ -42,9 +47,9 @@ t_image_members_scanned_cu_flags = $(t_image_members_cu_flags)
 t_image_members_scanned_cu_nvcc = $(t_image_members_cu_nvcc)
 if HAVE_LIBDW
 program_tests += t/image/members-scanned
+endif
 t_image_members_scanned_SOURCES = t/image/members-scanned.cu
 t_image_members_scanned_LDADD = $(cxx_libs)
-endif
 
 script_tests += t/image/inspect.sh
 

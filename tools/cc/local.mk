@@ -31,6 +31,9 @@ tools_cc_vtfix_cc_SOURCES = \
 tools_cc_vtfix_cc_LDADD = tools/scan/libscan.a -ldw -lelf -lstdc++
 tools_cc_vtfix_cc_LDFLAGS =
 
-$(scanned_cu:.cu=.o): tools/cc/vtfix-cc$(EXEEXT)
-$(scanned_cu:.cu=.o): CU_LAUNCHER = tools/cc/vtfix-cc
+VTFIX_CC = tools/cc/vtfix-cc$(EXEEXT)
 endif
+
+## A cross build is given one that runs on the build machine.
+$(scanned_cu:.cu=.o): $(VTFIX_CC)
+$(scanned_cu:.cu=.o): CU_LAUNCHER = $(VTFIX_CC)
