@@ -118,6 +118,8 @@ public:
     }
 
 private:
+    friend class registry;
+
     // Other files have no entries of the scan's, and can only look these up.
     VTFIX_LAZY_ void announce_scanned()
     {
@@ -141,7 +143,7 @@ private:
         const char *const name =
             function_names_.emplace_back(list, start, list.size() - 1 - start).c_str();
         entries_.push_back({sizeof(vtfix_entry), name, VTFIX_ENTRY_FUNCTION, function.address,
-                            function.address, nullptr, 0});
+                            function.address, nullptr, 0, nullptr});
     }
 
     // Equal vtables are told apart by their RTTI alone, and optimizers merge them without it.
@@ -168,9 +170,19 @@ private:
         for (const std::size_t offset : listed.vptr_offsets) {
             const void *const table = detail::word_at(object.get(), offset);
             entries_.push_back({sizeof(vtfix_entry), type.name, VTFIX_ENTRY_TABLE,
-                                listed.is_copied ? table : nullptr, table, &type, offset});
+                                listed.is_copied ? table : nullptr, table, &type, offset,
+                                listed.probe_rtti ? listed.id.rtti : nullptr});
             entry_rtti_.push_back(listed.id.rtti);
         }
+    }
+
+    // RTTI does not tell a probe's vtable from the class's own. Without RTTI they may be merged.
+    VTFIX_LAZY_ bool is_twin(const void *table) const
+    {
+        for (std::size_t i = 0; i < entry_rtti_.size(); i++)
+            if (entries_[i].twin == table && !entries_[i].host && entry_rtti_[i])
+                return true;
+        return false;
     }
 
     VTFIX_LAZY_ static vtfix_status initialize(const vtfix_module *module,
@@ -196,6 +208,10 @@ private:
                                             char *reason, std::size_t reason_size) noexcept
     {
         const auto &self = *static_cast<const classes *>(module->context);
+        if (self.is_twin(table)) {
+            std::snprintf(reason, reason_size, "it is the cpu back end's copy; pass the original");
+            return SIZE_MAX;
+        }
         const detail::vtable_header found = detail::read_vtable(table);
         for (std::size_t i = 0; i < self.entry_rtti_.size(); i++)
             if (self.entries_[i].dispatch_offset == found.offset &&

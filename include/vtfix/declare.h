@@ -292,7 +292,7 @@ VTFIX_INLINE_ VTFIX_FN int vtfix_is_either_(const void *table, const void *host,
 #define VTFIX_ENTRY_(text, kind, host, device, type, offset) device
 #else
 #define VTFIX_ENTRY_(text, kind, host, device, type, offset) \
-    {sizeof(vtfix_entry), text, kind, host, device, type, offset}
+    {sizeof(vtfix_entry), text, kind, host, device, type, offset, NULL}
 #endif
 
 /* Without -rdc, nvcc takes an extern __device__ declaration for a definition. */

@@ -28,6 +28,7 @@ typedef struct vtfix_entry {
     /* The type that a table stands for, or NULL; and which of its dispatch pointers holds it. */
     const vtfix_type *type;
     size_t dispatch_offset;
+    const void *twin_rtti_; /* for the C++ layer: what the cpu back end writes before the twin */
 } vtfix_entry;
 
 /* What a module's `initialize` is given, and gives back. */

@@ -281,11 +281,14 @@ private:
                 nullptr);
     }
 
-    static void check_example(const vtfix_type &type, const void *object,
-                              const std::type_info *expected)
+    void check_example(const vtfix_type &type, const void *object,
+                       const std::type_info *expected) const
     {
-        const std::type_info *const found =
-            detail::read_vtable(detail::word_at(static_cast<const char *>(object), 0)).rtti;
+        const void *const table = detail::word_at(static_cast<const char *>(object), 0);
+        if (classes_->is_twin(table))
+            throw error(VTFIX_ERROR_OBJECT, std::string("the example of ") + type.name +
+                                                " is the cpu back end's copy; pass the original");
+        const std::type_info *const found = detail::read_vtable(table).rtti;
         if (found && expected && !detail::is_same_class(found, expected))
             throw error(VTFIX_ERROR_OBJECT, std::string("the example of ") + type.name + " is a " +
                                                 detail::demangle(*found) +

@@ -5,6 +5,7 @@
 #include "kernels/image.h"
 #include "kernels/relocate.h"
 #include "lib/device/ledger.h"
+#include "lib/device/rtti.h"
 
 /* As on a GPU, memory belongs to the process and not to the registry that allocated it. */
 static struct vt_ledger allocations;
@@ -94,8 +95,11 @@ static vtfix_status cpu_resolve(struct vt_device *device, const vtfix_module *mo
                                 const void **addresses)
 {
     (void)device;
-    for (size_t i = 0; i < module->entry_count; i++)
+    for (size_t i = 0; i < module->entry_count; i++) {
         addresses[i] = module->entries[i].twin;
+        if (module->entries[i].twin_rtti_)
+            VT_TRY(vt_set_twin_rtti(&module->entries[i]));
+    }
     return VTFIX_OK;
 }
 

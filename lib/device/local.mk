@@ -8,5 +8,7 @@ lib_sources += \
 	lib/device/pool.c \
 	lib/device/pool.h \
 	lib/device/profile.h \
+	lib/device/rtti.c \
+	lib/device/rtti.h \
 	lib/device/transfer.c \
 	lib/device/transfer.h

@@ -18,11 +18,23 @@ template <class Base, class T> static Base *base_in(T *copy, const T &original)
     return reinterpret_cast<Base *>(reinterpret_cast<char *>(copy) + offset);
 }
 
+template <class T> static bool has_class_of(const T &original, T *copy)
+{
+    animal *const base = base_in<animal>(copy, original);
+    if constexpr (std::is_convertible_v<T *, tagged *>)
+        if (dynamic_cast<tagged *>(base) != base_in<tagged>(copy, original))
+            return false;
+    return typeid(*base) == typeid(T) && dynamic_cast<T *>(base) == copy &&
+           dynamic_cast<void *>(base) == copy;
+}
+
 template <class T> static void check_calls(const registry &types, const T &object, const char *name)
 {
     const vtfix::buffer<T> copy(types);
     types.upload(copy.get(), &object);
     test_equal(value_on_device(types, base_in<animal>(copy.get(), object)), object.value(), name);
+    if (types.backend() == VTFIX_BACKEND_CPU)
+        tap_ok(has_class_of(object, copy.get()), "and typeid and dynamic_cast know its class");
     if constexpr (std::is_convertible_v<T *, tagged *>)
         test_equal(label_on_device(types, base_in<tagged>(copy.get(), object)), object.label(),
                    "and so does its other base");

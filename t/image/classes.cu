@@ -1,7 +1,9 @@
 // Images of C++ classes. With a path as its argument, it writes the library there. The committed
 // image of version 1 is of these classes, so their layouts must stay as they are.
+#include <cerrno>
 #include <optional>
 #include <stdexcept>
+#include <sys/mman.h>
 #include <variant>
 
 #include "t/cxx/check.hpp"
@@ -56,6 +58,25 @@ VTFIX_MEMBERS(book, title, remarks, shelf, computed(pages, self.page_count()));
 VTFIX_MEMBERS(library, items, oldest);
 VTFIX_CLASSES(holdings, coin, book);
 
+struct medal : coin {
+};
+
+// The first module has done the work for coin, so only medal can fail.
+VTFIX_CLASSES(prizes, medal, coin);
+
+static bool protection_is_fixed;
+static int last_protection;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
+extern "C" int __real_mprotect(void *start, std::size_t size, int protection);
+extern "C" int __wrap_mprotect(void *start, std::size_t size, int protection)
+{
+    last_protection = protection;
+    errno = EACCES;
+    return protection_is_fixed ? -1 : __real_mprotect(start, size, protection);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace
 {
 
@@ -100,6 +121,35 @@ void check_library(const vtfix::registry &types, const vtfix::loaded<library> &c
     const auto *tome = static_cast<const book *>(read.get()->oldest);
     TEST_THAT(tome->title == "short" && (*tome->remarks)[0].text == long_text &&
               (*tome->remarks)[1].text == "brief" && std::get<1>(tome->shelf) == long_text);
+
+    const item *const first = read.get()->items[0], *const second = read.get()->items[1];
+    const aged *const oldest = read.get()->oldest;
+    TEST_THAT(typeid(*first) == typeid(coin) && typeid(*oldest) == typeid(book));
+    TEST_THAT(std::string(typeid(*second).name()) == "4book");
+    TEST_THAT(dynamic_cast<const book *>(oldest) == tome && !dynamic_cast<const book *>(first));
+    TEST_THAT(dynamic_cast<const item *>(oldest) == second);
+    TEST_THAT(dynamic_cast<const void *>(oldest) == tome);
+
+    // Or host objects would come back from the device with its vptrs.
+    test_throws([&] { host.add_example(*tome); }, VTFIX_ERROR_OBJECT, "book|cpu back end's copy",
+                "a loaded object is no example");
+    const vtfix_module *const module = holdings().module();
+    char reason[100];
+    tap_equal(module->identify(module, module->entries[0].twin, reason, sizeof reason), SIZE_MAX,
+              "and its vtable is not learned as the host's");
+}
+
+void vtable_pages()
+{
+    holdings();
+    if (!last_protection)
+        return tap_skip("vtable pages", "they are writable in this build");
+    tap_ok(!(last_protection & PROT_WRITE), "vtables are read-only again");
+    protection_is_fixed = true;
+    prizes();
+    protection_is_fixed = false;
+    test_throws([] { vtfix::registry(prizes, VTFIX_BACKEND_CPU); }, VTFIX_ERROR_DECLARATION,
+                "class medal|mprotect|denied", "a vtable that cannot be written");
 }
 
 // It runs first, so no object of these classes has been built.
@@ -156,6 +206,7 @@ int main(int argc, char **argv)
         vtfix::save(types, build(types), argv[1]);
         return 0;
     }
+    vtable_pages();
     test_on_both(holdings,
                  {{"version_1", version_1}, {"round_trip", round_trip}, {"array", array}});
     return tap_done();

@@ -30,6 +30,7 @@ program_tests += t/image/classes
 t_image_classes_SOURCES = t/image/classes.cu
 t_image_classes_cu_flags = $(image_folder)
 t_image_classes_LDADD = $(cxx_libs)
+t_image_classes_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=mprotect
 
 cxx_cu += t/image/members%
 program_tests += t/image/members t/image/slots

@@ -45,6 +45,17 @@ static vtfix_status run_save(scene *at)
     return save(at, at->base);
 }
 
+static void *second_half(void *context, size_t bytes)
+{
+    const scene *at = context;
+    return bytes == at->image_bytes ? at->host + bytes : NULL;
+}
+
+static vtfix_status run_save_new(scene *at)
+{
+    return vtfix_mirror_save_new(at->base, NULL, 0, second_half, at);
+}
+
 static bool is_saved(scene *at)
 {
     return memcmp(at->host, at->host + at->image_bytes, at->image_bytes) == 0;
@@ -82,6 +93,7 @@ static bool is_loaded(scene *at)
 
 const call image_calls[] = {
     {"mirror_save", with_image, run_save, is_saved, 0, 0},
+    {"mirror_save_new", with_image, run_save_new, is_saved, 0, 0},
     {"mirror_load", with_image, run_load, is_loaded, 0, 0},
     {"mirror_save_file, image_inspect and mirror_load_file", with_image_and_paper, run_through_file,
      is_loaded, 0, 0},

@@ -37,7 +37,8 @@ synthetic *synthetic_new(size_t count, size_t size, size_t offset)
                                          synthetic_address(i, VTFIX_HOST),
                                          synthetic_address(i, VTFIX_DEVICE),
                                          &made->types[i],
-                                         VTFIX_FIRST_DISPATCH};
+                                         VTFIX_FIRST_DISPATCH,
+                                         NULL};
     }
     made->module = (vtfix_module){sizeof(vtfix_module), "synthetic", made->entries, count,
                                   synthetic_initialize, NULL,        NULL};

@@ -19,6 +19,7 @@ struct listed_class {
     std::size_t alignment = 0;
     bool has_vptr = false;
     bool is_copied = false;
+    const std::type_info *probe_rtti = nullptr; // the probe's vtables do not keep it
     void (*probe)(void *object, void *dummy) = nullptr;
     layout (*measure)(void *object) = nullptr;
     void (*describe)(catalog &, record &, char *object) = nullptr;
@@ -29,7 +30,6 @@ struct listed_class {
 
     // What the host found.
     record *described = nullptr;
-    const std::type_info *probe_rtti = nullptr;
     layout host_layout = {};
     std::vector<std::size_t> vptr_offsets;
 };
@@ -60,6 +60,9 @@ template <class T> static listed_class list_class()
         if constexpr (needs_probe<T>) {
             listed.is_copied = std::is_final_v<T>;
             listed.probe = probe_on_host<T>;
+            if constexpr (!std::is_final_v<T>)
+                if constexpr (can_derive<T>)
+                    listed.probe_rtti = rtti_of<probe<T>>();
         } else {
             listed.fill = catalog::describe_unprobed<T>;
         }
@@ -147,8 +150,6 @@ VTFIX_LAZY_ void probe_and_describe(catalog &types, listed_class &listed, char *
     if (listed.has_vptr && (listed.vptr_offsets.empty() || listed.vptr_offsets[0] != 0))
         fail_probe(listed, "the host's probe found no vptr; it needs the Itanium C++ ABI and a "
                            "dynamically linked program");
-
-    listed.probe_rtti = read_vtable(listed.has_vptr ? word_at(object, 0) : nullptr).rtti;
 
     record &described = *listed.described;
     for (const std::size_t at : listed.vptr_offsets)
