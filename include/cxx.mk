@@ -33,6 +33,7 @@ detail_HEADERS = \
 	include/vtfix/detail/describe.hpp \
 	include/vtfix/detail/device_layout.hpp \
 	include/vtfix/detail/device_probe.hpp \
+	include/vtfix/detail/digest.hpp \
 	include/vtfix/detail/empty_member.hpp \
 	include/vtfix/detail/fields.hpp \
 	include/vtfix/detail/host_probe.hpp \

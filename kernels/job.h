@@ -48,6 +48,24 @@ struct vt_entry {
 
 #define VT_NO_ENTRY UINT32_MAX
 
+/* One test of a tag. A slot's tests follow one another, the outermost first, so that no tag is read
+ * unless its alternative is there. This and vt_factor are records of an image too. */
+struct vt_condition {
+    uint64_t offset;
+    uint64_t mask;
+    uint64_t value;
+    uint8_t width;
+    uint8_t is_negated;
+    uint8_t has_next;
+    uint8_t zero[5];
+};
+
+struct vt_factor {
+    uint32_t value;
+    uint16_t kind; /* vtfix_length_kind */
+    uint16_t width;
+};
+
 /* A slot of a compiled type: never an embedded one. */
 struct vt_slot {
     uint64_t offset;
@@ -61,9 +79,14 @@ struct vt_slot {
     uint8_t flags;       /* VTFIX_POINTER_... */
     uint8_t length_kind; /* vtfix_length_kind */
     uint8_t length_width;
+    uint32_t condition; /* the number of its first, from 1; 0 if the slot is always there */
+    struct vt_factor factors[2];
+    uint64_t furthest; /* where this slot, or any before it, ends */
+    uint16_t bias;
 
     /* For the host alone. */
     bool is_opaque; /* plain: it may hold a handle or a device address */
+    bool is_union;
     const vtfix_type *target;
     int64_t (*compute)(const void *object);
     void (*describe)(const void *object, vtfix_description *description);
@@ -71,14 +94,16 @@ struct vt_slot {
 };
 
 enum {
-    VT_TYPE_POINTERS = 1,  /* data pointers or callbacks that only a mirror serves */
+    VT_TYPE_POINTERS = 1,  /* data pointers or callbacks */
     VT_TYPE_CALLBACKS = 2, /* callbacks or computed lengths */
     VT_TYPE_HOST_FIELDS = 4,
     VT_TYPE_NO_DOWNLOAD = 8,
     VT_TYPE_GUARDED = 16,
     VT_TYPE_OWNS = 32, /* by VTFIX_POINTER_UNIQUE slots */
     VT_TYPE_OPAQUE_FIELDS = 64,
-    VT_TYPE_UNDESCRIBED = 128 /* it, or an object that it embeds, may hold an unknown address */
+    VT_TYPE_UNDESCRIBED = 128, /* it, or an object that it embeds, may hold an unknown address */
+    VT_TYPE_CONDITIONS = 256,
+    VT_TYPE_NEEDS_MIRROR = 512 /* whatever an object holds */
 };
 
 enum {
@@ -95,7 +120,8 @@ struct vt_simple_form {
 };
 
 /* A compiled type: the slots of embedded objects are its own. They follow it in memory, in order of
- * offset, so a kernel can read a plain copy of it. */
+ * offset, and then their conditions, so a kernel can read a plain copy of it. Only plain slots and
+ * those with conditions may overlap others. */
 struct vt_type {
     uint64_t size;
     uint64_t alignment;
@@ -105,6 +131,7 @@ struct vt_type {
     uint64_t first_dispatch;
 
     /* For the host alone. */
+    size_t condition_count;
     uintptr_t key;
     const vtfix_type *declared;
     char *name;
@@ -174,6 +201,9 @@ struct vt_job {
     const struct vt_type *type; /* NULL where each object's table says what it is */
     const char *source;
     char *destination; /* the source, for work in place */
+    /* Where an array's users know its source and its destination to lie, however it is staged. */
+    uint64_t source_home;
+    uint64_t destination_home;
     uint64_t count;
     uint64_t stride;
     uint64_t extent;      /* an array's bytes */

@@ -8,6 +8,9 @@ struct vt_object {
     const struct vt_type *type;
     const char *source;
     char *destination;
+    /* Where its users know those two to lie, which a short string's pointer shows. */
+    uint64_t source_home;
+    uint64_t destination_home;
 };
 
 /* NULL for `source` writes zeros. The analyzer takes a source inside the destination for NULL.
@@ -63,6 +66,8 @@ VT_SHARED bool vt_identify(const struct vt_job *job, uint64_t key, struct vt_obj
         const int64_t shift = (int64_t)(job->key_offset - entry->dispatch_offset);
         object->source += shift;
         object->destination += shift;
+        object->source_home += (uint64_t)shift;
+        object->destination_home += (uint64_t)shift;
     } else if (entry->dispatch_offset != job->key_offset) {
         return vt_blame(fault, VT_WRONG_PLACE, key);
     } else if (object->type->size > job->stride) {
@@ -73,13 +78,15 @@ VT_SHARED bool vt_identify(const struct vt_job *job, uint64_t key, struct vt_obj
 
 VT_SHARED struct vt_object vt_object_at(const struct vt_job *job, uint64_t index)
 {
-    struct vt_object object = {job->type, job->source, job->destination};
+    const uint64_t skipped = (job->first_index + index) * job->stride;
+    struct vt_object object = {job->type, job->source + index * job->stride,
+                               job->destination + index * job->stride, job->source_home + skipped,
+                               job->destination_home + skipped};
     if (job->flags & VT_JOB_LIST) {
-        object.source = (const char *)vt_load(job->source + index * VT_WORD);
-        object.destination = (char *)vt_load(job->destination + index * VT_WORD);
-    } else {
-        object.source += index * job->stride;
-        object.destination += index * job->stride;
+        object.source_home = vt_load(job->source + index * VT_WORD);
+        object.destination_home = vt_load(job->destination + index * VT_WORD);
+        object.source = (const char *)object.source_home;
+        object.destination = (char *)object.destination_home;
     }
     return object;
 }
@@ -102,30 +109,51 @@ VT_SHARED bool vt_same_entry(const struct vt_job *job, uint64_t first, uint64_t 
     return first_cell && second_cell && first_cell->entry == second_cell->entry;
 }
 
+/* A live destination keeps its dispatch pointer, unless that goes with an alternative. */
+VT_SHARED bool vt_keeps_table(const struct vt_job *job, const struct vt_slot *slot)
+{
+    return slot->kind == VTFIX_SLOT_DISPATCH && (job->flags & VT_JOB_LIVE) && !slot->condition;
+}
+
+/* Outside an arena, the one data pointer that can cross is a short string's. */
+VT_SHARED enum vt_reason vt_translate_pointer(const struct vt_job *job,
+                                              const struct vt_object *object,
+                                              const struct vt_slot *slot, uint64_t value,
+                                              uint64_t *result)
+{
+    if (job->regions) {
+        const enum vt_reason reason = vt_translate_data(job, slot, object->source, value, result);
+        return reason == VT_LEAVES_ARENA && (slot->flags & VTFIX_POINTER_SHORT_) ? VT_LONG_STRING
+                                                                                 : reason;
+    }
+    *result = object->destination_home + slot->offset + VT_SHORT_BYTES;
+    if (!(slot->flags & VTFIX_POINTER_SHORT_))
+        return VT_NEEDS_MIRROR;
+    const bool frees_nothing =
+        !(job->flags & VT_JOB_LIVE) || vt_load(object->destination + slot->offset) == *result;
+    return frees_nothing && (value == *result || vt_is_short(slot, object->source_home, value))
+               ? VT_SOUND
+               : VT_LONG_STRING;
+}
+
 VT_SHARED bool vt_check_word(const struct vt_job *job, const struct vt_object *object,
                              const struct vt_slot *slot, struct vt_fault *fault, bool *changes)
 {
     const uint64_t value = vt_load(object->source + fault->offset);
     uint64_t result = 0;
     if (slot->kind == VTFIX_SLOT_POINTER) {
-        const enum vt_reason reason = vt_translate_data(job, slot, object->source, value, &result);
+        const enum vt_reason reason = vt_translate_pointer(job, object, slot, value, &result);
         return !reason || vt_blame(fault, reason, result);
     }
     const enum vt_reason reason = vt_translate_code(job, slot, value, &result);
-    if (reason && !(reason == VT_NO_HOST_ADDRESS && (job->flags & VT_JOB_LIVE)))
+    if (reason && !(reason == VT_NO_HOST_ADDRESS && vt_keeps_table(job, slot)))
         return vt_blame(fault, reason, value);
     *changes |= result != value;
-    if (slot->kind != VTFIX_SLOT_DISPATCH || !(job->flags & VT_JOB_LIVE))
+    if (!vt_keeps_table(job, slot))
         return true;
     const uint64_t live = vt_load(object->destination + fault->offset);
     return (result && vt_same_entry(job, result, live)) ||
            vt_blame(fault, VT_OTHER_LIVE_TYPE, live);
-}
-
-VT_SHARED bool vt_holds_addresses(const struct vt_job *job, const struct vt_slot *slot)
-{
-    return slot->kind == VTFIX_SLOT_DISPATCH || slot->kind == VTFIX_SLOT_FUNCTION ||
-           (slot->kind == VTFIX_SLOT_POINTER && job->regions);
 }
 
 /* Every slot is checked before any is written, so that a faulty object is left whole. */
@@ -133,16 +161,29 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
                                struct vt_fault *fault, bool *changes)
 {
     const struct vt_type *type = object->type;
-    if ((type->flags & VT_TYPE_POINTERS) && !job->regions && !(job->flags & VT_JOB_CENSUS))
+    const bool counts = job->flags & VT_JOB_CENSUS;
+    uint64_t taken = 0;
+    if ((type->flags & VT_TYPE_NEEDS_MIRROR) && !job->regions && !counts)
         return vt_blame(fault, VT_NEEDS_MIRROR, 0);
     if ((type->flags & VT_TYPE_NO_DOWNLOAD) && (job->flags & VT_JOB_DOWNLOAD))
         return vt_blame(fault, VT_UNSAFE_DOWNLOAD, 0);
-    const struct vt_slot *slot = vt_slots(type);
-    for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++) {
-        if (!vt_holds_addresses(job, slot))
+    const struct vt_slot *owner = job->flags & VT_JOB_LIVE
+                                      ? vt_changed_owner(type, object->source, object->destination)
+                                      : NULL;
+    if (owner) {
+        fault->offset = owner->offset;
+        return vt_blame(fault, VT_OTHER_ALTERNATIVE, 0);
+    }
+    for (const struct vt_slot *slot = vt_slots(type), *end = vt_slots_end(type); slot != end;
+         slot++) {
+        if (!vt_has_slot(type, slot, object->source))
             continue;
-        const uint64_t slot_end = slot->offset + slot->size;
-        for (fault->offset = slot->offset; fault->offset < slot_end; fault->offset += VT_WORD)
+        fault->offset = slot->offset;
+        if (vt_overlaps_earlier(slot, &taken))
+            return vt_blame(fault, VT_OVERLAPPING_SLOTS, slot->offset);
+        if (!vt_holds_address(slot) || (counts && slot->kind == VTFIX_SLOT_POINTER))
+            continue;
+        for (; fault->offset < slot->offset + slot->size; fault->offset += VT_WORD)
             if (!vt_check_word(job, object, slot, fault, changes))
                 return false;
     }
@@ -152,9 +193,8 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
 /* The slots that a copy passes over. */
 VT_SHARED bool vt_is_kept(const struct vt_job *job, const struct vt_slot *slot)
 {
-    return slot->kind == VTFIX_SLOT_HOST_FIELD ||
-           (slot->kind == VTFIX_SLOT_DISPATCH && (job->flags & VT_JOB_LIVE)) ||
-           ((job->flags & VT_JOB_MERGE) && vt_holds_addresses(job, slot));
+    return slot->kind == VTFIX_SLOT_HOST_FIELD || vt_keeps_table(job, slot) ||
+           ((job->flags & VT_JOB_MERGE) && vt_holds_address(slot));
 }
 
 VT_SHARED void vt_copy_object(const struct vt_job *job, const struct vt_object *object,
@@ -163,7 +203,7 @@ VT_SHARED void vt_copy_object(const struct vt_job *job, const struct vt_object *
     uint64_t done = 0;
     const struct vt_slot *slot = vt_slots(object->type);
     for (const struct vt_slot *end = slot + object->type->slot_count; slot != end; slot++) {
-        if (!vt_is_kept(job, slot))
+        if (!vt_is_kept(job, slot) || !vt_has_slot(object->type, slot, object->source))
             continue;
         vt_copy_bytes(object->destination + done, object->source + done, slot->offset - done);
         done = slot->offset + slot->size;
@@ -179,7 +219,7 @@ VT_SHARED void vt_write_word(const struct vt_job *job, const struct vt_object *o
     if (slot->kind != VTFIX_SLOT_POINTER)
         vt_translate_code(job, slot, value, &result);
     else
-        vt_translate_data(job, slot, object->source, value, &result);
+        vt_translate_pointer(job, object, slot, value, &result);
     vt_store_slot(slot, object->destination, object->source, offset, result);
 }
 
@@ -194,9 +234,11 @@ VT_SHARED void vt_write_slots(const struct vt_job *job, const struct vt_object *
 {
     const struct vt_slot *slot = vt_slots(object->type);
     for (const struct vt_slot *end = slot + object->type->slot_count; slot != end; slot++) {
+        if (!vt_has_slot(object->type, slot, object->source))
+            continue;
         if (slot->kind == VTFIX_SLOT_HOST_FIELD && (job->flags & VT_JOB_UPLOAD))
             vt_hide_host_field(slot, object->destination);
-        else if (vt_holds_addresses(job, slot) && !vt_is_kept(job, slot))
+        else if (vt_holds_address(slot) && !vt_is_kept(job, slot))
             for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)
                 vt_write_word(job, object, slot, at);
     }
@@ -273,7 +315,10 @@ VT_SHARED bool vt_merge_object(const struct vt_job *job, const struct vt_object 
     const struct vt_slot *const first = vt_slots(object->type);
     const struct vt_slot *const end = first + object->type->slot_count;
     for (const struct vt_slot *slot = first; slot != end; slot++) {
-        if (!vt_holds_addresses(job, slot))
+        const bool is_there = vt_has_slot(object->type, slot, object->source);
+        if (is_there != vt_has_slot(object->type, slot, object->destination))
+            return false;
+        if (!is_there || !vt_holds_address(slot))
             continue;
         for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)
             if (!vt_is_as_sent(job, object, slot, at))
@@ -281,7 +326,8 @@ VT_SHARED bool vt_merge_object(const struct vt_job *job, const struct vt_object 
     }
     vt_copy_object(job, object, object->type->size);
     for (const struct vt_slot *slot = first; slot != end; slot++)
-        if (slot->length_kind == VTFIX_LENGTH_END)
+        if (slot->length_kind == VTFIX_LENGTH_END &&
+            vt_has_slot(object->type, slot, object->source))
             vt_store_slot(slot, object->destination, object->source, slot->offset,
                           vt_load(object->destination + slot->offset));
     return true;
@@ -296,7 +342,9 @@ VT_SHARED bool vt_check_targets(const struct vt_job *job, const struct vt_tile *
     for (uint32_t i = 0; i < tile->type->slot_count; i++) {
         const struct vt_type *target = job->tiling->targets[tile->first_target + i];
         const struct vt_slot *slot = &vt_slots(tile->type)[i];
-        for (uint64_t at = slot->offset; target && at < slot->offset + slot->size; at += VT_WORD) {
+        if (!target || !vt_has_slot(tile->type, slot, object))
+            continue;
+        for (uint64_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD) {
             const uint64_t value = vt_load(object + at);
             uint64_t bytes = 0;
             uint64_t device = 0;
@@ -324,8 +372,8 @@ VT_SHARED void vt_run_tiles(struct vt_job job, uint32_t block, uint32_t thread, 
         const struct vt_tile *tile = &job.tiling->tiles[index];
         for (uint32_t i = thread; i < tile->count; i += threads) {
             const uint64_t skipped = i * tile->type->size;
-            struct vt_object object = {tile->type, tile->objects + skipped,
-                                       tile->objects + skipped};
+            struct vt_object object = {tile->type, tile->objects + skipped, tile->objects + skipped,
+                                       0, 0};
             struct vt_fault fault;
             if (job.flags & VT_JOB_MERGE) {
                 object.destination = job.destination + tile->offset + skipped;

@@ -24,7 +24,11 @@ enum vt_reason {
     VT_HUGE_LENGTH,
     VT_LEAVES_ARENA,
     VT_WRONG_TARGET,
-    VT_ARENA_OUTGROWN
+    VT_ARENA_OUTGROWN,
+    VT_UNTYPED_POINTER,
+    VT_OVERLAPPING_SLOTS,
+    VT_LONG_STRING,
+    VT_OTHER_ALTERNATIVE
 };
 
 struct vt_fault {
@@ -57,12 +61,12 @@ struct vt_tally {
 };
 
 /* NOLINTBEGIN(readability-non-const-parameter): the atomic built-ins write through `word` */
-VT_SHARED void vt_increment(uint64_t *word)
+VT_SHARED uint64_t vt_increment(uint64_t *word)
 {
 #ifdef __CUDACC__
-    atomicAdd((unsigned long long *)word, 1);
+    return atomicAdd((unsigned long long *)word, 1);
 #else
-    __atomic_fetch_add(word, 1, __ATOMIC_RELAXED);
+    return __atomic_fetch_add(word, 1, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -4,20 +4,8 @@
 
 #include <string.h>
 
+#include "kernels/slots.h"
 #include "kernels/tally.h"
-
-/* Slots are read and written whatever type the user gave them. */
-typedef uint64_t __attribute__((may_alias)) vt_word;
-
-VT_SHARED uint64_t vt_load(const void *place)
-{
-    return *(const vt_word *)place;
-}
-
-VT_SHARED void vt_store(void *place, uint64_t value)
-{
-    *(vt_word *)place = value;
-}
 
 /* For words of the map, which another thread may be adding to. */
 VT_SHARED uint64_t vt_acquire(const uint64_t *word)
@@ -55,36 +43,6 @@ VT_SHARED const struct vt_cell *vt_find(struct vt_map map, uint64_t key)
     return NULL;
 }
 
-VT_SHARED const struct vt_slot *vt_slots(const struct vt_type *type)
-{
-    return (const struct vt_slot *)(type + 1);
-}
-
-/* A dispatch, function or data pointer. */
-VT_SHARED bool vt_holds_address(const struct vt_slot *slot)
-{
-    return slot->kind <= VTFIX_SLOT_POINTER;
-}
-
-/* The first slot that has any of these bytes, or NULL. */
-VT_SHARED const struct vt_slot *vt_slot_in(const struct vt_type *compiled, size_t offset,
-                                           size_t bytes)
-{
-    const struct vt_slot *slots = vt_slots(compiled);
-    size_t low = 0;
-    for (size_t high = compiled->slot_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (slots[middle].offset + slots[middle].size <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < compiled->slot_count && slots[low].offset < offset + bytes; low++)
-        if (slots[low].size)
-            return &slots[low];
-    return NULL;
-}
-
 /* The entry of the table at `key`, if that stands for a type. */
 VT_SHARED enum vt_reason vt_classify(const struct vt_job *job, uint64_t key,
                                      const struct vt_entry **entry)
@@ -119,20 +77,6 @@ VT_SHARED enum vt_reason vt_translate_code(const struct vt_job *job, const struc
     return *result ? VT_SOUND : VT_NO_HOST_ADDRESS;
 }
 
-/* A length may be unaligned, in a packed struct. Both sides are little-endian. */
-VT_SHARED uint64_t vt_load_integer(const char *place, unsigned width)
-{
-    typedef uint32_t __attribute__((may_alias)) half_word;
-    if (width == VT_WORD && (uintptr_t)place % VT_WORD == 0)
-        return vt_load(place);
-    if (width == sizeof(half_word) && (uintptr_t)place % sizeof(half_word) == 0)
-        return *(const half_word *)place;
-    uint64_t value = 0;
-    for (unsigned i = 0; i < width; i++)
-        value |= (uint64_t)(unsigned char)place[i] << 8 * i;
-    return value;
-}
-
 #define VT_MAX_BYTES (UINT64_C(1) << 40)
 
 VT_SHARED enum vt_reason vt_count_bytes(uint64_t count, uint64_t element_size, uint64_t *bytes)
@@ -144,12 +88,23 @@ VT_SHARED enum vt_reason vt_count_bytes(uint64_t count, uint64_t element_size, u
     return *bytes < VT_MAX_BYTES ? VT_SOUND : VT_HUGE_LENGTH;
 }
 
+/* A constant or an integer. False if it is negative. */
+VT_SHARED bool vt_read_count(const char *object, unsigned kind, unsigned width, uint64_t value,
+                             uint64_t *count)
+{
+    *count = width ? vt_load_integer(object + value, width) : value;
+    if (kind != VTFIX_LENGTH_SIGNED)
+        return true;
+    const unsigned spare_bits = 64 - 8 * width;
+    *count = (uint64_t)((int64_t)(*count << spare_bits) >> spare_bits);
+    return (int64_t)*count >= 0;
+}
+
 /* The bytes that `pointer` leads to, as far as the object alone can say. After a fault *bytes is
  * the length as it was found. */
 VT_SHARED enum vt_reason vt_target_bytes(const struct vt_slot *slot, const char *object,
                                          uint64_t pointer, uint64_t *bytes)
 {
-    uint64_t count = 1;
     if (slot->length_kind == VTFIX_LENGTH_END) {
         *bytes = vt_load(object + slot->length) - pointer;
         if ((int64_t)*bytes < 0)
@@ -158,15 +113,21 @@ VT_SHARED enum vt_reason vt_target_bytes(const struct vt_slot *slot, const char 
             return VT_HUGE_LENGTH;
         return *bytes % slot->element_size ? VT_RAGGED_LENGTH : VT_SOUND;
     }
-    if (slot->length_kind == VTFIX_LENGTH_CONSTANT) {
-        count = slot->length;
-    } else if (slot->length_width) {
-        const unsigned spare_bits = 64 - 8 * slot->length_width;
-        count = vt_load_integer(object + slot->length, slot->length_width);
-        *bytes = (uint64_t)((int64_t)(count << spare_bits) >> spare_bits);
-        if (slot->length_kind == VTFIX_LENGTH_SIGNED && (int64_t)*bytes < 0)
+    *bytes = 1;
+    if ((slot->length_kind == VTFIX_LENGTH_CONSTANT || slot->length_width) &&
+        !vt_read_count(object, slot->length_kind, slot->length_width, slot->length, bytes))
+        return VT_NEGATIVE_LENGTH;
+    if (slot->length_kind == VTFIX_LENGTH_UNTYPED_)
+        return VT_UNTYPED_POINTER;
+    for (int i = 0; i < 2 && slot->factors[i].kind; i++) {
+        const struct vt_factor factor = slot->factors[i];
+        const uint64_t count = *bytes;
+        if (!vt_read_count(object, factor.kind, factor.width, factor.value, bytes))
             return VT_NEGATIVE_LENGTH;
+        if (vt_count_bytes(count, *bytes, bytes))
+            *bytes = INT64_MAX;
     }
+    const uint64_t count = *bytes < VT_MAX_BYTES ? *bytes + slot->bias : *bytes;
     const enum vt_reason reason = vt_count_bytes(count, slot->element_size, bytes);
     if (reason)
         *bytes = count;
@@ -236,11 +197,8 @@ VT_SHARED bool vt_has_slots_of(const struct vt_type *holder, uint64_t offset,
 {
     const struct vt_slot *want = vt_slots(type);
     for (const struct vt_slot *end = want + type->slot_count; want != end; want++) {
-        if (want->kind == VTFIX_SLOT_PLAIN)
-            continue;
-        const struct vt_slot *slot = vt_slot_in(holder, (offset + want->offset) % holder->size, 1);
-        if (!slot || slot->kind != want->kind ||
-            (want->expected && slot->expected && slot->expected != want->expected))
+        if (want->kind != VTFIX_SLOT_PLAIN &&
+            !vt_may_have(holder, (offset + want->offset) % holder->size, want))
             return false;
     }
     return true;

@@ -25,8 +25,11 @@ lib_cuda_sources = \
 
 kernel_headers = \
 	kernels/image.h \
+	kernels/image_tables.h \
+	kernels/image_targets.h \
 	kernels/job.h \
 	kernels/relocate.h \
+	kernels/slots.h \
 	kernels/tally.h \
 	kernels/translate.h
 

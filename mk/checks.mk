@@ -68,8 +68,8 @@ check-without-cuda: sub-build-source
 
 ARM64_HOST = aarch64-linux-gnu
 ARM64_RUN = qemu-aarch64 -L /usr/$(ARM64_HOST)
-ARM64_TESTS = $(addprefix t/image/,checksum files images members refusals slots) t/graph/slots \
-	t/run/verbs
+ARM64_TESTS = $(addprefix t/image/,checksum files images members members-scanned refusals slots) \
+	t/graph/conditions t/graph/slots t/run/verbs
 arm64_options = --build=$(build) --host=$(ARM64_HOST) CC=$(ARM64_HOST)-gcc CXX=$(ARM64_HOST)-g++ \
 	CPPFLAGS= LDFLAGS= --without-cuda --without-libdw --disable-examples ac_cv_path_CLANGXX=
 

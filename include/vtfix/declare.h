@@ -88,30 +88,34 @@
 /* Defines `name` as the type of `Struct`. The rest are its slots, at least one. */
 #define VTFIX_TYPE(name, Struct, ...) \
     VTFIX_MARK_(type, VTFIX_QUOTE_(name|Struct), (Struct *)0) \
-    VTFIX_TYPE_(name, #Struct, sizeof(Struct), __alignof__(Struct), __VA_ARGS__)
+    VTFIX_DEFINE_LAYOUT_(name, Struct) \
+    VTFIX_TYPE_(name, #Struct, sizeof(Struct), __alignof__(Struct), VTFIX_LAYOUT_(name), __VA_ARGS__)
 
 /* A type that has no slot. */
 #define VTFIX_PLAIN_TYPE(name, Struct) \
     VTFIX_MARK_(type, VTFIX_QUOTE_(name|Struct), (Struct *)0) \
+    VTFIX_DEFINE_LAYOUT_(name, Struct) \
     VTFIX_DECLARE_TYPE(name); \
-    VTFIX_HOST_(const vtfix_type name = \
-        {sizeof(vtfix_type), #Struct, sizeof(Struct), __alignof__(Struct), NULL, 0, 0})
+    VTFIX_HOST_(const vtfix_type name = {sizeof(vtfix_type), #Struct, sizeof(Struct), \
+        __alignof__(Struct), NULL, 0, 0, VTFIX_LAYOUT_(name)})
 
 /* Whatever type the table in `field` stands for. */
 #define VTFIX_ABSTRACT_TYPE(name, Struct, field) \
-    VTFIX_TYPE_(name, #Struct, 0, __alignof__(Struct), VTFIX_DISPATCH(Struct, field))
+    VTFIX_TYPE_(name, #Struct, 0, __alignof__(Struct), NULL, VTFIX_DISPATCH(Struct, field))
 
 /* ---- Slots. A field may be nested (base.ops), or a fixed array of what the slot names. ---- */
 
-#define VTFIX_DISPATCH(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_DISPATCH, NULL)
-#define VTFIX_FUNCTION(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_FUNCTION, NULL)
-#define VTFIX_EMBEDDED(Struct, field, type) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_EMBEDDED, &type)
+#define VTFIX_DISPATCH(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_DISPATCH, 0, NULL)
+#define VTFIX_FUNCTION(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_FUNCTION, 0, NULL)
+#define VTFIX_EMBEDDED(Struct, field, type) \
+    VTFIX_FIELD_(Struct, field, VTFIX_SLOT_EMBEDDED, 0, &type)
 
 /* Zero in a device copy, and untouched by download. */
-#define VTFIX_HOST_FIELD(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_HOST_FIELD, NULL)
+#define VTFIX_HOST_FIELD(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_HOST_FIELD, 0, NULL)
 
 /* Data that only looks like a host address, or a pointer that is already the device's. */
-#define VTFIX_PLAIN(Struct, field) VTFIX_FIELD_(Struct, field, VTFIX_SLOT_PLAIN, NULL)
+#define VTFIX_PLAIN(Struct, field) \
+    VTFIX_FIELD_(Struct, field, VTFIX_SLOT_PLAIN, VTFIX_PLAIN_FLAGS_(((Struct *)0)->field), NULL)
 
 /* A pointer to one object of `type`, which may be abstract. */
 #define VTFIX_POINTER(Struct, field, type) \
@@ -134,7 +138,7 @@
     VTFIX_POINTER_(Struct, field, 0, NULL, sizeof(*((Struct *)0)->field), 0, __VA_ARGS__)
 
 #define VTFIX_STRING(Struct, field) \
-    VTFIX_POINTER_(Struct, field, 0, NULL, 1, 0, {VTFIX_LENGTH_STRING, 0, 0, NULL})
+    VTFIX_POINTER_(Struct, field, 0, NULL, 1, 0, {VTFIX_LENGTH_STRING, 0, 0, NULL, VTFIX_ONCE_})
 
 /* Not followed: a view, a cursor or an end, in or just past something that is copied anyway. */
 #define VTFIX_BORROWED(Struct, field) \
@@ -145,9 +149,17 @@
     VTFIX_POINTER_(Struct, field, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE, NULL, 0, 0, \
                    VTFIX_ONE_)
 
+/* The slot that is the last argument, only while the integer or enum `tag` has `value`. That slot
+ * may be another VTFIX_WHEN. */
+#define VTFIX_WHEN(Struct, tag, value, ...) \
+    {sizeof(vtfix_slot), #tag, VTFIX_SLOT_CONDITION, 0, VTFIX_OFFSET_(Struct, tag), \
+     VTFIX_TAG_SIZE_(((Struct *)0)->tag), NULL, 0, 0, VTFIX_ONE_, NULL, {(uint64_t)(value), 0, 0}}, \
+    __VA_ARGS__
+
 /* `describe` is asked about each object, and answers with VTFIX_YIELD and vtfix_describe_size. */
 #define VTFIX_CALLBACK(describe) \
-    {sizeof(vtfix_slot), #describe, VTFIX_SLOT_CALLBACK, 0, 0, 0, NULL, 0, 0, VTFIX_ONE_, describe}
+    {sizeof(vtfix_slot), #describe, VTFIX_SLOT_CALLBACK, 0, 0, 0, NULL, 0, 0, VTFIX_ONE_, describe, \
+     {0, 0, 0}}
 
 /* In a callback: the object has this slot; or has it `count` times, as a flexible array does. */
 #if defined(__cplusplus) && !defined(__clang__)
@@ -163,14 +175,14 @@
 
 /* A number; a sibling integer; a sibling end pointer, which needs no slot of its own; or what
  * `int64_t function(const void *object)` returns. */
-#define VTFIX_CONSTANT(count) {VTFIX_LENGTH_CONSTANT, 0, (size_t)(count), NULL}
+#define VTFIX_CONSTANT(count) {VTFIX_LENGTH_CONSTANT, 0, (size_t)(count), NULL, VTFIX_ONCE_}
 #define VTFIX_COUNT(Struct, field) \
     {(__typeof__(((Struct *)0)->field))-1 < (__typeof__(((Struct *)0)->field))1 \
          ? VTFIX_LENGTH_SIGNED : VTFIX_LENGTH_UNSIGNED, \
-     sizeof(((Struct *)0)->field), VTFIX_OFFSET_(Struct, field), NULL}
+     sizeof(((Struct *)0)->field), VTFIX_OFFSET_(Struct, field), NULL, VTFIX_ONCE_}
 #define VTFIX_UNTIL(Struct, end) \
-    {VTFIX_LENGTH_END, 0, VTFIX_OFFSET_(Struct, end), VTFIX_END_NAME_(Struct, end)}
-#define VTFIX_COMPUTED(function) {VTFIX_LENGTH_COMPUTED, 0, 0, function}
+    {VTFIX_LENGTH_END, 0, VTFIX_OFFSET_(Struct, end), VTFIX_END_NAME_(Struct, end), VTFIX_ONCE_}
+#define VTFIX_COMPUTED(function) {VTFIX_LENGTH_COMPUTED, 0, 0, function, VTFIX_ONCE_}
 
 /* ---- Modules ---- */
 
@@ -211,7 +223,31 @@
 /* ---- What the macros above are made of ---- */
 
 #define VTFIX_LENGTH_OF_(array) (sizeof(array) / sizeof((array)[0]))
-#define VTFIX_ONE_ {VTFIX_LENGTH_ONE, 0, 0, NULL}
+#define VTFIX_ONE_ {VTFIX_LENGTH_ONE, 0, 0, NULL, VTFIX_ONCE_}
+#define VTFIX_ONCE_ {{VTFIX_LENGTH_ONE, 0, 0}, {VTFIX_LENGTH_ONE, 0, 0}}, 0
+
+/* The compilers' class 8 is floating point, and 13 a union. */
+#define VTFIX_PLAIN_FLAGS_(field) \
+    ((__builtin_classify_type(field) == 8) * VTFIX_PLAIN_VALUES_ | \
+     (__builtin_classify_type(field) == 13) * VTFIX_PLAIN_UNION_)
+
+/* Any tag but an integer, a char, an enum or a bool, the classes 1 to 4, has no size. */
+#define VTFIX_TAG_SIZE_(tag) (sizeof(tag) * (__builtin_classify_type(tag) <= 4))
+
+/* The scan's header defines VTFIX_LAYOUT_OF_##name as a comma, and the other macros that these use. */
+#define VTFIX_HAS_LAYOUT_(name, yes, no) VTFIX_HAS_LAYOUT_OF_(name, yes, no)
+#define VTFIX_HAS_LAYOUT_OF_(name, yes, no) VTFIX_SECOND_(VTFIX_LAYOUT_OF_##name yes, no, ~)
+#define VTFIX_LAYOUT_(name) VTFIX_HAS_LAYOUT_(name, VTFIX_ADDRESS_OF_LAYOUT_, VTFIX_NULL_)(name)
+#define VTFIX_DEFINE_LAYOUT_(name, Struct) \
+    VTFIX_HAS_LAYOUT_(name, VTFIX_SCANNED_LAYOUT_, VTFIX_NO_LAYOUT_)(name, Struct)
+#define VTFIX_ADDRESS_OF_LAYOUT_(name) &name##_vtfix_layout
+#define VTFIX_NULL_(name) NULL
+#define VTFIX_NO_LAYOUT_(name, Struct)
+#define VTFIX_SCANNED_LAYOUT_(name, Struct) \
+    extern char name##_has_changed_run_vtfix_scan_again[sizeof(Struct) == VTFIX_SIZE_OF_##name ? 1 : -1]; \
+    static const vtfix_values_ name##_vtfix_values[] = {VTFIX_VALUES_OF_##name}; \
+    static const vtfix_layout_ name##_vtfix_layout = {name##_vtfix_values, \
+        VTFIX_LENGTH_OF_(name##_vtfix_values), VTFIX_DIGEST_OF_##name, {0, 0}};
 
 #define VTFIX_YIELD_(description, count, ...) \
     do { \
@@ -262,20 +298,20 @@ VTFIX_INLINE_ VTFIX_FN int vtfix_is_either_(const void *table, const void *host,
 }
 #endif
 
-#define VTFIX_TYPE_(name, text, size, alignment, ...) \
+#define VTFIX_TYPE_(name, text, size, alignment, layout, ...) \
     VTFIX_DECLARE_TYPE(name); \
     VTFIX_HOST_(static const vtfix_slot name##_vtfix_slots[] = {__VA_ARGS__}); \
     VTFIX_HOST_(const vtfix_type name = {sizeof(vtfix_type), text, size, alignment, \
-        name##_vtfix_slots, VTFIX_LENGTH_OF_(name##_vtfix_slots), 0})
+        name##_vtfix_slots, VTFIX_LENGTH_OF_(name##_vtfix_slots), 0, layout})
 
-#define VTFIX_FIELD_(Struct, field, kind, type) \
-    {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), kind, 0, VTFIX_OFFSET_(Struct, field), \
-     sizeof(((Struct *)0)->field), type, 0, 0, VTFIX_ONE_, NULL}
+#define VTFIX_FIELD_(Struct, field, kind, flags, type) \
+    {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), kind, flags, VTFIX_OFFSET_(Struct, field), \
+     sizeof(((Struct *)0)->field), type, 0, 0, VTFIX_ONE_, NULL, {0, 0, 0}}
 
 #define VTFIX_POINTER_(Struct, field, flags, type, element_size, inset, ...) \
     {sizeof(vtfix_slot), VTFIX_SLOT_NAME_(Struct, field), VTFIX_SLOT_POINTER, flags, \
      VTFIX_OFFSET_(Struct, field), sizeof(((Struct *)0)->field), type, element_size, \
-     (inset) + 0 * sizeof(VTFIX_AS_LENGTH_ __VA_ARGS__), __VA_ARGS__, NULL}
+     (inset) + 0 * sizeof(VTFIX_AS_LENGTH_ __VA_ARGS__), __VA_ARGS__, NULL, {0, 0, 0}}
 
 /* Refuses a bare number for a length, which would initialize its kind. */
 #ifdef __cplusplus

@@ -15,6 +15,14 @@ VTFIX_API vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix
                                          size_t root_count, void *image, size_t capacity,
                                          size_t *bytes);
 
+/* The same in one pass where the size is not known, into the host memory that `allocate` returns.
+ * It is called at most once, must not use the mirror, and may fail with NULL. The memory is the
+ * caller's to free, also after a failure. */
+VTFIX_API vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                             size_t root_count,
+                                             void *(*allocate)(void *context, size_t bytes),
+                                             void *context);
+
 /* The same into a file, which is replaced whole or not at all. Symbolic links are followed. The
  * file keeps its permissions, and its owner and group where the process may set them. */
 VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,

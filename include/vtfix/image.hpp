@@ -93,12 +93,15 @@ std::vector<char> save(const registry &types, const Mirror &saved, extent which 
 {
     std::vector<char> image;
     detail::saver::save(types, saved, which, [&](const vtfix_root &device) {
-        std::size_t bytes = 0;
-        if (const vtfix_status status =
-                vtfix_mirror_save(saved.handle(), &device, 1, nullptr, 0, &bytes))
-            return status;
-        image.resize(bytes);
-        return vtfix_mirror_save(saved.handle(), &device, 1, image.data(), bytes, &bytes);
+        const auto allocate = [](void *context, std::size_t bytes) noexcept -> void * {
+            try {
+                return (*static_cast<std::vector<char> *>(context) = std::vector<char>(bytes))
+                    .data();
+            } catch (const std::bad_alloc &) {
+                return nullptr;
+            }
+        };
+        return vtfix_mirror_save_new(saved.handle(), &device, 1, allocate, &image);
     });
     return image;
 }

@@ -148,7 +148,7 @@ public:
         const vtfix_status status = vtfix_fix(handle(), erase(objects), all);
         if constexpr (!std::is_pointer_v<T> && !std::is_abstract_v<T>) {
             if (status == VTFIX_ERROR_OBJECT) {
-                learn_from<T>(objects);
+                learn_from<T>(objects, which.stride == 0 ? which.count : 1);
                 return check(vtfix_fix(handle(), erase(objects), all));
             }
         }
@@ -270,14 +270,16 @@ private:
         return live;
     }
 
-    // The library asks RTTI only about host objects, so show it a host copy of the first. An audit
-    // reads one and writes nothing. What is wrong with the object, the next fix says.
-    template <class T> void learn_from(const T *objects) const
+    // The library asks RTTI only about host objects, so show it a host copy: of the first, or of
+    // all if their alternatives may differ. An audit reads them and writes nothing. What is wrong
+    // with an object, the next fix says.
+    template <class T> void learn_from(const T *objects, std::size_t count) const
     {
-        const detail::room first(sizeof(T), alignof(T));
-        if (vtfix_copy(handle(), first.get(), objects, sizeof(T)) == VTFIX_OK)
+        count = detail::has_conditions(*classes_->type<T>()) ? count : 1;
+        const detail::room copy(count * sizeof(T), alignof(T));
+        if (vtfix_copy(handle(), copy.get(), objects, count * sizeof(T)) == VTFIX_OK)
             (void)vtfix_audit(
-                handle(), first.get(), copying_run<T>(1), [](void *, const vtfix_finding *) {},
+                handle(), copy.get(), copying_run<T>(count), [](void *, const vtfix_finding *) {},
                 nullptr);
     }
 

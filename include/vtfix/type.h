@@ -18,7 +18,10 @@ typedef enum vtfix_slot_kind {
     VTFIX_SLOT_POINTER = 4,    /* a data pointer, or NULL; for mirrors only */
     VTFIX_SLOT_HOST_FIELD = 5, /* zero in a device copy, untouched by download */
     VTFIX_SLOT_PLAIN = 6,      /* copied as it is, and passed over by the audit */
-    VTFIX_SLOT_CALLBACK = 7    /* `describe` names more slots for each object; for mirrors only */
+    VTFIX_SLOT_CALLBACK = 7,   /* `describe` names more slots for each object; for mirrors only */
+    /* The type's next slot, which may be another condition, is there only while this field of up to
+     * 8 bytes holds the value of `condition`. */
+    VTFIX_SLOT_CONDITION = 8
 } vtfix_slot_kind;
 
 /* Options of a pointer slot. */
@@ -38,7 +41,13 @@ enum {
      * and then a mirror's download refuses a change to its bytes. */
     VTFIX_POINTER_FIXED = 32,
     /* For the C++ layer's plain slots: these bytes are values, which a download may overwrite. */
-    VTFIX_PLAIN_VALUES_ = 64
+    VTFIX_PLAIN_VALUES_ = 64,
+    /* For VTFIX_PLAIN: it is a union, whose other slots say what it holds. With VALUES, it is the
+     * one member of a union that is there. */
+    VTFIX_PLAIN_UNION_ = 128,
+    /* For the C++ layer: libstdc++'s string. Its third and fourth words hold the letters if it
+     * points there, and otherwise its capacity. */
+    VTFIX_POINTER_SHORT_ = 128
 };
 
 typedef enum vtfix_length_kind {
@@ -48,8 +57,17 @@ typedef enum vtfix_length_kind {
     VTFIX_LENGTH_SIGNED = 3,   /* the same; a negative one is an error */
     VTFIX_LENGTH_END = 4,      /* up to the pointer at offset `value`, which is relocated too */
     VTFIX_LENGTH_COMPUTED = 5, /* what `compute` returns for the object */
-    VTFIX_LENGTH_STRING = 6    /* up to and with the first zero byte */
+    VTFIX_LENGTH_STRING = 6,   /* up to and with the first zero byte */
+    /* For the C++ layer: it must be NULL, since the tag at offset `value` gives it no type. */
+    VTFIX_LENGTH_UNTYPED_ = 7
 } vtfix_length_kind;
+
+/* A constant or an integer, as in a length, with a `value` below 2^32. All zero stands for 1. */
+typedef struct vtfix_factor {
+    vtfix_length_kind kind;
+    unsigned width;
+    size_t value;
+} vtfix_factor;
 
 /* How many elements a pointer slot points to. */
 typedef struct vtfix_length {
@@ -57,7 +75,16 @@ typedef struct vtfix_length {
     unsigned width;
     size_t value;
     int64_t (*compute)(const void *object);
+    /* A constant or an integer is multiplied by these, and then `bias` is added. */
+    vtfix_factor factors[2];
+    uint16_t bias;
 } vtfix_length;
+
+typedef struct vtfix_condition {
+    uint64_t value;
+    uint64_t ignored_bits;
+    int is_negated; /* the field must hold any other value */
+} vtfix_condition;
 
 typedef struct vtfix_slot {
     size_t struct_size;
@@ -77,7 +104,26 @@ typedef struct vtfix_slot {
     /* Runs on the host, possibly several times and on several threads; it must change nothing.
      * On download `object` is a copy of the device's object, holding host addresses. */
     void (*describe)(const void *object, vtfix_description *description);
+    vtfix_condition condition;
 } vtfix_slot;
+
+/* For the scan: `count` times `size` bytes, `stride` apart, whose bits in `mask` hold values. */
+typedef struct vtfix_values_ {
+    size_t offset;
+    size_t size;
+    size_t stride;
+    size_t count;
+    unsigned char mask;
+} vtfix_values_;
+
+/* What the scan and the C++ layer know of a type besides its slots, for images. Bytes that neither
+ * these values nor a slot cover are padding. */
+typedef struct vtfix_layout_ {
+    const vtfix_values_ *values;
+    size_t value_count;
+    uint64_t digest;               /* of its fields' names, places and kinds; or 0 */
+    uint32_t version_1_digests[2]; /* where char is unsigned, and where it is signed */
+} vtfix_layout_;
 
 /* Options of a type. */
 enum {
@@ -89,9 +135,7 @@ enum {
     VTFIX_TYPE_GUARDED = 2,
     /* For the C++ layer: it may hold an address that no slot declares, so a mirror, an arena and
      * an image refuse it. */
-    VTFIX_TYPE_UNDESCRIBED_ = 4,
-    /* From this bit up, the C++ layer keeps a digest of scanned members, which images compare. */
-    VTFIX_TYPE_DIGEST_ = 256
+    VTFIX_TYPE_UNDESCRIBED_ = 4
 };
 
 /* A type of size 0 is abstract: its one slot says where the dispatch pointer is, and the table
@@ -104,6 +148,7 @@ struct vtfix_type {
     const vtfix_slot *slots;
     size_t slot_count;
     unsigned flags; /* VTFIX_TYPE_... */
+    const vtfix_layout_ *layout_;
 };
 
 /* For a `describe` callback: this object is `bytes` long, whatever its type says. Call it before

@@ -143,7 +143,7 @@ VT_FLATTEN static vtfix_status check_part(void *context, size_t part)
     for (size_t i = layout->tiles.count * part / check->parts;
          i < layout->tiles.count * (part + 1) / check->parts; i++) {
         const struct vt_tile *tile = &layout->tiles.items[i];
-        struct vt_object object = {tile->type, tile->objects, NULL};
+        struct vt_object object = {tile->type, tile->objects, NULL, 0, 0};
         struct vt_fault fault = {.type = tile->type->id};
         bool changes = false;
         for (size_t left = tile->count; left; left--, object.source += tile->type->size) {

@@ -58,12 +58,18 @@ static vtfix_status mark(struct audit *audit, uint64_t begin, uint64_t end)
     return VTFIX_OK;
 }
 
+static vtfix_status mark_bytes(struct audit *audit, uint64_t object, const struct vt_slot *slot)
+{
+    const size_t size =
+        slot->flags & VTFIX_POINTER_SHORT_ ? 2 * (size_t)VT_SHORT_BYTES : slot->size;
+    if (slot->length_kind == VTFIX_LENGTH_END)
+        VT_TRY(mark(audit, object + slot->length, object + slot->length + VT_WORD));
+    return mark(audit, object + slot->offset, object + slot->offset + size);
+}
+
 static vtfix_status mark_slot(struct vt_trace *trace, const struct vt_slot *slot)
 {
-    const uint64_t object = trace->visitor.item.host;
-    if (slot->length_kind == VTFIX_LENGTH_END)
-        VT_TRY(mark((struct audit *)trace, object + slot->length, object + slot->length + VT_WORD));
-    return mark((struct audit *)trace, object + slot->offset, object + slot->offset + slot->size);
+    return mark_bytes((struct audit *)trace, trace->visitor.item.host, slot);
 }
 
 static vtfix_status suspect(struct audit *audit, const struct suspect *fresh)
@@ -133,9 +139,15 @@ static vtfix_status audit_piece(void *context, uint64_t host, size_t count)
     const struct vt_step *step = &audit->trace.steps.items[audit->step];
     const struct vt_type *type = step->target.type;
     const size_t size = !type ? VT_WORD : step->target.single ? step->size : type->size;
-    for (uint64_t object = host; object < host + count * size; object += size)
+    for (uint64_t object = host; object < host + count * size; object += size) {
+        /* An alternative that is not there may have left its addresses behind. */
+        for (size_t i = 0; type && type->condition_count && i < type->slot_count; i++) {
+            const struct vt_slot *slot = &vt_slots(type)[i];
+            VT_TRY(slot->condition ? mark_bytes(audit, object, slot) : VTFIX_OK);
+        }
         for (size_t offset = 0; offset + VT_WORD <= size; offset += VT_WORD)
             VT_TRY(audit_word(audit, object, offset));
+    }
     return VTFIX_OK;
 }
 

@@ -9,7 +9,7 @@ struct merging {
     struct vt_graph *graph;
     struct vt_index *index;
     VT_VECTOR(uint64_t)
-    named; /* the words that the callbacks of the visitor's item have slots in */
+    named; /* the words that callbacks and conditions give the visitor's item slots in */
 };
 
 static vtfix_status refuse_host_field(struct vt_graph *graph, const struct vt_block *block,
@@ -31,7 +31,7 @@ static vtfix_status refuse_host_field(struct vt_graph *graph, const struct vt_bl
 
 static vtfix_status note_named(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
-    for (size_t at = 0; visitor->yielded && at < slot->size; at += VT_WORD)
+    for (size_t at = 0; (visitor->yielded || slot->condition) && at < slot->size; at += VT_WORD)
         VT_TRY(
             VT_PUSH(&((struct merging *)visitor)->named, visitor->item.host + slot->offset + at));
     return VTFIX_OK;
@@ -64,7 +64,10 @@ static vtfix_status describes(struct merging *merging, const struct vt_block *bl
         const struct vt_slot *slot = &vt_slots(member->type)[i];
         const uint64_t host = member->host + slot->offset;
         const struct vt_slot *own = vt_slot_in(item.type, host - item.host, 1);
-        if (slot->describe) {
+        if (!vt_has_slot(member->type, slot, (const char *)member->host)) {
+            *does = slot->kind == VTFIX_SLOT_PLAIN || (item.type->flags & VT_TYPE_CALLBACKS) ||
+                    vt_may_have(item.type, host - item.host, slot);
+        } else if (slot->describe) {
             for (own = vt_slots(item.type); own != vt_slots(item.type) + item.type->slot_count &&
                                             (own->describe != slot->describe ||
                                              item.host + own->base != member->host + slot->base);)

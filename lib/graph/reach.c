@@ -55,6 +55,9 @@ vtfix_status vt_reach(struct vt_graph *graph, struct vt_readable *readable,
     const bool one = slot->length_kind == VTFIX_LENGTH_ONE;
     struct vt_type *type = NULL;
     uint64_t bytes = slot->element_size;
+    *target = (struct vt_target){0};
+    if (vt_is_short(slot, visitor->item.host, pointer))
+        return VTFIX_OK;
     if (!one)
         VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
     if (bytes && slot->target)

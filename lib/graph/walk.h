@@ -47,7 +47,8 @@ enum {
     VT_MET_UNMARKED = 16,
     VT_MET_FALSE_START = 32,
     VT_MET_EMPTY_ARRAY = 64,
-    VT_MET_PRUNED = 128
+    VT_MET_PRUNED = 128,
+    VT_MET_CALLBACKS = 256
 };
 
 /* A walk and its results. All zero is an empty one. */

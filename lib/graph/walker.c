@@ -49,19 +49,25 @@ static inline vtfix_status append(struct vt_walker *walker, struct vt_page **pag
     return VTFIX_OK;
 }
 
+static inline vtfix_status keep_parents(struct vt_walker *walker, struct vt_page *page)
+{
+    if (page->parents)
+        return VTFIX_OK;
+    page->parents = vt_scratch_take(walker->scratch, VT_PAGE_EXTENTS * sizeof *page->parents);
+    if (!page->parents)
+        return VT_FAIL_MEMORY();
+    memset(page->parents, 0, VT_PAGE_EXTENTS * sizeof *page->parents);
+    return VTFIX_OK;
+}
+
 static inline vtfix_status enqueue(struct vt_walker *walker, struct vt_extent extent,
                                    uint64_t parent)
 {
     VT_TRY(append(walker, &walker->queue, extent));
-    struct vt_page *page = walker->queue;
-    if (parent && !page->parents) {
-        page->parents = vt_scratch_take(walker->scratch, VT_PAGE_EXTENTS * sizeof parent);
-        if (!page->parents)
-            return VT_FAIL_MEMORY();
-        memset(page->parents, 0, VT_PAGE_EXTENTS * sizeof parent);
-    }
-    if (parent)
-        page->parents[page->count - 1] = parent;
+    if (!parent)
+        return VTFIX_OK;
+    VT_TRY(keep_parents(walker, walker->queue));
+    walker->queue->parents[walker->queue->count - 1] = parent;
     return VTFIX_OK;
 }
 
@@ -196,10 +202,7 @@ static vtfix_status note_pointer_slot(struct vt_walker *walker, const struct vt_
         walker->met |= VT_MET_UNFOLLOWED | (flags & VTFIX_POINTER_INSIDE ? 0 : VT_MET_BORROWED);
     if (flags & VTFIX_POINTER_UNIQUE)
         walker->met |= VT_MET_UNIQUE;
-    /* A short string points to itself. */
-    if ((walker->met & VT_MET_VIEW) || (flags & VTFIX_POINTER_UNIQUE) ||
-        ((flags & VTFIX_POINTER_FIXED) &&
-         vt_load(visitor->object + slot->offset) - visitor->item.host < visitor->size))
+    if ((walker->met & VT_MET_VIEW) || (flags & VTFIX_POINTER_UNIQUE))
         return VTFIX_OK;
     if (slot->target && !(flags & VTFIX_POINTER_LIST))
         VT_TRY(vt_type_of(visitor->resolver->types, slot->target, false, &type));
@@ -261,6 +264,7 @@ static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_exten
                            extent->single};
     const uint64_t end = extent->host + extent->bytes;
     const struct vt_graph *graph = walker->walk->graph;
+    walker->met |= type->flags & VT_TYPE_CALLBACKS ? VT_MET_CALLBACKS : 0;
     do {
         if (graph->prunes && graph->prunes(graph, &item, walker->parent, &walker->visitor.size))
             walker->met |= VT_MET_PRUNED;
@@ -283,22 +287,30 @@ static inline const struct vt_type *simple_type(const struct vt_job *job, uint64
     return type && type->simple.exists ? type : NULL;
 }
 
+/* The pointers of a page's simple objects. */
+struct listing {
+    size_t count;
+    uint64_t pointers[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS + 1];
+    uint8_t holders[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS + 1]; /* among the page's extents */
+};
+
 /* Adds a simple object's pointers to the list, unless one of them needs more than a mark. */
-static inline bool list_pointers(const struct vt_type *type, uint64_t host, uint64_t *pointers,
-                                 size_t *count)
+static inline bool list_pointers(const struct vt_type *type, uint64_t host, uint32_t holder,
+                                 struct listing *listing)
 {
-    size_t listed = *count;
+    size_t listed = listing->count;
     uint64_t all = 0;
     for (size_t i = 0; i < type->simple.pointer_count; i++) {
         const uint64_t pointer = vt_load((const char *)host + type->simple.offsets[i]);
-        pointers[listed] = pointer;
+        listing->pointers[listed] = pointer;
+        listing->holders[listed] = (uint8_t)holder;
         listed += pointer != 0;
         all |= pointer;
     }
     if (all % VT_WORD || (host & (type->alignment - 1)))
         return false;
 
-    *count = listed;
+    listing->count = listed;
     return true;
 }
 
@@ -310,7 +322,7 @@ static vtfix_status clip_key(struct vt_walker *walker, uint64_t key, bool *clipp
         struct vt_type type;
         struct vt_slot slot;
     } any = {{.alignment = VT_WORD, .slot_count = 1, .name = "object"},
-             {.size = VT_WORD, .kind = VTFIX_SLOT_DISPATCH}};
+             {.size = VT_WORD, .furthest = VT_WORD, .kind = VTFIX_SLOT_DISPATCH}};
     const struct vt_graph *graph = walker->walk->graph;
     struct vt_target target = {key, VT_WORD, &any.type, true, false};
     const uint64_t page = key / CLEAR_BYTES;
@@ -326,9 +338,11 @@ static vtfix_status clip_key(struct vt_walker *walker, uint64_t key, bool *clipp
     return append(walker, &walker->done, (struct vt_extent){.host = key});
 }
 
-static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64_t *pointers,
-                                          size_t count)
+static inline vtfix_status claim_pointers(struct vt_walker *walker, const struct vt_page *scanned,
+                                          const struct listing *listing)
 {
+    const uint64_t *pointers = listing->pointers;
+    const size_t count = listing->count;
     const struct vt_walk_state *walk = walker->walk;
     struct vt_marks *marks = &walk->survey->marks;
     const bool alone = walk->alone;
@@ -348,6 +362,8 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64
             VT_TRY(turn_page(walker, &walker->queue));
         struct vt_page *page = walker->queue;
         struct vt_extent *next = page->extents + page->count;
+        VT_TRY(walk->has_callbacks ? keep_parents(walker, page) : VTFIX_OK);
+        uint64_t *parents = page->parents;
         for (; i < count && next != page->extents + VT_PAGE_EXTENTS; i++) {
             if (!vt_claim(words[i], pointers[i], alone))
                 continue;
@@ -357,6 +373,8 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const uint64
                 VT_TRY(clip_key(walker, pointers[i], &clipped));
             if (clipped)
                 continue;
+            if (parents)
+                parents[next - page->extents] = scanned->extents[listing->holders[i]].host;
             next->host = pointers[i];
             next++->bits = VT_MARKED_BIT;
         }
@@ -379,10 +397,9 @@ vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
     const uint64_t *parents = page->parents;
     const struct vt_job job = walker->visitor.job;
     const struct vt_graph *graph = walker->walk->graph;
-    const bool is_general =
-        walker->walk->has_callbacks || graph->prunes || (graph->clip && !graph->is_clear);
-    uint64_t pointers[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS + 1];
-    size_t count = 0;
+    const bool is_general = graph->prunes || (graph->clip && !graph->is_clear);
+    struct listing listing;
+    listing.count = 0;
     size_t bytes = 0;
     uint64_t table = 0;
     const struct vt_type *type = NULL; /* of that table */
@@ -395,7 +412,7 @@ vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
         const bool may_be_simple = extent->bits == VT_MARKED_BIT && !is_general;
         if (may_be_simple && vt_load((const void *)extent->host) != table)
             type = simple_type(&job, table = vt_load((const void *)extent->host));
-        if (may_be_simple && type && list_pointers(type, extent->host, pointers, &count)) {
+        if (may_be_simple && type && list_pointers(type, extent->host, i, &listing)) {
             extent->bits = single_bits(type, type->size) | VT_MARKED_BIT;
             bytes += type->size;
         } else {
@@ -403,7 +420,7 @@ vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
         }
     }
     walker->found_bytes += bytes;
-    VT_TRY(claim_pointers(walker, pointers, count));
+    VT_TRY(claim_pointers(walker, page, &listing));
     return walker->claim_count ? settle_claims(walker) : VTFIX_OK;
 }
 

@@ -2,37 +2,13 @@
  * pointers, while the originals may be gone. So they get the view: a host copy of all the data,
  * whose slots lead into itself.
  *
+ * What version 1 left to callbacks, and is data now, is compared with its extra slots in the same
+ * way.
+ *
  * Parents are found by a walk of the view, if and when a callback first asks for one. */
 #include <inttypes.h>
 
-#include "lib/device/transfer.h"
-#include "lib/image/image.h"
-
-enum {
-    /* The device's address of a function may be a small number, as a tag is. */
-    LEAST_ADDRESS = 1 << 20
-};
-
-/* The walk's note on an object. */
-struct node {
-    uint64_t parent;
-    uint64_t skip;   /* 0 until it is met; then all so many from here on have been */
-    uint64_t queued; /* the object in this place of the queue */
-};
-
-struct view {
-    struct vt_image *image;
-    struct vt_graph graph;
-    char *memory;
-    char *data;
-    vt_regions inverse; /* of the spans, from the view's addresses */
-    bool *asked;        /* for each run */
-    bool *confirmed;    /* for each extra slot */
-    struct node *nodes;
-    size_t queued;
-    size_t dequeued;
-    bool has_walked;
-};
+#include "lib/image/view.h"
 
 struct asker {
     struct vt_visitor visitor;
@@ -52,102 +28,6 @@ bool vt_has_callbacks(const struct vt_image *image)
             return true;
     }
     return false;
-}
-
-/* ---- Making the view. A word that has been translated is left as it is. ---- */
-
-static char *in_view(const struct view *view, uint64_t device)
-{
-    return view->data + vt_offset_of(view->image, device);
-}
-
-static uint64_t pointer_to_view(const struct view *view, uint64_t pointer)
-{
-    const uint64_t word = vt_word_for(view->image, pointer);
-    const uint64_t space = (word >> VT_SPACE_SHIFT) % VT_SPACES;
-    const uint64_t start =
-        space == VT_DATA_SPACE ? (uint64_t)view->data : view->image->spaces.items[space].host;
-    return word && start ? start + word % VT_MAX_BYTES : pointer;
-}
-
-/* A process that has built no object of a class knows no host address for its table. */
-static uint64_t code_to_view(const struct view *view, uint64_t code)
-{
-    const struct vt_cell *cell = code ? vt_find(view->graph.resolver.job.map, code) : NULL;
-    if (!cell)
-        return code;
-    const uint64_t host = vt_acquire(&cell->to[VTFIX_HOST]);
-    const vtfix_module *module = vt_registry_module(vt_holdings(view->image->mirror)->registry);
-    return host ? host : (uint64_t)module->entries[cell->entry].twin;
-}
-
-__attribute__((nonnull)) static void slot_to_view(const struct view *view,
-                                                  const struct vt_slot *slot, char *object)
-{
-    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
-        vt_hide_host_field(slot, object);
-    for (uint64_t at = slot->offset;
-         slot->kind <= VTFIX_SLOT_POINTER && at < slot->offset + slot->size; at += VT_WORD) {
-        const uint64_t value = vt_load(object + at);
-        vt_store_slot(slot, object, object, at,
-                      slot->kind == VTFIX_SLOT_POINTER ? pointer_to_view(view, value)
-                                                       : code_to_view(view, value));
-    }
-}
-
-/* A callback may use a pointer before it names it. So any word of its object that is the address
- * of a table, or lies in the data, is taken for one. That changes the view alone. */
-static void guess_slots(const struct view *view, char *object, uint64_t bytes)
-{
-    const vt_regions *spans = &view->image->spans;
-    for (uint64_t at = 0; at + VT_WORD <= bytes; at += VT_WORD) {
-        const uint64_t value = vt_load(object + at);
-        if (value >= LEAST_ADDRESS)
-            vt_store(object + at, vt_find_region(spans->items, spans->count, value, 0)
-                                      ? (uint64_t)in_view(view, value)
-                                      : code_to_view(view, value));
-    }
-}
-
-static void run_to_view(const struct view *view, const struct vt_image_run *run)
-{
-    const struct vt_tables *tables = &view->image->tables;
-    const struct vt_image_type *type = &tables->types.items[run->type - 1];
-    char *first = in_view(view, run->start);
-    for (uint64_t i = 0; i < run->count; i++) {
-        char *object = first + i * run->stride;
-        for (uint32_t k = 0; k < type->slot_count; k++) {
-            const struct vt_slot slot = vt_slot_from(&tables->slots.items[type->first_slot + k]);
-            slot_to_view(view, &slot, object);
-        }
-        if ((type->flags & VT_IMAGE_CALLBACKS) && type->alignment >= VT_WORD)
-            guess_slots(view, object, run->size);
-    }
-}
-
-static vtfix_status make_view(struct view *view)
-{
-    const struct vt_image *image = view->image;
-    const struct vt_tables *tables = &image->tables;
-    view->memory = calloc(tables->header.data_bytes + tables->header.alignment, 1);
-    view->asked = calloc(tables->runs.count, sizeof *view->asked);
-    view->confirmed = calloc(tables->extras.count + 1, sizeof *view->confirmed);
-    view->nodes = calloc(vt_image_job_of(image).object_count + 1, sizeof *view->nodes);
-    if (!view->memory || !view->asked || !view->confirmed || !view->nodes)
-        return VT_FAIL_MEMORY();
-    view->data = (char *)vt_round_up((size_t)view->memory, tables->header.alignment);
-    for (size_t i = 0; i < image->spans.count; i++) {
-        const struct vt_region *span = &image->spans.items[i];
-        char *copy = in_view(view, span->host);
-        VT_TRY(
-            VT_PUSH(&view->inverse, ((struct vt_region){(uint64_t)copy, span->bytes, span->host})));
-        VT_TRY(vt_transfer_bytes(vt_registry_pool(vt_holdings(image->mirror)->registry), VTFIX_HOST,
-                                 copy, (const void *)span->host, span->bytes));
-    }
-    for (size_t i = 0; i < tables->runs.count; i++)
-        if (vt_run_flags(tables, &tables->runs.items[i]))
-            run_to_view(view, &tables->runs.items[i]);
-    return VTFIX_OK;
 }
 
 /* ---- Extra slots ---- */
@@ -180,6 +60,23 @@ static void sort_extras(struct vt_tables *tables)
             extras[tables->extras.count++] = extras[i];
 }
 
+/* Version 1 may have followed a pointer that is borrowed now, or borrowed one that is plain. */
+static bool confirm_pointer(struct view *view, uint64_t device, bool must_be_borrowed)
+{
+    const struct vt_tables *tables = &view->image->tables;
+    bool is_found = false;
+    for (size_t i = VT_COUNT_UP_TO(&tables->extras, device - 1);
+         tables->header.version == 1 && i < tables->extras.count &&
+         tables->extras.items[i].origin == device;
+         i++) {
+        const struct vt_image_slot *slot = &tables->extras.items[i].slot;
+        if (slot->kind == VTFIX_SLOT_POINTER && !slot->offset &&
+            (slot->borrowed || !must_be_borrowed))
+            is_found = view->confirmed[i] = true;
+    }
+    return is_found;
+}
+
 static vtfix_status confirm(struct view *view, const struct vt_image_extra *named,
                             const struct vt_type *target)
 {
@@ -196,6 +93,9 @@ static vtfix_status confirm(struct view *view, const struct vt_image_extra *name
         if (!number == !target && (!found || known == target))
             found = extra;
     }
+    if (!found && named->slot.borrowed && !named->slot.element_size &&
+        confirm_pointer(view, named->origin, false))
+        return VTFIX_OK;
     if (!found)
         return VT_FAIL(VTFIX_ERROR_IMAGE,
                        "its callback names a slot or a length that the image does not have; the "
@@ -274,17 +174,47 @@ static void follow(const struct asker *asker, const struct vt_slot *slot,
              item->type->list ? view->nodes[asker->number].parent : item->host + slot->base);
 }
 
+static vtfix_status on_plain_slot(const struct asker *asker, const struct vt_slot *slot)
+{
+    const struct vt_visitor *visitor = &asker->visitor;
+    const bool must_be_zero =
+        asker->view->image->saves && visitor->yielded && vt_may_be_handle(visitor->item.type, slot);
+    for (size_t at = slot->offset; slot->is_opaque && at + VT_WORD <= slot->offset + slot->size;
+         at += VT_WORD) {
+        const uint64_t value = vt_load_integer(visitor->object + at, VT_WORD);
+        const vtfix_status status = must_be_zero && value ? vt_fail_handle(value) : VTFIX_OK;
+        if (status)
+            return VT_FAIL(status, "%s: %s", vt_slot_name(visitor->yielded), vtfix_last_error());
+        (void)confirm_pointer(asker->view, asker->device + at, true);
+    }
+    return VTFIX_OK;
+}
+
+/* The tail of an array that has shrunk has no parent to give it a length, and nothing reads it. */
+static vtfix_status measure(struct asker *asker, const struct vt_slot *slot, uint64_t pointer,
+                            uint64_t *bytes)
+{
+    const vtfix_status status = vt_visit_length(&asker->visitor, slot, pointer, bytes);
+    *bytes = status ? 0 : *bytes;
+    return asker->lacks_parent && slot->compute ? VTFIX_OK : status;
+}
+
 static vtfix_status on_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
-    const struct asker *asker = (const struct asker *)visitor;
-    const bool is_extra = visitor->yielded || slot->compute;
+    struct asker *asker = (struct asker *)visitor;
+    const bool is_named = visitor->yielded || vt_was_callback(asker->view->image, slot);
+    const bool is_untyped = slot->length_kind == VTFIX_LENGTH_UNTYPED_;
+    const bool is_extra = (is_named || slot->compute) && !is_untyped;
     struct vt_image_slot record = vt_record_of(slot);
+    const bool is_measured = slot->compute || vt_is_product(&record) || is_untyped;
     struct vt_type *target = NULL;
-    if (slot->kind == VTFIX_SLOT_PLAIN || !(is_extra || asker->walks))
+    if (slot->kind == VTFIX_SLOT_PLAIN)
+        return on_plain_slot(asker, slot);
+    if (!(is_named || slot->compute || asker->walks))
         return VTFIX_OK;
     VT_TRY(vt_target_of(asker->view->image, slot, &target));
-    if (visitor->yielded)
-        slot_to_view(asker->view, slot, (char *)visitor->object);
+    if (is_named)
+        vt_slot_to_view(asker->view, slot, (char *)visitor->object);
     for (const uint64_t end = slot->offset + slot->size; record.offset < end;
          record.offset += VT_WORD) {
         const uint64_t pointer =
@@ -292,10 +222,10 @@ static vtfix_status on_slot(struct vt_visitor *visitor, const struct vt_slot *sl
         uint64_t bytes = 0;
         visitor->offset = record.offset;
         record.size = VT_MIN(end - record.offset, (uint64_t)VT_WORD);
-        if (pointer && (slot->compute || (asker->walks && target)))
-            VT_TRY(vt_visit_length(visitor, slot, pointer, &bytes));
-        if (slot->compute) {
-            record.length_kind = VTFIX_LENGTH_CONSTANT;
+        if (pointer && (is_measured || (asker->walks && target)))
+            VT_TRY(measure(asker, slot, pointer, &bytes));
+        if (is_measured) {
+            vt_drop_length(&record, VTFIX_LENGTH_CONSTANT);
             record.length = bytes / slot->element_size;
         }
         if (is_extra)
@@ -412,7 +342,7 @@ vtfix_status vt_run_callbacks(struct vt_image *image)
 {
     struct view view = {.image = image, .graph = vt_graph_of(image->mirror)};
     sort_extras(&image->tables);
-    vtfix_status status = make_view(&view);
+    vtfix_status status = vt_make_view(&view);
     if (!status)
         status = ask_all(&view);
     if (image->saves)

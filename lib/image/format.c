@@ -14,26 +14,35 @@ enum {
     PART_BYTES = 4 << 20
 };
 
-static const size_t record_sizes[VT_TABLE_COUNT] = {32, 56, 24, 40, 64, 32, 8, 1};
+/* By version. A record of version 1 is the start of today's, whose other fields are then 0. */
+static const size_t record_sizes[][VT_TABLE_COUNT] = {
+    [1] = {32, 56, 24, 40, 64, 32, 8, 1, 0}, [2] = {40, 80, 24, 40, 88, 32, 8, 1, 32}};
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(struct vt_image_header) == 104 &&
-                   sizeof(struct vt_image_type) == 32 && sizeof(struct vt_image_slot) == 56 &&
+                   sizeof(struct vt_image_type) == 40 && sizeof(struct vt_image_slot) == 80 &&
                    sizeof(struct vt_image_entry) == 24 && sizeof(struct vt_image_run) == 40 &&
-                   sizeof(struct vt_image_extra) == 64 && sizeof(struct vt_image_root) == 32,
+                   sizeof(struct vt_image_extra) == 88 && sizeof(struct vt_image_root) == 32 &&
+                   sizeof(struct vt_condition) == 32,
                "the structs are the records of the format");
+
+static uint64_t record_count(const struct vt_image_header *header, size_t table)
+{
+    return table < VT_TABLE_COUNT - 1 ? header->counts[table] : header->condition_count;
+}
 
 uint64_t vt_data_offset(const struct vt_image_header *header)
 {
     uint64_t offset = sizeof *header;
     for (size_t i = 0; i < VT_TABLE_COUNT; i++)
-        offset += header->counts[i] * record_sizes[i];
+        offset += record_count(header, i) * record_sizes[header->version][i];
     return offset;
 }
 
 void vt_count_tables(struct vt_tables *tables)
 {
-    for (size_t i = 0; i < VT_TABLE_COUNT; i++)
+    for (size_t i = 0; i < VT_TABLE_COUNT - 1; i++)
         tables->header.counts[i] = tables->all[i].count;
+    tables->header.condition_count = (uint32_t)tables->conditions.count;
 }
 
 void vt_tables_free(struct vt_tables *tables)
@@ -53,13 +62,12 @@ vtfix_status vt_write_tables(struct vt_tables *tables, const struct vt_medium *m
     uint64_t done = 0;
     uint32_t remainder = 0;
     for (size_t i = 0; i < VT_TABLE_COUNT; i++) {
-        const size_t bytes = tables->all[i].count * record_sizes[i];
+        const size_t bytes = tables->all[i].count * record_sizes[VT_IMAGE_VERSION][i];
         VT_TRY(vt_medium_write(medium, sizeof *header + done, tables->all[i].items, bytes));
         remainder = vt_crc_add(remainder, tables->all[i].items, bytes);
         done += bytes;
     }
     memcpy(header->magic, VT_IMAGE_MAGIC, sizeof header->magic);
-    header->version = VT_IMAGE_VERSION;
     header->tables_checksum = vt_crc_finish(remainder, done);
     header->header_checksum = header_checksum(header);
     return vt_medium_write(medium, 0, header, sizeof *header);
@@ -89,9 +97,10 @@ static vtfix_status read_header(struct vt_image_header *header, const struct vt_
         return fail_short(bytes, sizeof *header);
     if (header->header_checksum != header_checksum(header))
         return FAIL_DAMAGED("header");
-    bool sound = header->version && !header->zero && header->data_bytes < VT_MAX_BYTES;
+    bool sound = header->version && (header->version > 1 || !header->condition_count) &&
+                 header->data_bytes < VT_MAX_BYTES;
     for (size_t i = 0; i < VT_TABLE_COUNT; i++)
-        sound &= header->counts[i] <= UINT32_MAX;
+        sound &= record_count(header, i) <= UINT32_MAX;
     if (!sound)
         return VT_FAIL(VTFIX_ERROR_IMAGE, "the image is malformed: its header is out of range");
     const uint64_t whole = vt_data_offset(header) + header->data_bytes;
@@ -144,6 +153,14 @@ static vtfix_status sum_all(struct summation sum, unsigned threads)
     return status;
 }
 
+static void widen(char *records, size_t count, size_t stored, size_t size)
+{
+    while (stored != size && count-- > 0) {
+        memmove(records + count * size, records + count * stored, stored);
+        memset(records + count * size + stored, 0, size - stored);
+    }
+}
+
 vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *medium)
 {
     const struct vt_image_header *header = &tables->header;
@@ -157,12 +174,14 @@ vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *me
             return FAIL_DAMAGED("tables");
     }
     for (uint64_t i = 0, offset = 0; i < VT_TABLE_COUNT; i++) {
-        const size_t count = header->counts[i];
-        VT_TRY(vt_resize(&tables->all[i].items, &tables->all[i].capacity, count, record_sizes[i]));
-        VT_TRY(read_summed(&sum, offset, count * record_sizes[i], tables->all[i].items,
-                           VT_WINDOW_BYTES));
+        const size_t count = record_count(header, i);
+        const size_t stored = record_sizes[header->version][i];
+        const size_t size = record_sizes[VT_IMAGE_VERSION][i];
+        VT_TRY(vt_resize(&tables->all[i].items, &tables->all[i].capacity, count, size));
+        VT_TRY(read_summed(&sum, offset, count * stored, tables->all[i].items, VT_WINDOW_BYTES));
+        widen(tables->all[i].items, count, stored, size);
         tables->all[i].count = count;
-        offset += count * record_sizes[i];
+        offset += count * stored;
     }
     if (vt_crc_finish(remainder, sum.bytes) != header->tables_checksum)
         return FAIL_DAMAGED("tables");

@@ -5,12 +5,13 @@
 #include "kernels/image.h"
 #include "lib/base/vector.h"
 #include "lib/image/medium.h"
+#include "lib/type/slot.h"
 
 #define VT_IMAGE_MAGIC "\x89VTFIX\r\n"
 
 enum {
-    VT_IMAGE_VERSION = 1,
-    VT_TABLE_COUNT = 8,
+    VT_IMAGE_VERSION = 2,
+    VT_TABLE_COUNT = 9,
     VT_NAME_SIZE = 2048,
     VT_MOST_LAYERS = 4097,
     VT_MOST_ALIGNMENT = 1 << 16,
@@ -23,10 +24,10 @@ struct vt_image_header {
     uint32_t version;
     uint32_t alignment;
     uint64_t data_bytes;
-    uint64_t counts[VT_TABLE_COUNT];
+    uint64_t counts[VT_TABLE_COUNT - 1];
     uint32_t tables_checksum;
     uint32_t data_checksum;
-    uint32_t zero;
+    uint32_t condition_count;
     uint32_t header_checksum;
 };
 
@@ -59,6 +60,7 @@ struct vt_tables {
             VT_VECTOR(struct vt_image_root) roots;
             VT_VECTOR(uint64_t) bindings;
             VT_VECTOR(char) names;
+            VT_VECTOR(struct vt_condition) conditions;
         };
         VT_VECTOR(char) all[VT_TABLE_COUNT];
     };
@@ -74,11 +76,40 @@ static inline const char *vt_image_type_name(const struct vt_tables *tables, uin
     return number ? vt_image_name(tables, tables->types.items[number - 1].name) : "data";
 }
 
-/* Where the bytes that a slot reads or writes end. */
+/* The first of a slot's conditions, or NULL. */
+static inline const struct vt_condition *vt_image_conditions(const struct vt_tables *tables,
+                                                             const struct vt_image_slot *slot)
+{
+    return slot->condition ? &tables->conditions.items[slot->condition - 1] : NULL;
+}
+
+static inline bool vt_is_product(const struct vt_image_slot *slot)
+{
+    return slot->factors->kind || slot->bias || slot->is_short;
+}
+
+/* Leaves a slot a length of this kind, and nothing more of the one that it had. */
+static inline void vt_drop_length(struct vt_image_slot *slot, vtfix_length_kind kind)
+{
+    memset(slot->factors, 0, sizeof slot->factors);
+    slot->length = slot->bias = slot->is_short = slot->length_width = 0;
+    slot->length_kind = (uint8_t)kind;
+}
+
+/* Those that a slot gives its type. */
+static inline unsigned vt_flags_for(const struct vt_image_slot *slot)
+{
+    return slot->kind > VTFIX_SLOT_POINTER ? 0
+           : slot->condition               ? VT_IMAGE_ADDRESSES | VT_IMAGE_CONDITIONS
+                                           : VT_IMAGE_ADDRESSES;
+}
+
+/* Where the bytes that a slot reads or writes end, but for its tags. */
 static inline uint64_t vt_slot_reach(const struct vt_image_slot *slot)
 {
-    const uint64_t sibling = slot->length + (slot->length_width ? slot->length_width : VT_WORD);
-    return VT_MAX(slot->offset + slot->size, vt_has_sibling(slot) ? sibling : 0);
+    struct vt_slot rule = vt_slot_from(slot);
+    rule.flags = slot->is_short ? VTFIX_POINTER_SHORT_ : 0;
+    return vt_slot_end(&rule);
 }
 
 /* Where the data begin, by the header's counts. */

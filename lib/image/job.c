@@ -11,10 +11,16 @@ void vt_image_free(struct vt_image *image)
     vt_tables_free(&image->tables);
     VT_RELEASE(&image->locals);
     VT_RELEASE(&image->numbers);
+    for (size_t i = 0; i < image->usages.count; i++)
+        vt_usage_free(&image->usages.items[i]);
+    VT_RELEASE(&image->usages);
+    VT_RELEASE(&image->aliases);
     VT_RELEASE(&image->pairings);
     VT_RELEASE(&image->paired);
     VT_RELEASE(&image->firsts);
     VT_RELEASE(&image->codes);
+    VT_RELEASE(&image->members);
+    VT_RELEASE(&image->mixed);
     VT_RELEASE(&image->spans);
     VT_RELEASE(&image->bound);
     VT_RELEASE(&image->spaces);
@@ -30,10 +36,15 @@ vtfix_status vt_check_host_memory(vtfix_registry *registry, const void *memory, 
                : VTFIX_OK;
 }
 
-vtfix_status vt_index_image(struct vt_image *image)
+vtfix_status vt_index_image(struct vt_image *image, size_t members)
 {
     const struct vt_tables *tables = &image->tables;
+    const size_t member_bytes =
+        sizeof(struct vt_image_members) + members * sizeof(struct vt_image_member);
     uint64_t objects = 0;
+    VT_TRY(VT_RESERVE(&image->members, member_bytes));
+    memset(image->members.items, 0, image->members.count = member_bytes);
+    vt_members_of(image)->capacity = members;
     VT_TRY(VT_RESERVE(&image->firsts, tables->runs.count + 1));
     for (size_t i = 0; i < tables->runs.count; i++) {
         const struct vt_image_run *run = &tables->runs.items[i];
@@ -45,6 +56,7 @@ vtfix_status vt_index_image(struct vt_image *image)
     if (objects >= VT_MAX_COUNT / 2)
         return VT_FAIL(VTFIX_ERROR_SIZE, "an image holds fewer than 2^37 objects");
 
+    image->bound.count = 0;
     for (size_t i = VT_BINDING_SPACES; i < image->spaces.count; i++) {
         const struct vt_region *space = &image->spaces.items[i];
         if (space->device)
@@ -67,15 +79,30 @@ struct vt_image_job vt_image_job_of(const struct vt_image *image)
                                  .bound = image->bound.items,
                                  .spaces = image->spaces.items,
                                  .codes = image->codes.items,
+                                 .conditions = tables->conditions.items,
+                                 .members = vt_members_of(image),
+                                 .mixed = image->mixed.items,
+                                 .mixed_count = image->mixed.count,
                                  .run_count = tables->runs.count,
                                  .object_count = image->firsts.items[tables->runs.count],
                                  .span_count = image->spans.count,
                                  .bound_count = image->bound.count,
                                  .space_count = image->spaces.count,
-                                 .saves = image->saves};
+                                 .saves = image->saves,
+                                 .takes_members = image->takes_members,
+                                 .has_gaps = image->has_gaps};
 }
 
 /* ---- Faults ---- */
+
+vtfix_status vt_fail_handle(uint64_t value)
+{
+    return VT_FAIL(VTFIX_ERROR_POINTER,
+                   "this plain field holds %#" PRIx64 ", and a device address or a handle means "
+                   "nothing to whoever loads the image; declare a pointer with its length and bind "
+                   "its target, or make the field null or host-only. A mere number needs no plain",
+                   value);
+}
 
 static vtfix_status fail_reason(const struct vt_image *image, const struct vt_fault *fault,
                                 uint32_t target)
@@ -88,6 +115,8 @@ static vtfix_status fail_reason(const struct vt_image *image, const struct vt_fa
                        "it points into binding %" PRIu64 ", of %" PRIu64
                        " bytes; supply that again in the options",
                        binding, image->tables.bindings.items[binding]);
+    if (fault->reason == VT_HANDLE)
+        return vt_fail_handle(fault->value);
     if (fault->reason < VT_BAD_WORD)
         return vt_fail_reason(vt_holdings(image->mirror)->registry, fault);
     if (fault->reason == VT_BAD_WORD)
@@ -95,8 +124,9 @@ static vtfix_status fail_reason(const struct vt_image *image, const struct vt_fa
                        fault->value);
     if (fault->reason == VT_MISFIT)
         return VT_FAIL(VTFIX_ERROR_POINTER,
-                       "pointer %p leads to no %s, or to fewer than its length says",
-                       (void *)fault->value, type);
+                       "pointer %p leads to no %s, or to fewer than its length says%s",
+                       (void *)fault->value, type,
+                       image->saves ? "; if the host has changed it, send its object first" : "");
     return VT_FAIL(VTFIX_ERROR_POINTER, "pointer %p, or the end of its array, leaves the %s",
                    (void *)fault->value, image->saves ? "mirror and its bindings" : "image");
 }
@@ -114,7 +144,7 @@ static vtfix_status fail_object(const struct vt_image *image, const struct vt_ta
 {
     const struct vt_tables *tables = &image->tables;
     const struct vt_image_job job = vt_image_job_of(image);
-    const struct vt_fault fault = vt_tally_first_fault(tally);
+    struct vt_fault fault = vt_tally_first_fault(tally);
     const uint64_t index = ~tally->inverted_first[VT_FAULTY];
     const struct vt_image_run *run = NULL;
     const struct vt_image_slot *slot = NULL;
@@ -122,9 +152,7 @@ static vtfix_status fail_object(const struct vt_image *image, const struct vt_ta
     if (index < job.object_count) {
         run = &job.runs[vt_run_of(&job, index)];
         address += run->start + (index - job.firsts[run - job.runs]) * run->stride;
-        slot = &job.slots[job.types[run->type - 1].first_slot];
-        while (fault.offset - slot->offset >= slot->size)
-            slot++;
+        slot = &job.slots[job.types[run->type - 1].first_slot + fault.type];
     } else {
         uint64_t within = 0;
         slot = &job.extras[index - job.object_count].slot;
@@ -132,6 +160,7 @@ static vtfix_status fail_object(const struct vt_image *image, const struct vt_ta
         run = vt_run_at(&job, 0, address, &within);
     }
     char place[VT_MESSAGE_SIZE] = "";
+    fault.type = 0;
     vt_append(place, sizeof place, "%s%s, at device address %p",
               vt_image_type_name(tables, run ? run->type : 0), vt_image_name(tables, slot->name),
               (void *)address);
@@ -159,6 +188,9 @@ vtfix_status vt_check_roots(const struct vt_image *image)
         for (uint64_t k = 0; k < (is_array ? !!bytes : root->count) && !fault.reason; k++) {
             fault.value += k ? root->stride : 0;
             fault.reason = vt_check_target(&job, root->type, fault.value, 0, bytes);
+            if (job.has_gaps && type->size)
+                vt_note_alias(&job, (struct vt_image_member){fault.value, bytes, root->type, false},
+                              false);
         }
         if (!fault.reason)
             continue;
@@ -189,12 +221,16 @@ static void *pack(struct packing *packing, const void *items, size_t bytes)
 
 #define PACK(packing, vector) pack(packing, (vector)->items, (vector)->count *VT_ITEM_SIZE(vector))
 
-/* The codes come first, to be fetched again. */
+/* The codes and the members come first, to be fetched again. */
 static const struct vt_image_job *pack_job(const struct vt_image *image, struct packing *packing)
 {
     struct vt_image_job job = vt_image_job_of(image);
     packing->bytes = 0;
     job.codes = PACK(packing, &image->codes);
+    job.members = PACK(packing, &image->members);
+    job.conditions = PACK(packing, &image->tables.conditions);
+    job.mixed = PACK(packing, &image->mixed);
+    job.can_read_objects = true;
     job.types = PACK(packing, &image->tables.types);
     job.slots = PACK(packing, &image->tables.slots);
     job.runs = PACK(packing, &image->tables.runs);
@@ -223,10 +259,15 @@ static vtfix_status run_passes(struct vt_image *image, struct vt_job job, struct
     if (relocates)
         VT_TRY(launch(image, job, VT_JOB_UPLOAD));
     VT_TRY(launch(image, job, 0));
-    if (!image->saves || !image->codes.count)
+    if (!image->saves)
         return VTFIX_OK;
-    return vt_transfer_bytes(pool, VTFIX_HOST, image->codes.items, packing->device,
-                             image->codes.count * VT_WORD);
+    const size_t code_bytes = image->codes.count * VT_WORD;
+    VT_TRY(vt_transfer_bytes(pool, VTFIX_HOST, packing->staged, packing->device,
+                             code_bytes + image->members.count));
+    if (code_bytes)
+        memcpy(image->codes.items, packing->staged, code_bytes);
+    memcpy(image->members.items, packing->staged + code_bytes, image->members.count);
+    return VTFIX_OK;
 }
 
 vtfix_status vt_run_image(struct vt_image *image, bool relocates)

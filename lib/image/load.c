@@ -115,7 +115,7 @@ static vtfix_status place(struct vt_image *image, uint64_t device)
         tables->runs.items[i].start += device;
     for (size_t i = 0; i < tables->extras.count; i++)
         tables->extras.items[i].origin += device;
-    VT_TRY(vt_index_image(image));
+    VT_TRY(vt_index_image(image, 0));
     VT_TRY(vt_check_roots(image));
     const struct vt_image_job job = vt_image_job_of(image);
     for (size_t i = 0; i < tables->roots.count; i++)

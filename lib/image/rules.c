@@ -19,6 +19,43 @@ static bool are_names_sound(const struct vt_tables *tables)
     return tables->names.count && tables->names.count % VT_WORD == 0 && !length;
 }
 
+static bool is_width(unsigned width)
+{
+    return width && width <= VT_WORD;
+}
+
+static bool is_factor_sound(struct vt_factor factor)
+{
+    if (factor.kind == VTFIX_LENGTH_UNSIGNED || factor.kind == VTFIX_LENGTH_SIGNED)
+        return is_width(factor.width);
+    return !factor.width && (factor.kind ? factor.kind == VTFIX_LENGTH_CONSTANT : !factor.value);
+}
+
+static bool is_product_sound(const struct vt_image_slot *slot)
+{
+    if (!is_factor_sound(slot->factors[0]) || !is_factor_sound(slot->factors[1]) ||
+        (slot->factors[1].kind && !slot->factors[0].kind))
+        return false;
+    if (slot->is_short)
+        return slot->is_short == 1 && slot->size == VT_WORD &&
+               slot->length_kind == VTFIX_LENGTH_UNSIGNED;
+    return !vt_is_product(slot) ||
+           (slot->length_kind >= VTFIX_LENGTH_CONSTANT && slot->length_kind <= VTFIX_LENGTH_SIGNED);
+}
+
+static bool are_conditions_sound(const struct vt_tables *tables)
+{
+    for (size_t i = 0; i < tables->conditions.count; i++) {
+        const struct vt_condition *each = &tables->conditions.items[i];
+        static const uint8_t zeros[sizeof each->zero];
+        if (each->offset >= VT_MAX_BYTES || !is_width(each->width) || each->is_negated > 1 ||
+            each->has_next > (i + 1 < tables->conditions.count) ||
+            memcmp(each->zero, zeros, sizeof zeros) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool is_length_sound(const struct vt_image_slot *slot)
 {
     if (slot->borrowed)
@@ -26,8 +63,9 @@ static bool is_length_sound(const struct vt_image_slot *slot)
                !slot->length_kind && !slot->length_width;
     if (!slot->element_size || (slot->inset && slot->length_kind != VTFIX_LENGTH_ONE))
         return false;
-    if (slot->length_kind == VTFIX_LENGTH_UNSIGNED || slot->length_kind == VTFIX_LENGTH_SIGNED)
-        return slot->length_width && slot->length_width <= VT_WORD;
+    if (slot->length_kind == VTFIX_LENGTH_UNSIGNED || slot->length_kind == VTFIX_LENGTH_SIGNED ||
+        slot->length_kind == VTFIX_LENGTH_UNTYPED_)
+        return is_width(slot->length_width);
     if (slot->length_kind == VTFIX_LENGTH_END && (slot->size != VT_WORD || slot->length % VT_WORD))
         return false;
     return slot->length_kind <= VTFIX_LENGTH_STRING && !slot->length_width;
@@ -37,7 +75,8 @@ static bool is_slot_sound(const struct vt_tables *tables, const struct vt_image_
 {
     if ((slot->offset | slot->size | slot->element_size | slot->inset) >= VT_MAX_BYTES ||
         (vt_has_sibling(slot) && slot->length >= VT_MAX_BYTES) || !slot->size || slot->expected ||
-        slot->target > tables->types.count || slot->name >= tables->names.count)
+        slot->target > tables->types.count || slot->name >= tables->names.count ||
+        !is_product_sound(slot))
         return false;
     const bool words = (slot->offset | slot->size) % VT_WORD == 0;
     if (slot->kind == VTFIX_SLOT_POINTER)
@@ -52,29 +91,47 @@ static bool is_slot_sound(const struct vt_tables *tables, const struct vt_image_
             (words && (slot->kind == VTFIX_SLOT_DISPATCH || slot->kind == VTFIX_SLOT_FUNCTION)));
 }
 
+/* The slots' lists of conditions follow one another, from `next` on. Their tags count for `least`.
+ */
+static bool take_conditions(const struct vt_tables *tables, const struct vt_image_slot *slot,
+                            uint64_t *next, uint64_t *least)
+{
+    if (slot->condition && (*next == tables->conditions.count || slot->condition != *next + 1))
+        return false;
+    for (bool goes_on = slot->condition; goes_on; ++*next) {
+        const struct vt_condition *each = &tables->conditions.items[*next];
+        *least = VT_MAX(*least, each->offset + each->width);
+        goes_on = each->has_next;
+    }
+    return true;
+}
+
 /* Gives the least size of an object: all but its plain slots must lie in it. */
 static bool is_type_sound(const struct vt_tables *tables, const struct vt_image_type *type,
-                          uint64_t *least)
+                          uint64_t *next_condition, uint64_t *least)
 {
-    bool has_addresses = false;
-    uint64_t end = 0;
+    unsigned flags = type->flags & VT_IMAGE_CALLBACKS;
+    uint64_t start = 0;
+    uint64_t end = 0; /* of those that have no condition */
     *least = 1;
     if (type->size >= VT_MAX_BYTES || !is_alignment(type->alignment) ||
         type->size % type->alignment || type->name >= tables->names.count ||
-        (type->flags & ~(unsigned)(VT_IMAGE_ADDRESSES | VT_IMAGE_CALLBACKS)) ||
+        (tables->header.version > 1 && type->version_1_digest) ||
         type->slot_count > tables->slots.count - type->first_slot)
         return false;
     for (size_t i = 0; i < type->slot_count; i++) {
         const struct vt_image_slot *slot = &tables->slots.items[type->first_slot + i];
-        if (!is_slot_sound(tables, slot) || slot->offset < end)
+        if (!is_slot_sound(tables, slot) ||
+            slot->offset < (slot->condition ? start : VT_MAX(start, end)) ||
+            !take_conditions(tables, slot, next_condition, least))
             return false;
-        end = slot->offset + slot->size;
-        has_addresses |= slot->kind <= VTFIX_SLOT_POINTER;
+        start = slot->offset;
+        end = slot->condition ? end : slot->offset + slot->size;
+        flags |= vt_flags_for(slot);
         if (slot->kind != VTFIX_SLOT_PLAIN)
             *least = VT_MAX(*least, vt_slot_reach(slot));
     }
-    return has_addresses == ((type->flags & VT_IMAGE_ADDRESSES) != 0) &&
-           (!has_addresses || type->alignment >= VT_WORD);
+    return flags == type->flags && (!(flags & VT_IMAGE_ADDRESSES) || type->alignment >= VT_WORD);
 }
 
 static bool is_run_sound(const struct vt_tables *tables, const struct vt_image_run *run,
@@ -112,14 +169,17 @@ static vtfix_status fail_record(const char *table, size_t index)
 static vtfix_status check_records(const struct vt_tables *tables, uint64_t *least)
 {
     uint64_t slots = 0;
+    uint64_t conditions = 0;
     for (size_t i = 0; i < tables->types.count; i++) {
         const struct vt_image_type *type = &tables->types.items[i];
-        if (type->first_slot != slots || !is_type_sound(tables, type, &least[i]))
+        if (type->first_slot != slots || !is_type_sound(tables, type, &conditions, &least[i]))
             return fail_record("type", i + 1);
         slots += type->slot_count;
     }
     if (slots != tables->slots.count)
         return fail_record("slot", slots);
+    if (conditions != tables->conditions.count)
+        return fail_record("condition", conditions);
     for (size_t i = 0; i < tables->entries.count; i++) {
         const struct vt_image_entry *entry = &tables->entries.items[i];
         if (entry->name >= tables->names.count || entry->type > tables->types.count ||
@@ -141,8 +201,8 @@ static vtfix_status check_records(const struct vt_tables *tables, uint64_t *leas
         const struct vt_image_extra *extra = &tables->extras.items[i];
         const struct vt_image_slot *slot = &extra->slot;
         if (!is_slot_sound(tables, slot) || slot->kind == VTFIX_SLOT_PLAIN ||
-            slot->length_kind == VTFIX_LENGTH_COMPUTED || slot->size > VT_WORD ||
-            extra->origin % VT_WORD || extra->origin > end ||
+            slot->length_kind == VTFIX_LENGTH_COMPUTED || slot->condition || vt_is_product(slot) ||
+            slot->size > VT_WORD || extra->origin % VT_WORD || extra->origin > end ||
             vt_slot_reach(slot) > end - extra->origin)
             return fail_record("extra slot", i);
     }
@@ -163,6 +223,9 @@ vtfix_status vt_check_tables(const struct vt_tables *tables)
         return VT_FAIL(VTFIX_ERROR_IMAGE, "the image is malformed: its header is out of range");
     if (!are_names_sound(tables))
         return VT_FAIL(VTFIX_ERROR_IMAGE, "the image is malformed: its names are no plain text");
+    if (!are_conditions_sound(tables))
+        return VT_FAIL(VTFIX_ERROR_IMAGE,
+                       "the image is malformed: a condition breaks the format's rules");
     VT_VECTOR(uint64_t) least = {0};
     VT_TRY(VT_RESERVE(&least, tables->types.count));
     const vtfix_status status = check_records(tables, least.items);

@@ -126,7 +126,9 @@ static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mi
     VT_EACH_BLOCK (orphan, &cursor, &vt_holdings(mirror)->orphans, 0,
                    gathering->all ? UINT64_MAX : 0) {
         const struct vt_block block = vt_reversed(orphan);
-        if (!status && !block.is_mixed)
+        if (!status && block.is_mixed)
+            status = VT_PUSH(&image->mixed, ((struct vt_region){orphan->host, orphan->bytes, 0}));
+        if (!status)
             status = add_run(&vt_holdings(mirror)->heap, &image->tables,
                              run_of(vt_holdings(mirror)->index.types, &block));
     }
@@ -219,12 +221,13 @@ vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped)
 {
     struct gathering gathering = {.all = all, .strides = true};
     for (int turn = 0; turn < 2; turn++, gathering.strides = false) {
-        image->tables.runs.count = 0;
+        image->tables.runs.count = image->mixed.count = 0;
         const vtfix_mirror *mirror = image->mirror;
         do
             VT_TRY(gather_mirror(image, mirror, &gathering));
         while ((mirror = vt_holdings(mirror)->options.base));
         *skipped = gathering.skipped;
+        VT_SORT(&image->mixed);
         if (tidy_runs(image->mirror, &image->tables))
             return make_spans(image);
     }

@@ -6,7 +6,15 @@ struct request {
     const vtfix_root *roots; /* NULL for the mirror's own */
     size_t root_count;
     struct vt_medium medium;
-    size_t *bytes; /* for memory */
+    /* For memory. It gives NULL, and no error, if the size is all that is wanted. */
+    vtfix_status (*find_room)(void *context, size_t bytes, void **room);
+    void *context;
+};
+
+enum {
+    FIRST_MEMBERS = 256,
+    /* Each adds layers. More than a few serve only chains through orphans. */
+    MOST_ROUNDS = 64
 };
 
 static vtfix_status add_bindings(struct vt_image *image)
@@ -79,11 +87,42 @@ static vtfix_status add_entries(struct vt_image *image)
     return vt_match_entries(image);
 }
 
+static vtfix_status check_objects(struct vt_image *image, size_t members)
+{
+    image->tables.extras.count = 0;
+    VT_TRY(vt_index_image(image, members));
+    VT_TRY(vt_check_roots(image));
+    VT_TRY(vt_run_image(image, false));
+    if (vt_lacks_runs(image) || !vt_has_callbacks(image))
+        return VTFIX_OK;
+    VT_TRY(vt_run_callbacks(image));
+    return vt_run_image(image, false);
+}
+
+/* Once a round that had room for all members has added no run, the next refuses what is left. */
+static vtfix_status check_and_nest(struct vt_image *image)
+{
+    size_t room = FIRST_MEMBERS;
+    image->takes_members = true;
+    VT_TRY(check_objects(image, room));
+    for (int round = 1; vt_lacks_runs(image); round++) {
+        const size_t runs = image->tables.runs.count;
+        const size_t count = vt_members_of(image)->count;
+        VT_TRY(vt_nest_members(image));
+        image->takes_members =
+            round < MOST_ROUNDS && (image->tables.runs.count > runs || count > room);
+        room = VT_MAX(room, count);
+        VT_TRY(check_objects(image, room));
+    }
+    return vt_list_aliases(image);
+}
+
 static vtfix_status make_tables(struct vt_image *image, const struct request *request, bool all,
                                 bool *skipped)
 {
     struct vt_tables *tables = &image->tables;
     vtfix_registry *registry = vt_holdings(image->mirror)->registry;
+    tables->header.version = VT_IMAGE_VERSION;
     VT_TRY(VT_PUSH(&tables->names, '\0'));
     VT_TRY(vt_gather_runs(image, all, skipped));
     for (size_t i = 0; i < tables->runs.count; i++) {
@@ -95,13 +134,7 @@ static vtfix_status make_tables(struct vt_image *image, const struct request *re
         VT_TRY(VT_PUSH(&image->codes, 0));
     VT_TRY(add_bindings(image));
     VT_TRY(add_roots(image, request));
-    VT_TRY(vt_index_image(image));
-    VT_TRY(vt_check_roots(image));
-    VT_TRY(vt_run_image(image, false));
-    if (vt_has_callbacks(image)) {
-        VT_TRY(vt_run_callbacks(image));
-        VT_TRY(vt_run_image(image, false));
-    }
+    VT_TRY(check_and_nest(image));
     VT_TRY(add_entries(image));
     while (tables->names.count % VT_WORD)
         VT_TRY(VT_PUSH(&tables->names, '\0'));
@@ -113,6 +146,8 @@ static vtfix_status make_tables(struct vt_image *image, const struct request *re
 static vtfix_status write_tables(struct vt_image *image, const struct vt_medium *medium)
 {
     struct vt_tables *tables = &image->tables;
+    for (size_t i = 0; i < tables->types.count; i++)
+        tables->types.items[i].flags &= VT_IMAGE_FILE_FLAGS;
     for (size_t i = 0; i < tables->slots.count; i++)
         tables->slots.items[i].expected = 0;
     for (size_t i = 0; i < tables->runs.count; i++)
@@ -134,12 +169,11 @@ static vtfix_status write_image(struct vt_image *image, struct request *request)
     if (medium->path) {
         VT_TRY(vt_medium_create(medium));
     } else {
-        *request->bytes = bytes;
-        if (!medium->memory)
+        void *room = NULL;
+        VT_TRY(request->find_room(request->context, bytes, &room));
+        if (!room)
             return VTFIX_OK;
-        if (medium->bytes < bytes)
-            return VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
-                           bytes, (size_t)medium->bytes);
+        medium->memory = room;
         VT_TRY(vt_check_host_memory(vt_holdings(image->mirror)->registry, medium->memory, bytes));
     }
     VT_TRY(vt_write_data(image, medium));
@@ -176,6 +210,9 @@ static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
         return VT_FAIL_NULL("the mirror");
     if (request->root_count && !request->roots)
         return VT_FAIL_NULL("the array of roots");
+    VT_TRY(vt_check_registry(vt_holdings(mirror)->registry));
+    for (const vtfix_mirror *each = mirror; each; each = vt_holdings(each)->options.base)
+        VT_TRY(vt_drop_garbage(each));
     VT_TRY(vt_enter(vt_holdings(mirror)->registry, &scope));
     vt_mirror_hold(mirror);
     vt_workers_init(&workers, vt_registry_pool(vt_holdings(mirror)->registry)->threads);
@@ -184,20 +221,59 @@ static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
     return vt_mirror_leave(mirror, &scope, status);
 }
 
+struct buffer {
+    void *memory;
+    size_t capacity;
+    size_t *bytes;
+};
+
+static vtfix_status offer_buffer(void *context, size_t bytes, void **room)
+{
+    const struct buffer *buffer = context;
+    *buffer->bytes = bytes;
+    *room = buffer->memory;
+    return !buffer->memory || bytes <= buffer->capacity
+               ? VTFIX_OK
+               : VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
+                         bytes, buffer->capacity);
+}
+
 vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
                                size_t root_count, void *image, size_t capacity, size_t *bytes)
 {
     if (!bytes)
         return VT_FAIL_NULL("the place for the size");
     *bytes = 0;
-    return save(mirror,
-                &(struct request){roots, root_count, {.memory = image, .bytes = capacity}, bytes});
+    struct buffer buffer = {image, capacity, bytes};
+    return save(mirror, &(struct request){roots, root_count, {0}, offer_buffer, &buffer});
+}
+
+struct allocator {
+    void *(*allocate)(void *context, size_t bytes);
+    void *context;
+};
+
+static vtfix_status allocate_room(void *context, size_t bytes, void **room)
+{
+    const struct allocator *allocator = context;
+    *room = allocator->allocate(allocator->context, bytes);
+    return *room ? VTFIX_OK : VT_FAIL_MEMORY();
+}
+
+vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                   size_t root_count,
+                                   void *(*allocate)(void *context, size_t bytes), void *context)
+{
+    struct allocator allocator = {allocate, context};
+    return allocate
+               ? save(mirror, &(struct request){roots, root_count, {0}, allocate_room, &allocator})
+               : VT_FAIL_NULL("the allocator");
 }
 
 vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
                                     size_t root_count, const char *path)
 {
-    struct request request = {roots, root_count, {.path = path, .file = -1}, NULL};
+    struct request request = {roots, root_count, {.path = path, .file = -1}, NULL, NULL};
     if (!path)
         return VT_FAIL_NULL("the path");
     const vtfix_status status = save(mirror, &request);

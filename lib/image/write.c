@@ -1,34 +1,9 @@
 /* Turns the device's bytes into an image's data as they arrive. Each window of a chunk is built in
- * the cache: the runs' bytes, zeros between them, and then a word for each slot. Slots are read
- * from the chunk, so objects may overlap, and a window may cut through one. */
-#include "lib/device/transfer.h"
+ * the cache: the runs' bytes, zeros between them and for what is not in use, and then a word for
+ * each slot. Slots are read from the chunk, so objects may overlap, and a window may cut through
+ * one. */
 #include "lib/image/checksum.h"
-#include "lib/image/image.h"
-
-struct writer {
-    const struct vt_image *image;
-    const struct vt_medium *medium;
-    struct vt_image_job job;
-    struct vt_map map;
-    uint64_t data_offset;
-    uint64_t extra_reach; /* the most, from an extra slot's origin */
-    const struct vt_region *span;
-    _Atomic uint32_t remainder;
-};
-
-/* Bytes of the device, and a copy of them. */
-struct stretch {
-    uint64_t begin;
-    uint64_t end;
-    char *bytes;
-};
-
-struct window {
-    const struct writer *writer;
-    struct vt_region span;
-    struct stretch chunk;
-    struct stretch out;
-};
+#include "lib/image/window.h"
 
 static uint64_t word_in(const vt_regions *regions, uint64_t pointer, uint64_t bytes)
 {
@@ -78,61 +53,57 @@ static inline vtfix_status encode(struct window *window, const struct vt_image_s
     return VTFIX_OK;
 }
 
-static inline char *at(const struct stretch *stretch, uint64_t address)
-{
-    return stretch->bytes + (address - stretch->begin);
-}
-
-static inline bool holds(const struct stretch *stretch, uint64_t address)
-{
-    return address >= stretch->begin && address < stretch->end;
-}
-
-/* An end pointer stays as far from its pointer as it is, and that may have come in another chunk.
- */
+/* An end pointer stays as far from its pointer as it is. */
 static vtfix_status encode_end(struct window *window, const struct vt_image_slot *slot,
                                uint64_t object)
 {
-    const struct vt_pool *pool =
-        vt_registry_pool(vt_holdings(window->writer->image->mirror)->registry);
-    const uint64_t place = object + slot->offset;
     uint64_t pointer = 0;
     uint64_t word = 0;
-    if (holds(&window->chunk, place))
-        pointer = vt_load(at(&window->chunk, place));
-    else
-        VT_TRY(vt_copy_now(pool->device, &pointer, (const void *)place, sizeof pointer,
-                           pool->streams[VTFIX_HOST]));
+    VT_TRY(read_integer(window, object + slot->offset, VT_WORD, &pointer));
     VT_TRY(encode(window, slot, pointer, &word));
     const uint64_t distance = vt_load(at(&window->chunk, object + slot->length)) - pointer;
     vt_store(at(&window->out, object + slot->length), word ? word + distance : 0);
     return VTFIX_OK;
 }
 
+/* A short string's letters, or a long one's capacity. */
+static vtfix_status keep_letters(const struct window *window, const struct vt_image_slot *slot,
+                                 uint64_t object)
+{
+    const uint64_t start = slot->offset + VT_SHORT_BYTES;
+    uint64_t pointer = 0;
+    uint64_t size = 0;
+    VT_TRY(read_integer(window, object + slot->offset, VT_WORD, &pointer));
+    VT_TRY(read_integer(window, object + slot->length, slot->length_width, &size));
+    const uint64_t bytes = pointer == object + start ? size * slot->element_size : VT_WORD;
+    keep(window, clip(window, object, start, start + VT_MIN(bytes, (uint64_t)VT_SHORT_BYTES)));
+    return VTFIX_OK;
+}
+
 static inline vtfix_status encode_slot(struct window *window, const struct vt_image_slot *slot,
                                        uint64_t object)
 {
-    const uint64_t begin = VT_MAX(object + slot->offset, window->out.begin);
-    const uint64_t end = VT_MIN(object + slot->offset + slot->size, window->out.end);
-    if (slot->kind == VTFIX_SLOT_HOST_FIELD && begin < end)
-        memset(at(&window->out, begin), 0, end - begin);
-    if (slot->kind > VTFIX_SLOT_POINTER)
+    const struct vt_range words = clip(window, object, slot->offset, slot->offset + slot->size);
+    const bool has_end =
+        slot->length_kind == VTFIX_LENGTH_END && holds(&window->out, object + slot->length);
+    const struct vt_range letters =
+        clip(window, object, slot->offset + VT_SHORT_BYTES,
+             slot->offset + (slot->is_short ? 2 * (uint64_t)VT_SHORT_BYTES : 0));
+    bool is_there = false;
+    if (words.begin < words.end || letters.begin < letters.end || has_end)
+        VT_TRY(test_conditions(window, vt_image_conditions(&window->writer->image->tables, slot),
+                               object, &is_there));
+    if (is_there && slot->kind == VTFIX_SLOT_HOST_FIELD)
+        clear(window, words);
+    if (!is_there || slot->kind > VTFIX_SLOT_POINTER)
         return VTFIX_OK;
-    for (uint64_t place = begin; place < end; place += VT_WORD) {
+    VT_TRY(letters.begin < letters.end ? keep_letters(window, slot, object) : VTFIX_OK);
+    for (uint64_t place = words.begin; place < words.end; place += VT_WORD) {
         uint64_t word = 0;
         VT_TRY(encode(window, slot, vt_load(at(&window->chunk, place)), &word));
         vt_store(at(&window->out, place), word);
     }
-    return slot->length_kind == VTFIX_LENGTH_END && holds(&window->out, object + slot->length)
-               ? encode_end(window, slot, object)
-               : VTFIX_OK;
-}
-
-/* The first of a run's objects that may reach into the window. */
-static uint64_t first_object(const struct window *window, const struct vt_image_run *run)
-{
-    const uint64_t skipped = window->out.begin - VT_MIN(window->out.begin, run->start);
-    return run->start + skipped / run->stride * run->stride;
+    return has_end ? encode_end(window, slot, object) : VTFIX_OK;
 }
 
 static void copy_run(const struct window *window, const struct vt_image_run *run, uint64_t *done)
@@ -195,7 +166,7 @@ static vtfix_status encode_run(struct window *window, const struct vt_image_run 
     for (uint32_t i = 0; type && i < type->slot_count; i++) {
         const struct vt_image_slot *slot = &job->slots[type->first_slot + i];
         if (slot->kind <= VTFIX_SLOT_POINTER && slot->size <= VT_CACHE_LINE &&
-            slot->length_kind != VTFIX_LENGTH_END)
+            slot->length_kind != VTFIX_LENGTH_END && !slot->condition && !slot->is_short)
             for (uint64_t word = 0; word < slot->size; word += VT_WORD)
                 VT_TRY(encode_column(window, slot, slot->offset + word, run));
         else if (slot->kind != VTFIX_SLOT_PLAIN)
@@ -205,23 +176,41 @@ static vtfix_status encode_run(struct window *window, const struct vt_image_run 
     return VTFIX_OK;
 }
 
+/* The first run of a layer that may reach into the window. */
+static const struct vt_image_run *first_run(const struct window *window, uint32_t layer)
+{
+    const struct vt_image_run *run = vt_seek_run(&window->writer->job, layer, window->out.begin);
+    return run + (run->layer < layer);
+}
+
+static bool is_in_window(const struct window *window, const struct vt_image_run *run,
+                         uint32_t layer)
+{
+    const struct vt_image_job *job = &window->writer->job;
+    return run != job->runs + job->run_count && run->layer == layer && run->start < window->out.end;
+}
+
 static vtfix_status fill_window(struct window *window)
 {
     const struct writer *writer = window->writer;
     const struct vt_image_job *job = &writer->job;
-    const struct vt_image_run *const end = job->runs + job->run_count;
+    const uint32_t layers = vt_layer_count(job);
     uint64_t done = window->out.begin;
-    for (uint32_t layer = 0; layer < vt_layer_count(job); layer++) {
-        const struct vt_image_run *run = vt_seek_run(job, layer, window->out.begin);
-        for (run += run->layer < layer;
-             run != end && run->layer == layer && run->start < window->out.end; run++) {
-            if (!layer)
-                copy_run(window, run, &done);
+    for (const struct vt_image_run *run = first_run(window, 0); is_in_window(window, run, 0); run++)
+        copy_run(window, run, &done);
+    clear(window, (struct vt_range){done, window->out.end});
+    for (uint32_t layer = 0; layer < layers; layer++)
+        for (const struct vt_image_run *run = first_run(window, layer);
+             is_in_window(window, run, layer); run++)
+            VT_TRY(vt_keep_used(window, run));
+    const struct vt_image *image = writer->image;
+    for (size_t i = VT_COUNT_UP_TO(&image->aliases, window->out.begin);
+         i < image->aliases.count && image->aliases.items[i].run.start < window->out.end; i++)
+        VT_TRY(vt_keep_used(window, &image->aliases.items[i].run));
+    for (uint32_t layer = 0; layer < layers; layer++)
+        for (const struct vt_image_run *run = first_run(window, layer);
+             is_in_window(window, run, layer); run++)
             VT_TRY(encode_run(window, run));
-        }
-        if (!layer)
-            memset(at(&window->out, done), 0, window->out.end - done);
-    }
     const struct vt_tables *tables = &writer->image->tables;
     for (size_t i = VT_COUNT_UP_TO(&tables->extras, window->out.begin - writer->extra_reach);
          i < tables->extras.count && job->extras[i].origin < window->out.end; i++)

@@ -239,9 +239,7 @@ static vtfix_status look_in(void *context, const struct vt_block *objects)
     const struct vt_slot *slot = vt_slot_in(item.type, wanted->host - item.host, 1);
     if (!slot || slot->kind == VTFIX_SLOT_PLAIN || want->kind == VTFIX_SLOT_CALLBACK)
         wanted->found |= (item.type->flags & VT_TYPE_CALLBACKS) != 0;
-    else
-        wanted->found |= slot->kind == want->kind &&
-                         (!want->expected || !slot->expected || slot->expected == want->expected);
+    wanted->found |= vt_may_have(item.type, wanted->host - item.host, want);
     return VTFIX_OK;
 }
 
@@ -297,14 +295,16 @@ bool vt_looks_like_member(const struct vt_types *types, const struct vt_block *o
     if (!vt_may_be_member(types, outer, inner))
         return false;
     if (vt_is_data(types, inner))
-        return outer->is_mixed && !vt_has_flags(types, outer, VT_TYPE_CALLBACKS);
+        return outer->is_mixed &&
+               !vt_has_flags(types, outer, VT_TYPE_CALLBACKS | VT_TYPE_CONDITIONS);
     const struct vt_item holder = vt_item_at(types, outer, inner->host);
     const struct vt_item member = vt_item_at(types, inner, inner->host);
     /* A member has the lengths of its own pointers alone. */
     for (size_t i = 0, start = member.host - holder.host; i < holder.type->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(holder.type)[i];
-        if (slot->length_kind >= VTFIX_LENGTH_UNSIGNED && slot->length_kind <= VTFIX_LENGTH_END &&
-            slot->length - start < member.bytes && slot->offset - start >= member.bytes)
+        if (!slot->condition && slot->length_kind >= VTFIX_LENGTH_UNSIGNED &&
+            slot->length_kind <= VTFIX_LENGTH_END && slot->length - start < member.bytes &&
+            slot->offset - start >= member.bytes)
             return false;
     }
     for (size_t at = 0; at < VT_MIN(member.bytes, member.type->size); at += VT_WORD) {

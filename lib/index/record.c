@@ -86,7 +86,7 @@ static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slo
     const char *bytes = visitor->object + slot->offset;
     if (slot->kind == VTFIX_SLOT_HOST_FIELD && visitor->yielded)
         recorder->hidden += vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size);
-    if (slot->is_opaque)
+    if (slot->kind == VTFIX_SLOT_PLAIN && !vt_is_mere_data(slot))
         recorder->slots +=
             vt_fold(vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size));
     for (size_t at = 0; vt_holds_address(slot) && at < slot->size; at += VT_WORD) {
@@ -102,7 +102,9 @@ static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slo
         } else if (slot->length_width) {
             length = vt_load_integer(visitor->object + slot->length, slot->length_width);
         }
-        recorder->slots += vt_word_checksum(slot->offset + at, value + vt_mix(length));
+        recorder->slots +=
+            vt_word_checksum(slot->offset + at,
+                             value + vt_mix(length + ((uint64_t)slot->condition << VT_BYTES_BITS)));
     }
     return VTFIX_OK;
 }
@@ -128,7 +130,7 @@ static vt_sum sum_around_host_fields(const struct vt_item *item, const char *obj
     uint64_t at = item->host;
     for (size_t i = 0; i < item->type->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(item->type)[i];
-        if (slot->kind != VTFIX_SLOT_HOST_FIELD)
+        if (slot->kind != VTFIX_SLOT_HOST_FIELD || !vt_has_slot(item->type, slot, object))
             continue;
         sum += vt_checksum_of(at, object + (at - item->host), item->host + slot->offset - at);
         at = item->host + slot->offset + slot->size;

@@ -36,9 +36,10 @@ struct planning {
 /* With spare room, the payload is a third of what it could be. */
 static size_t payload_bytes(const struct vt_shipment *shipment)
 {
-    const bool spares =
-        shipment->to == VTFIX_HOST &&
-        (shipment->index->layers || (shipment->index->types->flags & VT_TYPE_CALLBACKS));
+    const struct vt_operation *operation = shipment->operation;
+    const bool spares = shipment->to == VTFIX_HOST &&
+                        (shipment->index->layers ||
+                         ((operation->mirror->met | operation->survey.met) & VT_MET_CALLBACKS));
     return spares ? PAYLOAD_BYTES / 3 : PAYLOAD_BYTES;
 }
 
@@ -57,10 +58,8 @@ struct reach {
 static vtfix_status reach_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
     struct reach *reach = (struct reach *)visitor;
-    if (slot->kind != VTFIX_SLOT_PLAIN || slot->is_opaque)
-        reach->bytes = VT_MAX(reach->bytes, slot->offset + slot->size);
-    if (slot->length_width || slot->length_kind == VTFIX_LENGTH_END)
-        reach->bytes = VT_MAX(reach->bytes, VT_MIN(slot->length + VT_WORD, visitor->size));
+    if (!vt_is_mere_data(slot))
+        reach->bytes = VT_MAX(reach->bytes, VT_MIN(vt_slot_end(slot), visitor->size));
     return VTFIX_OK;
 }
 
@@ -69,8 +68,8 @@ static const void *reach_parent(struct vt_visitor *visitor)
     return (const void *)vt_parent_of(((const struct reach *)visitor)->index, visitor->item.host);
 }
 
-/* Where a large object's slots end, so that the rest needs no copy. On the way back, callbacks may
- * read any of its bytes. */
+/* Where a large object's slots end, so that the rest needs no copy. On the way back, callbacks and
+ * conditions may read any of its bytes. */
 static uint64_t slots_end(const struct vt_shipment *shipment, const struct vt_block *whole)
 {
     if (!whole->type || vt_has_nested(shipment->index, whole->host, vt_end(whole)))
@@ -79,7 +78,8 @@ static uint64_t slots_end(const struct vt_shipment *shipment, const struct vt_bl
     struct reach reach = {
         vt_visitor_new(&shipment->operation->graph.resolver, reach_slot, reach_parent),
         shipment->index, 1};
-    if ((shipment->to == VTFIX_HOST && (item.type->flags & VT_TYPE_CALLBACKS)) ||
+    if ((shipment->to == VTFIX_HOST &&
+         (item.type->flags & (VT_TYPE_CALLBACKS | VT_TYPE_CONDITIONS))) ||
         vt_visit(&reach.visitor, &item, (const void *)item.host))
         return vt_end(whole);
     return whole->host + reach.bytes;

@@ -85,17 +85,37 @@ static vtfix_status tidy_up(struct vt_operation *operation, const void *unused)
     return VTFIX_OK;
 }
 
+static void hold_alone(const vtfix_mirror *mirror)
+{
+    pthread_rwlock_wrlock(&((vtfix_mirror *)mirror)->lock);
+    vt_mirror_hold(mirror->held.options.base);
+}
+
+static vtfix_status tidy_if_needed(const vtfix_mirror *mirror)
+{
+    struct vt_scope scope;
+    if (!mirror->garbage.may_exist && !is_loose(mirror))
+        return VTFIX_OK;
+    VT_TRY(vt_enter(mirror->held.registry, &scope));
+    return vt_leave(mirror->held.registry, &scope, vt_operate(mirror, tidy_up, NULL));
+}
+
+vtfix_status vt_drop_garbage(const vtfix_mirror *mirror)
+{
+    hold_alone(mirror);
+    const vtfix_status status = mirror->garbage.may_exist ? tidy_if_needed(mirror) : VTFIX_OK;
+    vt_mirror_let_go(mirror);
+    return status;
+}
+
 const vtfix_contents *vtfix_mirror_contents(const vtfix_mirror *mirror)
 {
     vtfix_mirror *counted = (vtfix_mirror *)mirror;
     if (!mirror)
         return NULL;
-    struct vt_scope scope;
-    pthread_rwlock_wrlock(&counted->lock);
-    vt_mirror_hold(mirror->held.options.base);
+    hold_alone(mirror);
     /* If it cannot collect, the garbage is counted too. */
-    if ((mirror->garbage.may_exist || is_loose(mirror)) && !vt_enter(mirror->held.registry, &scope))
-        (void)vt_leave(mirror->held.registry, &scope, vt_operate(mirror, tidy_up, NULL));
+    (void)tidy_if_needed(mirror);
     if (!mirror->is_counted)
         count(counted);
     counted->is_counted = true;

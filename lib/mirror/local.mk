@@ -13,6 +13,8 @@ lib_sources += \
 	lib/mirror/contents.c \
 	lib/mirror/decode.c \
 	lib/mirror/decode.h \
+	lib/mirror/decode_pointer.c \
+	lib/mirror/decoder.h \
 	lib/mirror/donors.c \
 	lib/mirror/download.c \
 	lib/mirror/encode.c \

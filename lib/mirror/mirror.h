@@ -116,7 +116,7 @@ vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
                             const struct vt_mirror_kind *kind, const vtfix_mirror_options *options,
                             vt_operation_task build, const void *context);
 
-/* vtfix_mirror_contents may collect while other threads read the mirror, so they hold it still, and
+/* A count or a save may collect while other threads read the mirror, so they hold it still, and
  * those below it. */
 void vt_mirror_hold(const vtfix_mirror *mirror);
 void vt_mirror_let_go(const vtfix_mirror *mirror);
@@ -145,6 +145,9 @@ const struct vt_region *vt_find_binding(const vtfix_mirror *mirror, uint64_t hos
 
 /* Before a call that changes what the mirror holds can succeed. */
 vtfix_status vt_outdate_contents(vtfix_mirror *mirror);
+
+/* Collects now, if there may be anything to collect. The caller does not hold the mirror. */
+vtfix_status vt_drop_garbage(const vtfix_mirror *mirror);
 
 /* For tests: NULL, or the invariant of the index or the heap that is broken. */
 const char *vt_mirror_check(const vtfix_mirror *mirror);

@@ -100,11 +100,8 @@ static vtfix_status forward_if_pointer(struct vt_visitor *visitor, const struct 
     struct follower *follower = (struct follower *)visitor;
     const struct vt_sighting *word = follower->word;
     const size_t start = visitor->item.host - follower->host;
-    const size_t length_end = slot->length_kind == VTFIX_LENGTH_END ? slot->length + VT_WORD
-                              : slot->length_width ? slot->length + slot->length_width
-                                                   : 0;
     struct vt_sighting at = {0, slot, word->object + start, word->device + start, slot->offset, 0};
-    if (start + VT_MAX(slot->offset + slot->size, length_end) > word->bytes)
+    if (start + vt_slot_end(slot) > word->bytes)
         return VTFIX_OK;
     if (slot->kind == VTFIX_SLOT_HOST_FIELD)
         return repeat_end(&follower->mender, &at);

@@ -53,7 +53,8 @@ static vtfix_status scan_object(struct scan *scan, const struct vt_type *type, s
     const struct vt_slot *slot = vt_slots(type);
     size_t known = 0;
     for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++) {
-        if (!slot->size || (slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque))
+        if (!slot->size || (slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque) ||
+            !vt_has_slot(type, slot, scan->at.object))
             continue;
         VT_TRY(has_more_slots ? scan_words(scan, NULL, known, slot->offset) : VTFIX_OK);
         known = slot->offset + slot->size;

@@ -22,7 +22,7 @@ static bool pointer_differs(struct comparison *comparison, const struct vt_slot 
     const uint64_t host = vt_load(object + offset);
     const uint64_t device = vt_load(comparison->device + offset);
     uint64_t other = 0;
-    if ((slot->length_width && differs(comparison, slot->length, slot->length_width)) ||
+    if (!vt_same_counts(slot, object, comparison->device) ||
         vt_end_distance(slot, object, offset) != vt_end_distance(slot, comparison->device, offset))
         return true;
     /* Only the stale pointer of an empty array is NULL on the device alone. */
@@ -37,7 +37,8 @@ static vtfix_status stop_at_difference(struct vt_visitor *visitor, const struct 
 {
     struct comparison *comparison = (struct comparison *)visitor;
     visitor->offset = slot->offset;
-    if (slot->is_opaque && differs(comparison, slot->offset, slot->size))
+    if (slot->kind == VTFIX_SLOT_PLAIN && !vt_is_mere_data(slot) &&
+        differs(comparison, slot->offset, slot->size))
         return VTFIX_ERROR_POINTER;
     for (; vt_holds_address(slot) && visitor->offset < slot->offset + slot->size;
          visitor->offset += VT_WORD) {
@@ -58,6 +59,15 @@ static const void *parent_of(struct vt_visitor *visitor)
                                       visitor->item.host);
 }
 
+static bool has_same_slots(const struct vt_item *item, const char *device)
+{
+    const struct vt_type *type = item->type;
+    for (const struct vt_slot *slot = vt_slots(type); slot != vt_slots_end(type); slot++)
+        if (vt_has_slot(type, slot, device) != vt_has_slot(type, slot, (const char *)item->host))
+            return false;
+    return true;
+}
+
 vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_recorder *recorder,
                               const struct vt_item *item, const union vt_record *record,
                               const char *device, const char *preview)
@@ -71,8 +81,9 @@ vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_re
     const bool has_place =
         vt_visit(&comparison.visitor, item, (const void *)item->host) != VTFIX_OK;
     const uint32_t flags = item->type->flags;
-    if (!has_place && (preview ? vt_examine_copy(recorder, item, preview, true).slots == slots
-                               : !record || !(flags & VT_TYPE_GUARDED)))
+    if (!has_place && has_same_slots(item, device) &&
+        (preview ? vt_examine_copy(recorder, item, preview, true).slots == slots
+                 : !record || !(flags & VT_TYPE_GUARDED)))
         return VTFIX_OK;
     recorder->visitor.offset = has_place ? comparison.visitor.offset : VT_NO_OFFSET;
     return VT_FAIL(VTFIX_ERROR_POINTER,

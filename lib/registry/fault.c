@@ -118,6 +118,28 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
                        "pointer %p, or a part of its array, leads to room that the arena gave out "
                        "for another type, or for none; allocate the target with its own type",
                        value);
+    case VT_UNTYPED_POINTER:
+        return VT_FAIL(VTFIX_ERROR_OBJECT,
+                       "this member has no type while its tag is %" PRIu64
+                       "; add when(tag, %" PRIu64
+                       ", as(member, Type)) to its VTFIX_MEMBERS, or use plain() there if a union "
+                       "then holds a number",
+                       fault->value, fault->value);
+    case VT_OVERLAPPING_SLOTS:
+        return VT_FAIL(
+            VTFIX_ERROR_DECLARATION,
+            "two slots of %s overlap at offset %" PRIu64
+            ", and the conditions of both hold; give each value of the tag one slot there",
+            type, fault->value);
+    case VT_LONG_STRING:
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT,
+                       "this string's letters lie outside it, as when it has been longer than 15 "
+                       "bytes or was copied as bytes, and only a graph's mirror follows its "
+                       "pointer; use one, or shrink_to_fit a string that is short again");
+    case VT_OTHER_ALTERNATIVE:
+        return VT_FAIL(VTFIX_ERROR_OBJECT,
+                       "the destination holds another alternative than the device's object, and "
+                       "the change would take a destructor; give it the same one first");
     default:
         return fail_table(registry, fault, type);
     }

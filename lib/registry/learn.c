@@ -107,7 +107,8 @@ static vtfix_status learn_objects(vtfix_registry *registry, const struct vt_job 
             continue;
         const struct vt_slot *slots = vt_slots(object.type);
         for (size_t k = 0; k < object.type->slot_count; k++)
-            if (slots[k].kind == VTFIX_SLOT_DISPATCH)
+            if (slots[k].kind == VTFIX_SLOT_DISPATCH &&
+                vt_has_slot(object.type, &slots[k], object.source))
                 VT_TRY(study(&lesson, vt_load(object.source + slots[k].offset)));
     }
     return VTFIX_OK;
@@ -188,7 +189,7 @@ static vtfix_status take_example(vtfix_registry *registry, const struct vt_type 
     for (size_t i = 0; i < type->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(type)[i];
         uint64_t table = 0;
-        if (slot->kind != VTFIX_SLOT_DISPATCH)
+        if (slot->kind != VTFIX_SLOT_DISPATCH || slot->condition)
             continue;
         VT_TRY(vt_transfer_any(&registry->pool, &table, object + slot->offset, sizeof table));
         const struct vt_cell *taken = vt_find(job.map, table);

@@ -49,8 +49,9 @@ static vtfix_status learn(const struct vt_call *call)
         !is_readable(call->registry, live ? call->destination_kind : call->source_kind) ||
         ((job->flags & VT_JOB_LIST) && !list_is_readable(call->registry, &readable)))
         return VTFIX_OK;
+    const bool are_alike = job->type && !(job->type->flags & VT_TYPE_CONDITIONS);
     return vt_learn_objects_async(call->registry, &readable,
-                                  job->type ? VT_MIN(job->count, 1) : job->count);
+                                  are_alike ? VT_MIN(job->count, 1) : job->count);
 }
 
 /* The copy engine is faster than the kernel, but moves every byte of one range; and CUDA makes the

@@ -44,7 +44,7 @@ static void choose_shortcut(struct vt_call *call)
     const struct vt_type *type = call->type;
     const struct vt_slot *slot = vt_slots(type);
     if (vt_is_scattered(call) || (job->flags & (VT_JOB_CENSUS | VT_JOB_LIVE)) ||
-        type->slot_count != 1 || slot->kind != VTFIX_SLOT_DISPATCH)
+        type->slot_count != 1 || slot->kind != VTFIX_SLOT_DISPATCH || slot->condition)
         return;
     /* A cell does not say that its type may not be downloaded. */
     if (call->verb == VT_DOWNLOAD &&
@@ -69,7 +69,7 @@ static vtfix_status make_job(struct vt_call *call, vtfix_run run, size_t stride,
     struct vt_job *job = &call->job;
     if ((run.flags & VTFIX_RUN_LIVE) && call->verb != VT_DOWNLOAD)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT, "VTFIX_RUN_LIVE is for downloads only");
-    if ((type->flags & VT_TYPE_POINTERS) && call->verb != VT_CHECK)
+    if ((type->flags & VT_TYPE_NEEDS_MIRROR) && call->verb != VT_CHECK)
         return refuse(call->registry, call->type, VT_NEEDS_MIRROR, 0);
     if ((type->flags & VT_TYPE_NO_DOWNLOAD) && call->verb == VT_DOWNLOAD)
         return refuse(call->registry, call->type, VT_UNSAFE_DOWNLOAD, 0);
@@ -167,10 +167,14 @@ vtfix_status vt_call_init(struct vt_call *call, void *destination, const void *s
     VT_TRY(check_pointer(call, true, source, extent, &call->source_kind, &call->source_shift));
     call->destination_kind = call->source_kind;
     call->destination_shift = call->source_shift;
+    if (call->verb <= VT_DOWNLOAD)
+        VT_TRY(check_pointer(call, false, destination, extent, &call->destination_kind,
+                             &call->destination_shift));
+    const bool is_up = call->job.to == VTFIX_DEVICE;
+    call->job.source_home = (uintptr_t)source + (is_up ? 0 : call->source_shift);
+    call->job.destination_home = (uintptr_t)destination + (is_up ? call->destination_shift : 0);
     if (call->verb > VT_DOWNLOAD)
         return VTFIX_OK;
-    VT_TRY(check_pointer(call, false, destination, extent, &call->destination_kind,
-                         &call->destination_shift));
     const uintptr_t distance = VT_MAX((uintptr_t)source, (uintptr_t)destination) -
                                VT_MIN((uintptr_t)source, (uintptr_t)destination);
     if (!distance || distance < call->job.extent)

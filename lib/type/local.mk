@@ -1,5 +1,8 @@
 lib_sources += \
+	lib/type/flatten.c \
+	lib/type/flatten.h \
 	lib/type/measure.c \
+	lib/type/names.c \
 	lib/type/slot.c \
 	lib/type/slot.h \
 	lib/type/type.c \

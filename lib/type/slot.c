@@ -3,21 +3,18 @@
 #include <string.h>
 
 #include "kernels/translate.h"
+#include "lib/base/vector.h"
 
 #define REFUSE_SLOT(format, ...)                                                                   \
-    VT_FAIL(VTFIX_ERROR_DECLARATION, "%s.%s: " format, owner, slot_name(slot), __VA_ARGS__)
+    VT_FAIL(VTFIX_ERROR_DECLARATION, "%s.%s: " format, owner, vt_slot_name(slot), __VA_ARGS__)
 
 enum {
     KNOWN_POINTER_FLAGS = VTFIX_POINTER_LIST | VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE |
-                          VTFIX_POINTER_UNIQUE | VTFIX_POINTER_SHARED | VTFIX_POINTER_FIXED,
+                          VTFIX_POINTER_UNIQUE | VTFIX_POINTER_SHARED | VTFIX_POINTER_FIXED |
+                          VTFIX_POINTER_SHORT_,
     KNOWN_TYPE_FLAGS = VTFIX_TYPE_NO_DOWNLOAD | VTFIX_TYPE_GUARDED | VTFIX_TYPE_UNDESCRIBED_,
     MAX_ALIGNMENT = 1 << 16
 };
-
-static const char *slot_name(const vtfix_slot *slot)
-{
-    return slot->name ? slot->name : "(unnamed)";
-}
 
 static const char *without_prefix(const char *text, const char *prefix)
 {
@@ -45,7 +42,7 @@ vtfix_status vt_check_type(const vtfix_type *type)
                        "%s: its alignment, %zu, must be a power of two, at most %d, that divides "
                        "its size, %zu",
                        name, alignment, MAX_ALIGNMENT, type->size);
-    if (type->flags % VTFIX_TYPE_DIGEST_ & ~(unsigned)KNOWN_TYPE_FLAGS)
+    if (type->flags & ~(unsigned)KNOWN_TYPE_FLAGS)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: unknown flags %#x", name, type->flags);
     if (type->slot_count && !type->slots)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "%s: its slots are NULL", name);
@@ -62,21 +59,50 @@ static bool lies_inside(size_t offset, size_t size, size_t object_size)
     return offset <= object_size && size <= object_size - offset;
 }
 
+static bool is_integer_inside(size_t offset, size_t width, size_t object_size)
+{
+    return width && width <= VT_WORD && lies_inside(offset, width, object_size);
+}
+
+static vtfix_status convert_product(struct vt_slot *compiled, const vtfix_slot *slot,
+                                    const char *owner, size_t object_size)
+{
+    const vtfix_length *length = &slot->length;
+    struct vt_factor *next = compiled->factors;
+    for (const vtfix_factor *factor = length->factors; factor != length->factors + 2; factor++) {
+        const bool is_constant = factor->kind == VTFIX_LENGTH_CONSTANT;
+        if (factor->kind == VTFIX_LENGTH_ONE)
+            continue;
+        if (factor->kind > VTFIX_LENGTH_SIGNED || factor->value > UINT32_MAX ||
+            !(is_constant || is_integer_inside(factor->value, factor->width, object_size)))
+            return REFUSE_SLOT("%s", "a factor of its length is no constant and no integer of the "
+                                     "type, or its value is not below 2^32");
+        *next++ = (struct vt_factor){(uint32_t)factor->value, (uint16_t)factor->kind,
+                                     is_constant ? 0 : (uint16_t)factor->width};
+    }
+    compiled->bias = length->bias;
+    return (next == compiled->factors && !length->bias) ||
+                   (length->kind >= VTFIX_LENGTH_CONSTANT && length->kind <= VTFIX_LENGTH_SIGNED)
+               ? VTFIX_OK
+               : REFUSE_SLOT("%s", "only a constant or an integer length has factors or a bias");
+}
+
 static vtfix_status convert_length(struct vt_slot *compiled, const vtfix_slot *slot,
                                    const char *owner, size_t object_size)
 {
     const vtfix_length *length = &slot->length;
     compiled->length_kind = (uint8_t)length->kind;
     compiled->length = length->value;
+    VT_TRY(convert_product(compiled, slot, owner, object_size));
     switch (length->kind) {
     case VTFIX_LENGTH_ONE:
     case VTFIX_LENGTH_CONSTANT:
         return VTFIX_OK;
     case VTFIX_LENGTH_UNSIGNED:
     case VTFIX_LENGTH_SIGNED:
+    case VTFIX_LENGTH_UNTYPED_:
         compiled->length_width = (uint8_t)length->width;
-        if (length->width && length->width <= VT_WORD &&
-            lies_inside(length->value, length->width, object_size))
+        if (is_integer_inside(length->value, length->width, object_size))
             return VTFIX_OK;
         return REFUSE_SLOT("its length, of %u bytes at offset %zu, is too wide or outside the type",
                            length->width, length->value);
@@ -104,6 +130,10 @@ static vtfix_status convert_pointer(struct vt_slot *compiled, const vtfix_slot *
     const bool one = slot->length.kind == VTFIX_LENGTH_ONE;
     const bool list = slot->flags & VTFIX_POINTER_LIST;
     if (slot->flags & ~(unsigned)KNOWN_POINTER_FLAGS)
+        return REFUSE_SLOT("unknown flags %#x", slot->flags);
+    if ((slot->flags & VTFIX_POINTER_SHORT_) &&
+        (slot->size != VT_WORD || slot->length.kind != VTFIX_LENGTH_UNSIGNED ||
+         !lies_inside(slot->offset + VT_SHORT_BYTES, VT_SHORT_BYTES, object_size)))
         return REFUSE_SLOT("unknown flags %#x", slot->flags);
     compiled->flags = (uint8_t)slot->flags;
     if (slot->flags & VTFIX_POINTER_BORROWED) {
@@ -156,6 +186,11 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
         compiled->describe = slot->describe;
         return slot->describe ? VTFIX_OK : REFUSE_SLOT("%s", "the callback is NULL");
     }
+    if (slot->kind == VTFIX_SLOT_CONDITION)
+        return is_integer_inside(slot->offset, slot->size, object_size)
+                   ? VTFIX_OK
+                   : REFUSE_SLOT("%s", "a tag is an integer or an enum of at most 8 bytes, inside "
+                                       "its type");
     if (!slot->size)
         return REFUSE_SLOT("%s", "its size is 0");
     if (__builtin_mul_overflow(slot->size, repeat, &compiled->size) ||
@@ -174,6 +209,7 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
     case VTFIX_SLOT_PLAIN:
         compiled->flags = slot->flags & VTFIX_POINTER_FIXED;
         compiled->is_opaque = !(slot->flags & VTFIX_PLAIN_VALUES_);
+        compiled->is_union = slot->flags & VTFIX_PLAIN_UNION_;
         return VTFIX_OK;
     case VTFIX_SLOT_EMBEDDED:
         return convert_embedded(compiled, slot, owner);
@@ -198,40 +234,40 @@ struct vt_slot vt_slot_shifted(const struct vt_slot *compiled, size_t offset)
     shifted.base += offset;
     if (compiled->length_width || compiled->length_kind == VTFIX_LENGTH_END)
         shifted.length += offset;
+    for (struct vt_factor *factor = shifted.factors; factor != shifted.factors + 2; factor++)
+        factor->value += factor->width ? (uint32_t)offset : 0;
     return shifted;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
-void vt_name_in_slot(char *text, size_t size, const vtfix_slot *slot, size_t offset)
+struct vt_condition vt_condition_from(const vtfix_slot *slot, size_t offset)
 {
-    const bool embedded = slot->kind == VTFIX_SLOT_EMBEDDED;
-    size_t step = slot->size;
-    if (embedded ? slot->type->size != 0 : slot->kind <= VTFIX_SLOT_POINTER)
-        step = embedded ? slot->type->size : VT_WORD;
-    const size_t inside = offset - slot->offset;
-
-    /* A flexible array's slot is named by its first element. */
-    const char *name = slot_name(slot);
-    size_t length = strlen(name);
-    const bool repeated = inside >= slot->size;
-    if (repeated && length > 3 && strcmp(name + length - 3, "[0]") == 0)
-        length -= 3;
-    if (length)
-        vt_append(text, size, ".%.*s", (int)length, name);
-    if (repeated || slot->size > step)
-        vt_append(text, size, "[%zu]", inside / step);
-    if (embedded)
-        vt_name_in_type(text, size, slot->type, inside % step);
+    const uint64_t mask = UINT64_MAX >> (64 - 8 * slot->size) & ~slot->condition.ignored_bits;
+    return (struct vt_condition){.offset = offset + slot->offset,
+                                 .mask = mask,
+                                 .value = slot->condition.value & mask,
+                                 .width = (uint8_t)slot->size,
+                                 .is_negated = slot->condition.is_negated != 0,
+                                 .has_next = true};
 }
 
-void vt_name_in_type(char *text, size_t size, const vtfix_type *type, size_t offset)
+size_t vt_slot_end(const struct vt_slot *slot)
 {
-    for (size_t i = 0; i < type->slot_count; i++) {
-        const vtfix_slot *slot = &type->slots[i];
-        if (slot->kind != VTFIX_SLOT_CALLBACK && offset - slot->offset < slot->size) {
-            vt_name_in_slot(text, size, slot, offset);
-            return;
-        }
-    }
+    size_t end = slot->offset + slot->size;
+    if (slot->flags & VTFIX_POINTER_SHORT_)
+        end = slot->offset + 2 * (size_t)VT_SHORT_BYTES;
+    if (slot->length_width || slot->length_kind == VTFIX_LENGTH_END)
+        end = VT_MAX(end, slot->length + (slot->length_width ? slot->length_width : VT_WORD));
+    for (const struct vt_factor *factor = slot->factors; factor != slot->factors + 2; factor++)
+        end = VT_MAX(end, factor->width ? (size_t)factor->value + factor->width : 0);
+    return end;
 }
-/* NOLINTEND(misc-no-recursion) */
+
+bool vt_same_counts(const struct vt_slot *slot, const char *first, const char *second)
+{
+    for (const struct vt_factor *factor = slot->factors; factor != slot->factors + 2; factor++)
+        if (factor->width &&
+            memcmp(first + factor->value, second + factor->value, factor->width) != 0)
+            return false;
+    return !slot->length_width ||
+           memcmp(first + slot->length, second + slot->length, slot->length_width) == 0;
+}

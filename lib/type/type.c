@@ -4,7 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef VT_VECTOR(struct vt_slot) slot_vector;
+#include "lib/type/flatten.h"
+
+struct compilation {
+    struct vt_flattening flattening;
+    struct vt_types *types;
+    unsigned depth;
+};
 
 static vtfix_status find_or_compile(struct vt_types *types, const vtfix_type *type, bool list,
                                     unsigned depth, struct vt_type **compiled);
@@ -19,13 +25,6 @@ static int compare_keys(const void *a, const void *b)
     return order(((const struct vt_type *)a)->key, ((const struct vt_type *)b)->key);
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-    const struct vt_slot *a = left;
-    const struct vt_slot *b = right;
-    return a->offset != b->offset ? order(a->offset, b->offset) : order(a->size, b->size);
-}
-
 static int compare_tables(const void *left, const void *right)
 {
     const vtfix_entry *a = *(const vtfix_entry *const *)left;
@@ -38,7 +37,7 @@ void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_
 {
     vt_append(text, size, "%s", compiled->name);
     if (!compiled->list)
-        vt_name_in_type(text, size, compiled->declared, offset);
+        vt_name_in_type(text, size, compiled->declared, offset, NULL);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than VT_MAX_NESTING */
@@ -63,81 +62,6 @@ vtfix_status vt_fail_undescribed(const struct vt_type *compiled)
                    name, has_comma ? "(" : "", name, has_comma ? ")" : "");
 }
 
-static vtfix_status add_slot(const struct vt_type *compiled, slot_vector *slots,
-                             struct vt_slot made)
-{
-    if (slots->count == VT_MAX_SLOTS)
-        return VT_FAIL(VTFIX_ERROR_SIZE,
-                       "%s: with its embedded objects it passes the limit of %d slots",
-                       compiled->name, VT_MAX_SLOTS);
-    return VT_PUSH(slots, made);
-}
-
-/* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
-static vtfix_status flatten_slot(struct vt_types *types, const struct vt_type *compiled,
-                                 const vtfix_slot *slot, size_t size, unsigned depth,
-                                 slot_vector *slots, uint32_t *flags)
-{
-    struct vt_slot made;
-    VT_TRY(vt_slot_init(&made, slot, 1, compiled->name, size));
-    if (slot->kind == VTFIX_SLOT_DISPATCH) {
-        /* Each has tables of its own. */
-        for (made.size = VT_WORD; made.offset < slot->offset + slot->size; made.offset += VT_WORD)
-            VT_TRY(add_slot(compiled, slots, made));
-        return VTFIX_OK;
-    }
-    if (slot->kind != VTFIX_SLOT_EMBEDDED)
-        return add_slot(compiled, slots, made);
-
-    struct vt_type *inner = NULL;
-    VT_TRY(find_or_compile(types, slot->type, false, depth + 1, &inner));
-    *flags |= inner->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED | VT_TYPE_UNDESCRIBED);
-    for (size_t at = 0; inner->slot_count && at < slot->size; at += made.element_size)
-        for (size_t i = 0; i < inner->slot_count; i++)
-            VT_TRY(
-                add_slot(compiled, slots, vt_slot_shifted(&vt_slots(inner)[i], slot->offset + at)));
-    return VTFIX_OK;
-}
-/* NOLINTEND(misc-no-recursion) */
-
-static vtfix_status refuse_overlap(const struct vt_type *compiled, size_t first, size_t second)
-{
-    char names[VT_MESSAGE_SIZE] = "";
-    const vtfix_type *type = compiled->declared;
-    for (size_t i = 0; i < type->slot_count; i++) {
-        const vtfix_slot *slot = &type->slots[i];
-        if (slot->name && (first - slot->offset < slot->size || second - slot->offset < slot->size))
-            vt_append(names, sizeof names, "%s%s.%s", *names ? " and " : "", compiled->name,
-                      slot->name);
-    }
-    return VT_FAIL(VTFIX_ERROR_DECLARATION,
-                   "%s: slots overlap at offset %zu (%s); describe a union's members in a callback",
-                   compiled->name, second, names);
-}
-
-/* An end pointer is a slot too, although nothing stands for it. */
-static vtfix_status check_overlap(const struct vt_type *compiled)
-{
-    slot_vector spans = {0};
-    VT_TRY(VT_RESERVE(&spans, 2 * compiled->slot_count));
-    for (size_t i = 0; i < compiled->slot_count; i++) {
-        const struct vt_slot *slot = &vt_slots(compiled)[i];
-        if (slot->size)
-            spans.items[spans.count++] = *slot;
-        if (slot->length_kind == VTFIX_LENGTH_END)
-            spans.items[spans.count++] = (struct vt_slot){.offset = slot->length, .size = VT_WORD};
-    }
-    qsort(spans.items, spans.count, sizeof *spans.items, compare_offsets);
-    vtfix_status status = VTFIX_OK;
-    for (size_t i = 1; i < spans.count && !status; i++) {
-        const struct vt_slot *before = &spans.items[i - 1];
-        if (before->offset + before->size > spans.items[i].offset)
-            status = refuse_overlap(compiled, before->offset, spans.items[i].offset);
-    }
-    VT_RELEASE(&spans);
-    return status;
-}
-
 static size_t first_table(const struct vt_types *types, const vtfix_type *type)
 {
     size_t low = 0;
@@ -158,14 +82,13 @@ static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *c
     for (size_t i = first_table(types, compiled->declared);
          i < types->tables.count && types->tables.items[i]->type == compiled->declared; i++) {
         const vtfix_entry *table = types->tables.items[i];
-        const struct vt_slot key = {.offset = vt_table_offset(table, compiled), .size = VT_WORD};
-        struct vt_slot *slot =
-            bsearch(&key, vt_slots(compiled), compiled->slot_count, sizeof key, compare_offsets);
+        const size_t offset = vt_table_offset(table, compiled);
+        struct vt_slot *slot = (struct vt_slot *)vt_slot_in(compiled, offset, 1);
         if (!compiled->declared->size)
             return VT_FAIL(VTFIX_ERROR_DECLARATION,
                            "table %s stands for %s, which is abstract; name a type with a size",
                            table->name, compiled->name);
-        if (!slot || slot->kind != VTFIX_SLOT_DISPATCH)
+        if (!slot || slot->kind != VTFIX_SLOT_DISPATCH || slot->offset != offset)
             return VT_FAIL(VTFIX_ERROR_DECLARATION,
                            "table %s stands for %s, which has no dispatch pointer to hold it; "
                            "declare one with VTFIX_DISPATCH",
@@ -192,18 +115,23 @@ static vtfix_status set_flags(struct vt_type *compiled)
     compiled->is_data = !(compiled->flags & VT_TYPE_GUARDED);
     for (size_t i = 0; i < compiled->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(compiled)[i];
-        compiled->is_data &= slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque;
+        compiled->is_data &= vt_is_mere_data(slot);
         if (slot->is_opaque)
             compiled->flags |= VT_TYPE_OPAQUE_FIELDS;
         if (slot->describe || slot->kind == VTFIX_SLOT_POINTER)
             compiled->flags |= VT_TYPE_POINTERS;
+        if (slot->describe || (slot->kind == VTFIX_SLOT_POINTER && !slot->condition &&
+                               !(slot->flags & VTFIX_POINTER_SHORT_)))
+            compiled->flags |= VT_TYPE_NEEDS_MIRROR;
         if (slot->describe || slot->compute)
             compiled->flags |= VT_TYPE_CALLBACKS;
+        if (slot->condition)
+            compiled->flags |= VT_TYPE_CONDITIONS;
         if (slot->kind == VTFIX_SLOT_HOST_FIELD)
             compiled->flags |= VT_TYPE_HOST_FIELDS;
         if (slot->flags & VTFIX_POINTER_UNIQUE)
             compiled->flags |= VT_TYPE_OWNS;
-        if (slot->kind <= VTFIX_SLOT_POINTER && compiled->alignment < VT_WORD)
+        if (vt_holds_address(slot) && compiled->alignment < VT_WORD)
             return VT_FAIL(VTFIX_ERROR_DECLARATION,
                            "%s holds addresses but is aligned to %zu bytes; a packed struct cannot "
                            "be fixed",
@@ -215,9 +143,10 @@ static vtfix_status set_flags(struct vt_type *compiled)
 static struct vt_simple_form simple_form(const struct vt_type *compiled)
 {
     const struct vt_slot *slots = vt_slots(compiled);
-    struct vt_simple_form form = {.exists = compiled->slot_count && compiled->size <= UINT16_MAX &&
-                                            !(compiled->flags & VT_TYPE_UNDESCRIBED) &&
-                                            slots->kind == VTFIX_SLOT_DISPATCH && !slots->offset};
+    struct vt_simple_form form = {
+        .exists = compiled->slot_count && compiled->size <= UINT16_MAX &&
+                  !(compiled->flags & (VT_TYPE_UNDESCRIBED | VT_TYPE_CONDITIONS)) &&
+                  slots->kind == VTFIX_SLOT_DISPATCH && !slots->offset};
     for (const struct vt_slot *slot = slots + 1; form.exists && slot < slots + compiled->slot_count;
          slot++) {
         if (slot->kind == VTFIX_SLOT_PLAIN && !slot->flags)
@@ -239,23 +168,21 @@ static vtfix_status enroll(struct vt_types *types, struct vt_type *compiled, uin
     if (!*page || !tsearch(compiled, &types->tree, compare_keys))
         return VT_FAIL_MEMORY();
     (*page)[id % VT_TYPE_PAGE] = compiled;
-    types->flags |= compiled->flags;
     types->count = id;
     return VTFIX_OK;
 }
 
 static vtfix_status finish(struct vt_types *types, struct vt_type *compiled)
 {
-    struct vt_slot *slots = (struct vt_slot *)vt_slots(compiled);
+    const struct vt_slot *slots = vt_slots(compiled);
     compiled->id = (uint32_t)types->count + 1;
     if (compiled->id >> VT_TYPE_ID_BITS)
         return VT_FAIL(VTFIX_ERROR_SIZE, "a registry holds fewer than 2^%d types", VT_TYPE_ID_BITS);
     compiled->first_dispatch = SIZE_MAX;
     for (size_t i = compiled->slot_count; i-- > 0;)
-        if (slots[i].kind == VTFIX_SLOT_DISPATCH)
+        if (slots[i].kind == VTFIX_SLOT_DISPATCH && !slots[i].condition)
             compiled->first_dispatch = slots[i].offset;
-    qsort(slots, compiled->slot_count, sizeof *slots, compare_offsets);
-    VT_TRY(check_overlap(compiled));
+    VT_TRY(vt_order_slots(compiled));
     if (!compiled->list)
         VT_TRY(claim_tables(types, compiled, compiled->id));
     VT_TRY(set_flags(compiled));
@@ -271,6 +198,13 @@ static void free_type(void *item)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
+static vtfix_status compile_embedded(struct vt_flattening *flattening, const vtfix_type *type,
+                                     struct vt_type **compiled)
+{
+    const struct compilation *outer = (const struct compilation *)flattening;
+    return find_or_compile(outer->types, type, false, outer->depth + 1, compiled);
+}
+
 /* `head` owns its name until `compiled` is made of it. */
 static vtfix_status compile(struct vt_types *types, struct vt_type *head, unsigned depth,
                             struct vt_type **compiled)
@@ -278,20 +212,22 @@ static vtfix_status compile(struct vt_types *types, struct vt_type *head, unsign
     const vtfix_type *type = head->declared;
     const vtfix_slot pointer = {
         .struct_size = sizeof pointer, .kind = VTFIX_SLOT_POINTER, .size = VT_WORD, .type = type};
-    slot_vector slots = {0};
-    vtfix_status status = VTFIX_OK;
-    for (size_t i = 0; i < (head->list ? 1 : type->slot_count) && !status; i++)
-        status = flatten_slot(types, head, head->list ? &pointer : &type->slots[i],
-                              head->size ? head->size : VT_MAX_BYTES, depth, &slots, &head->flags);
-    head->slot_count = slots.count;
+    struct compilation compilation = {{.head = head, .compile = compile_embedded}, types, depth};
+    struct vt_flattening *flat = &compilation.flattening;
+    vtfix_status status = head->list ? vt_flatten(flat, &pointer, 1)
+                                     : vt_flatten(flat, type->slots, type->slot_count);
+    head->slot_count = flat->slots.count;
+    head->condition_count = flat->conditions.count;
     *compiled = status ? NULL : malloc(vt_type_bytes(head));
     if (*compiled) {
         **compiled = *head;
-        for (size_t i = 0; i < slots.count; i++)
-            ((struct vt_slot *)vt_slots(*compiled))[i] = slots.items[i];
+        for (size_t i = 0; i < head->slot_count; i++)
+            ((struct vt_slot *)vt_slots(*compiled))[i] = flat->slots.items[i];
+        for (size_t i = 0; i < head->condition_count; i++)
+            ((struct vt_condition *)vt_slots_end(*compiled))[i] = flat->conditions.items[i];
         status = finish(types, *compiled);
     }
-    VT_RELEASE(&slots);
+    vt_flattening_free(flat);
     return status || *compiled ? status : VT_FAIL_MEMORY();
 }
 

@@ -24,7 +24,6 @@ struct vt_types {
     size_t module_alignment;
     uint32_t module_flags;
     pthread_mutex_t lock;
-    _Atomic uint32_t flags; /* over all the types that have been compiled */
     void *tree;
     /* These can be read without the lock. */
     atomic_size_t count;
@@ -67,7 +66,20 @@ static inline struct vt_type *vt_type_by_id(const struct vt_types *types, size_t
 
 static inline size_t vt_type_bytes(const struct vt_type *type)
 {
-    return sizeof *type + type->slot_count * sizeof(struct vt_slot);
+    return sizeof *type + type->slot_count * sizeof(struct vt_slot) +
+           type->condition_count * sizeof(struct vt_condition);
+}
+
+/* A plain slot that holds values, which any download may overwrite. */
+static inline bool vt_is_mere_data(const struct vt_slot *slot)
+{
+    return slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque && !slot->flags;
+}
+
+/* A number that says what its object owns. */
+static inline bool vt_is_fixed_tag(const struct vt_slot *slot)
+{
+    return slot->kind == VTFIX_SLOT_PLAIN && !slot->is_opaque && slot->flags;
 }
 
 static inline size_t vt_table_offset(const vtfix_entry *table, const struct vt_type *compiled)

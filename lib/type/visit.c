@@ -40,14 +40,23 @@ bool vt_passes_measured_limit(struct vt_resolver *resolver, uint64_t bytes)
     return bytes > resolver->byte_limit;
 }
 
+vtfix_status vt_fail_overlap(struct vt_visitor *visitor, size_t offset)
+{
+    visitor->offset = VT_NO_OFFSET;
+    return vt_visit_fail(visitor, VT_OVERLAPPING_SLOTS, offset);
+}
+
 /* The type's own slots go first, so that a callback meets a dispatch pointer that is checked. */
 static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type *type, size_t base,
                                 unsigned depth)
 {
-    const struct vt_slot *const end = vt_slots(type) + type->slot_count;
+    const struct vt_slot *const end = vt_slots_end(type);
+    uint64_t taken = 0;
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
-        if (slot->describe)
+        if (slot->describe || !vt_has_slot(type, slot, visitor->object + base))
             continue;
+        if (vt_overlaps_earlier(slot, &taken))
+            return vt_fail_overlap(visitor, base + slot->offset);
         if (!base) {
             VT_TRY(visitor->on_slot(visitor, slot));
             continue;
@@ -58,7 +67,7 @@ static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type
     if (!(type->flags & VT_TYPE_CALLBACKS))
         return VTFIX_OK;
     for (const struct vt_slot *slot = vt_slots(type); slot != end; slot++) {
-        if (!slot->describe)
+        if (!slot->describe || !vt_has_slot(type, slot, visitor->object + base))
             continue;
         vtfix_description description = {
             .visitor = visitor, .base = base + slot->base, .depth = depth};
@@ -99,8 +108,7 @@ static vtfix_status resize(const vtfix_description *description, size_t bytes)
                        "it has grown to %zu bytes, and the mirror has room for %zu; sync the "
                        "mirror",
                        bytes, visitor->item.bytes);
-    const struct vt_slot *last = &vt_slots(type)[type->slot_count - 1];
-    if (!bytes || bytes < last->offset + last->size)
+    if (!bytes || bytes < vt_slots_end(type)[-1].furthest)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "its size, %zu bytes, leaves no room for its slots",
                        bytes);
     visitor->size = bytes;
@@ -173,6 +181,8 @@ static vtfix_status yield(vtfix_description *description, const vtfix_slot *slot
                         visitor->size - VT_MIN(description->base, visitor->size)));
     if (compiled.describe)
         return VT_FAIL(VTFIX_ERROR_DECLARATION, "a callback cannot name another; call it");
+    if (compiled.kind == VTFIX_SLOT_CONDITION)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION, "a callback cannot name a condition; test the tag");
     if (slot->kind <= VTFIX_SLOT_POINTER && type->alignment < VT_WORD)
         return vt_visit_fail(visitor, VT_MISALIGNED, visitor->item.host);
     compiled = vt_slot_shifted(&compiled, description->base);
@@ -211,13 +221,15 @@ static vtfix_status name_slot(struct vt_visitor *visitor, const struct vt_slot *
 {
     const struct namer *namer = (const struct namer *)visitor;
     const struct vt_type *type = visitor->item.type;
-    if (namer->offset - slot->offset >= slot->size)
+    if (namer->offset - slot->offset >= slot->size ||
+        (vt_is_mere_data(slot) && (type->flags & (VT_TYPE_CONDITIONS | VT_TYPE_CALLBACKS))))
         return VTFIX_OK;
     const size_t base = visitor->yielded_base;
     if (!type->list && (!visitor->yielded || base))
-        vt_name_in_type(namer->text, namer->size, type->declared, namer->offset);
+        vt_name_in_type(namer->text, namer->size, type->declared, namer->offset,
+                        visitor->yielded ? NULL : vt_conditions_of(type, slot));
     if (visitor->yielded)
-        vt_name_in_slot(namer->text, namer->size, visitor->yielded, namer->offset - base);
+        vt_name_in_slot(namer->text, namer->size, visitor->yielded, namer->offset - base, NULL);
     return VTFIX_ERROR_OBJECT;
 }
 

@@ -1,4 +1,5 @@
-/* The slots of one object on the host: its type's, and those that its callbacks name. */
+/* The slots of one object on the host: those of its type whose conditions hold, and those that
+ * its callbacks name. */
 #ifndef VT_VISIT_H
 #define VT_VISIT_H
 
@@ -72,6 +73,7 @@ static inline struct vt_visitor vt_visitor_new(struct vt_resolver *resolver, vt_
 }
 
 vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor);
+vtfix_status vt_fail_overlap(struct vt_visitor *visitor, size_t offset);
 
 /* `on_slot` is the visitor's own, named again so that a busy caller can have it inlined. */
 static inline vtfix_status vt_visit_as(struct vt_visitor *visitor, const struct vt_item *item,
@@ -83,9 +85,17 @@ static inline vtfix_status vt_visit_as(struct vt_visitor *visitor, const struct 
     if (type->flags & VT_TYPE_CALLBACKS)
         return vt_visit_with_callbacks(visitor);
     visitor->size = type->size;
-    const struct vt_slot *slot = vt_slots(type);
-    for (const struct vt_slot *end = slot + type->slot_count; slot != end; slot++)
+    uint64_t taken = 0;
+    for (const struct vt_slot *slot = vt_slots(type), *end = vt_slots_end(type); slot != end;
+         slot++) {
+        if (type->flags & VT_TYPE_CONDITIONS) {
+            if (!vt_has_slot(type, slot, object))
+                continue;
+            if (vt_overlaps_earlier(slot, &taken))
+                return vt_fail_overlap(visitor, slot->offset);
+        }
         VT_TRY(on_slot(visitor, slot));
+    }
     return VTFIX_OK;
 }
 

@@ -14,7 +14,7 @@ VTFIX_TYPE(named_type, struct named, VTFIX_HOST_FIELD(struct named, name));
 static const vtfix_slot guarded_slot = VTFIX_LINK(struct named, base.ops);
 static const vtfix_type guarded_type = {sizeof guarded_type,    "guarded",     sizeof(struct named),
                                         _Alignof(struct named), &guarded_slot, 1,
-                                        VTFIX_TYPE_GUARDED};
+                                        VTFIX_TYPE_GUARDED,     NULL};
 
 static void sync_follows(vtfix_registry *registry)
 {

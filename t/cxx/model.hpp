@@ -361,6 +361,19 @@ private:
     {
         look();
         referee_.release({}, [&] { copy_.contents(); });
+        save_and_load();
+    }
+
+    // Whichever call or kernel has set its pointers. But one that the host has mended, and not
+    // sent, may lead to an alternative that is gone.
+    void save_and_load() const
+    {
+        try {
+            const std::vector<char> image = vtfix::save(types_, copy_);
+            const vtfix::loaded<node> loaded(types_, image.data(), image.size());
+        } catch (const vtfix::error &failure) {
+            require(tap_has_words(failure.what(), "crowd.route|leads to no path"), failure.what());
+        }
     }
 
     void send_whole()

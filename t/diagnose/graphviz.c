@@ -134,7 +134,8 @@ static void names_stay_text(vtfix_registry *registry)
                                     _Alignof(struct triangle),
                                     &slot,
                                     1,
-                                    0};
+                                    0,
+                                    NULL};
     struct sphere sphere = {{&sphere_ops}, 1};
     const struct triangle root = {{NULL}, &sphere.base, 0};
     vtfix_mirror *mirror;

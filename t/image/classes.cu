@@ -141,15 +141,14 @@ void check_library(const vtfix::registry &types, const vtfix::loaded<library> &c
 
 void vtable_pages()
 {
-    holdings();
+    const vtfix::registry first(holdings, VTFIX_BACKEND_CPU);
     if (!last_protection)
         return tap_skip("vtable pages", "they are writable in this build");
     tap_ok(!(last_protection & PROT_WRITE), "vtables are read-only again");
     protection_is_fixed = true;
-    prizes();
-    protection_is_fixed = false;
     test_throws([] { vtfix::registry(prizes, VTFIX_BACKEND_CPU); }, VTFIX_ERROR_DECLARATION,
-                "class medal|mprotect|denied", "a vtable that cannot be written");
+                "class medal|vtable|denied", "a vtable that cannot be written");
+    protection_is_fixed = false;
 }
 
 // It runs first, so no object of these classes has been built.

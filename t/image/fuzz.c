@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "t/graph/tokens.h"
 #include "t/image/world.h"
 
 enum {
@@ -108,6 +109,30 @@ static void check_world(struct room *room, const struct world *world)
     inside(room, world->bound, WORLD_BOUND, sizeof values);
 }
 
+static void check_token(struct room *room, const struct token *token)
+{
+    if (token->kind == TOKEN_BALL)
+        check_shape(room, &token->as.ball.base);
+    if (token->kind == TOKEN_SCALE)
+        require(!token->as.scale || token->as.scale == twice || token->as.scale == squared);
+    if (token->kind == TOKEN_SHAPE)
+        check_shape(room, token->as.shape);
+    if (token->kind == TOKEN_GRID)
+        inside(room, token->as.grid, (uint64_t)token->width * token->height * 2 + 1,
+               sizeof(int32_t));
+    if (token->kind == TOKEN_NESTED && token->is_text == 1)
+        check_string(room, token->as.text);
+}
+
+static void check_sentence(struct room *room, const struct sentence *sentence)
+{
+    for (size_t i = 0; i < TOKEN_COUNT; i++)
+        check_token(room, &sentence->tokens[i]);
+    check_shape(room, sentence->first_ball);
+    if (inside(room, sentence->last, 1, sizeof *sentence->last))
+        check_token(room, sentence->last);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct room room;
@@ -120,13 +145,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *image = memcpy(test_calloc(size ? size : 1, 1), data, size);
     image_seal(image, size);
     vtfix_mirror *mirror = NULL;
-    vtfix_root root = {NULL, vtfix_one(&world_type)};
+    const bool is_world = !memmem(image, size, "sentence", sizeof "sentence");
+    vtfix_root root = {NULL, vtfix_one(is_world ? &world_type : &sentence_type)};
     if (vtfix_mirror_load(&mirror, room.registry, image, size, &root, 1, &options) == VTFIX_OK) {
         size_t bytes = 0;
         fuzz_accepted++;
         room.shapes_left = MOST_SHAPES;
-        if (inside(&room, root.objects, 1, sizeof(struct world)))
+        if (inside(&room, root.objects, 1, root.run.type->size) && is_world)
             check_world(&room, root.objects);
+        else if (root.objects)
+            check_sentence(&room, root.objects);
         require(vtfix_mirror_contents(mirror)->device_bytes == room.bytes);
         (void)vtfix_mirror_save(mirror, NULL, 0, image, size, &bytes);
     }

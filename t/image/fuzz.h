@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Gives the bytes right checksums, loads them as a world, and aborts if that succeeds and yet a
- * declared pointer or array leaves the image. */
+/* Gives the bytes right checksums, loads them as a world or a sentence, and aborts if that succeeds
+ * and yet a declared pointer or array leaves the image. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 extern size_t fuzz_accepted;

@@ -86,13 +86,12 @@ static void checkpoint(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
 }
 
-static void version_1(vtfix_registry *registry)
+static void check_stored(vtfix_registry *registry, const char *path)
 {
     vtfix_mirror *loaded = NULL;
     vtfix_root root = {NULL, vtfix_one(&world_type)};
-    if (!test_succeeds(
-            vtfix_mirror_load_file(&loaded, registry, IMAGES "world-1.vtfix", &root, 1, NULL),
-            "the committed image loads"))
+    if (!test_succeeds(vtfix_mirror_load_file(&loaded, registry, path, &root, 1, NULL),
+                       "the committed image loads"))
         return;
     vtfix_mirror *read = copy_of(loaded, host, &world_type);
     tap_ok(root.objects == vtfix_mirror_root(loaded) && world_is_right(vtfix_mirror_root(read)) &&
@@ -100,6 +99,45 @@ static void version_1(vtfix_registry *registry)
            "and is the world");
     vtfix_mirror_free(read);
     vtfix_mirror_free(loaded);
+}
+
+static void stored(vtfix_registry *registry)
+{
+    check_stored(registry, IMAGES "world-1.vtfix");
+    check_stored(registry, IMAGES "world-2.vtfix");
+}
+
+/* Only a callback says that the world's choices have slots, and the index does not list them. */
+static void pointers_to_members(vtfix_registry *registry)
+{
+    enum {
+        COUNT = 1000 /* more than a save first has room for */
+    };
+    static struct world worlds[COUNT];
+    static struct choice *chosen[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        worlds[i] = *world_build();
+        chosen[i] = &worlds[i].choices[1];
+    }
+    const vtfix_type *choice_type = world_type.slots[3].type;
+    vtfix_mirror *base = NULL;
+    vtfix_mirror *upper = NULL;
+    vtfix_mirror *read = NULL;
+    vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+    MUST(vtfix_mirror_new(&base, registry, worlds, vtfix_array(&world_type, COUNT), NULL));
+    options.base = base;
+    MUST(vtfix_mirror_new(&upper, registry, chosen, vtfix_list(choice_type, COUNT), &options));
+    size_t bytes = 0;
+    char *image = image_of(upper, &bytes);
+    vtfix_root roots[] = {{NULL, vtfix_list(choice_type, 0)}, {NULL, vtfix_one(&world_type)}};
+    test_succeeds(vtfix_mirror_load(&read, host, image, bytes, roots, 2, NULL),
+                  "pointers to members with callbacks");
+    struct choice *const *list = roots->objects;
+    tap_ok(list && strcmp(list[COUNT - 1]->label->text, "label") == 0, "lead to them");
+    free(image);
+    vtfix_mirror_free(read);
+    vtfix_mirror_free(upper);
+    vtfix_mirror_free(base);
 }
 
 static void no_originals(vtfix_registry *registry)
@@ -199,11 +237,12 @@ static void unlinked(vtfix_registry *registry)
     const void *right = pointer_at(registry, &device->right);
     pair.right = pair.left;
     MUST(vtfix_mirror_update(mirror));
-    vtfix_mirror *loaded = copy_of(mirror, registry, &shape_type);
-    tap_equal(vtfix_mirror_contents(loaded)->objects, 2, "what nothing reaches is left out");
     put_pointer(registry, &device->right, right);
     tap_equal((uint64_t)weigh_copy(mirror, registry), (uint64_t)whole,
-              "unless the device has linked it in again");
+              "what only the device reaches is saved");
+    put_pointer(registry, &device->right, NULL);
+    vtfix_mirror *loaded = copy_of(mirror, registry, &shape_type);
+    tap_equal(vtfix_mirror_contents(loaded)->objects, 2, "what nothing reaches is left out");
     vtfix_mirror_free(loaded);
     vtfix_mirror_free(mirror);
 }
@@ -218,7 +257,8 @@ static void false_object(vtfix_registry *registry)
     const vtfix_slot slots[] = {VTFIX_DISPATCH(struct fake, base.ops),
                                 VTFIX_POINTER(struct fake, self, shape_type)};
     static vtfix_slot kept[LENGTH_OF(slots)];
-    static const vtfix_type type = {sizeof type, "fake", sizeof fake, 8, kept, LENGTH_OF(kept), 0};
+    static const vtfix_type type = {sizeof type, "fake",          sizeof fake, 8,
+                                    kept,        LENGTH_OF(kept), 0,           NULL};
     size_t bytes = 0;
     memcpy(kept, slots, sizeof slots);
     vtfix_mirror *mirror = mirror_of(registry, &fake, &type, NULL);
@@ -321,9 +361,10 @@ static void bindings_and_base(vtfix_registry *registry)
 int main(int argc, char **argv)
 {
     static const test_case cases[] = {
-        TEST_CASE(checkpoint),     TEST_CASE(version_1),       TEST_CASE(no_originals),
-        TEST_CASE(device_changes), TEST_CASE(grown),           TEST_CASE(unlinked),
-        TEST_CASE(false_object),   TEST_CASE(arena_and_roots), TEST_CASE(bindings_and_base)};
+        TEST_CASE(checkpoint),       TEST_CASE(stored),         TEST_CASE(pointers_to_members),
+        TEST_CASE(no_originals),     TEST_CASE(device_changes), TEST_CASE(grown),
+        TEST_CASE(unlinked),         TEST_CASE(false_object),   TEST_CASE(arena_and_roots),
+        TEST_CASE(bindings_and_base)};
     host = test_open(&shapes, VTFIX_BACKEND_CPU, 0);
     if (argc == 2) {
         vtfix_mirror *mirror = mirror_of(host, world_build(), &world_type, NULL);

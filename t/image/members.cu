@@ -1,12 +1,16 @@
-// Images of every kind of member, as 1.1 saved them, load for good: into this program, which
-// declares each member, and into members-scanned.cu, which leaves what it can to the scan. With a
-// path as its argument, it saves the workshop there.
-#include "t/image/members.hpp"
+// Images of every kind of member, as each release saved them, load for good: into this program,
+// which declares each member, and into members-scanned.cu, which leaves what it can to the scan.
+// With a path as its argument, it saves the workshop there.
+#include "t/image/held.hpp"
 
 #include "t/cxx/check.hpp"
 #include "t/cxx/launch.hpp"
 
-#ifndef LEAVES_MEMBERS_TO_SCAN
+#ifdef LEAVES_MEMBERS_TO_SCAN
+#include "t/image/padding.hpp"
+VTFIX_MEMBERS(alternatives, when(kind, 1, as(state, point)));
+#else
+VTFIX_MEMBERS(alternatives, counted, tool_or_not, words, when(kind, 1, as(state, point)));
 VTFIX_MEMBERS(standard_members, short_text, long_text, wide_text, numbers, nested, several, unique,
               shared, some, none, choice, wrapped, wrapped_numbers);
 VTFIX_MEMBERS(held_pointers, in_pair, in_tuple, in_optional, in_variant, text_view, number_view,
@@ -23,6 +27,8 @@ VTFIX_MEMBERS(lengths, array(cells, width, height), array(begin, end), exactly(f
               rows(ragged, height, row_lengths), array(row_lengths, height), string(name),
               as(untyped, point), borrowed(cursor), link(self), function, origin, values,
               host_only(hosts_own), plain(handle));
+VTFIX_MEMBERS(letters, array(numbers, count));
+VTFIX_MEMBERS(undeclared, numbers, in_optional, in_variant, borrowed(in_pair));
 VTFIX_CLASSES(tools, workshop, hammer, vtfix::functions<doubled>);
 
 namespace
@@ -91,7 +97,7 @@ vtfix::mirror<workshop> build(const vtfix::registry &types)
          points[2],
          {{{0, {.number = -12}, 0}, {1, {.one = &hammers[5]}, 0}, {2, {.list = numbers[9]}, 2}}},
          &from,
-         13}};
+         0}};
     return {types, &shop};
 }
 
@@ -135,7 +141,7 @@ void check_lengths(const lengths &got)
     TEST_THAT(got.cursor == got.cells + 6 && got.self == &got && got.origin.label == 'c');
     TEST_THAT(got.values[0].as.number == -12 && got.values[1].as.one->value() == 6 &&
               got.values[2].as.list[1] == 91);
-    TEST_THAT(got.function(4) == 8 && !got.hosts_own && got.handle == 13);
+    TEST_THAT(got.function(4) == 8 && !got.hosts_own);
 }
 
 struct use_tools {
@@ -153,6 +159,13 @@ void check_workshop(const vtfix::registry &types, const vtfix::loaded<workshop> 
                     bool is_version_1)
 {
     test_equal(run_on_device(types, use_tools{copy.get()}), 4 + 72 + 1 + 9, "the device uses it");
+    if (is_version_1) {
+        long *const handle = &copy.get()->counted.handle;
+        test_equal(peek(types, handle), 13, "a plain member is as it was");
+        test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_POINTER,
+                    "workshop.counted.handle|0xd", "but is saved only if it is null");
+        poke(types, handle, 0L);
+    }
     const std::vector<char> image = vtfix::save(types, copy);
     const vtfix::loaded<workshop> read(vtfix::registry(tools, VTFIX_BACKEND_CPU), image.data(),
                                        image.size());
@@ -170,6 +183,42 @@ void declared_version_1(const vtfix::registry &types)
 void scanned_version_1(const vtfix::registry &types)
 {
     check_workshop(types, {types, IMAGES "members-scanned-1.vtfix"}, true);
+}
+
+void version_2(const vtfix::registry &types)
+{
+    check_workshop(types, {types, IMAGES "members-scanned-2.vtfix"}, false);
+}
+
+template <class T> vtfix::loaded<T> read_through(const vtfix::registry &types, const char *path)
+{
+    const std::vector<char> image = vtfix::save(types, vtfix::loaded<T>(types, path));
+    return {vtfix::registry(tools, VTFIX_BACKEND_CPU), image.data(), image.size()};
+}
+
+void either_processor(const vtfix::registry &types)
+{
+    for (const char *path : {IMAGES "held-1.vtfix", IMAGES "held-1-arm64.vtfix"}) {
+        const vtfix::loaded<alternatives> read = read_through<alternatives>(types, path);
+        const alternatives &got = *read.get();
+        TEST_THAT(got.counted.wide == L'w' && got.counted.numbers[2] == 3 &&
+                  std::get<0>(got.tool_or_not[0]) == 4 &&
+                  std::get<1>(got.tool_or_not[1]).value() == 5);
+        TEST_THAT(got.words == std::vector<std::string>{"short", long_text} &&
+                  static_cast<const point *>(got.state)->x == 2.5);
+    }
+}
+
+void undeclared_in_alternatives(const vtfix::registry &types)
+{
+    const vtfix::loaded<undeclared> read =
+        read_through<undeclared>(types, IMAGES "undeclared-1.vtfix");
+    const undeclared &got = *read.get();
+    const int *const numbers = got.numbers.data();
+    TEST_THAT(got.in_optional.value_or(window{}).first == numbers + 1 &&
+              std::get<1>(got.in_variant).first == numbers + 2);
+    TEST_THAT(got.in_pair && got.in_pair->first->value() == 7 &&
+              got.in_pair->second == numbers + 3);
 }
 
 void round_trip(const vtfix::registry &types)
@@ -190,6 +239,12 @@ int main(int argc, char **argv)
     }
     test_on_both(tools, {{"declared_version_1", declared_version_1},
                          {"scanned_version_1", scanned_version_1},
+                         {"version_2", version_2},
+                         {"either_processor", either_processor},
+                         {"undeclared_in_alternatives", undeclared_in_alternatives},
+#ifdef LEAVES_MEMBERS_TO_SCAN
+                         {"no_leftovers", no_leftovers<tools>},
+#endif
                          {"round_trip", round_trip}});
     return tap_done();
 }

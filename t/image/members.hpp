@@ -1,4 +1,4 @@
-// One of each kind of member. The committed images members-1.vtfix and members-scanned-1.vtfix are
+// One of each kind of member. The committed images members-*.vtfix are
 // of these classes, so their names and layouts must stay as they are.
 #ifndef T_IMAGE_MEMBERS_HPP
 #define T_IMAGE_MEMBERS_HPP

@@ -90,7 +90,7 @@ static void damage(vtfix_registry *registry)
     refuses_file(registry, sound, sound_bytes - 1, "cut short");
     refuses_file(registry, sound, sound_bytes + 3, "3 bytes follow");
     refuses_file(registry, "v 0 0 1\n", 8, "no vtfix image");
-    refuses_change(registry, 8, 2, false, "version 2|newer");
+    refuses_change(registry, 8, 3, false, "version 3|newer");
     refuses_change(registry, 27, 1, false, "damaged|header");
     refuses_change(registry, 27, 1, true, "cut short");
     refuses_change(registry, 105, 1, false, "damaged|tables");
@@ -108,18 +108,20 @@ static void damage(vtfix_registry *registry)
     tap_equal(refused, 2 * sound_bytes, "each cut, and a flip in each byte, is refused");
 }
 
-/* The fuzz target, on the committed image with a few words changed. */
-static void hostile(vtfix_registry *registry)
+/* The fuzz target, on a committed image with a few words changed. */
+static void change_words(const char *name)
 {
-    const size_t rounds = test_is_light() ? 3000 : 20000;
-    const size_t names = image_table(sound, 7) / 8;
-    const size_t data = image_table(sound, 8) / 8;
-    const size_t words = sound_bytes / 8;
+    char stored[MOST_BYTES];
+    const size_t bytes = read_file(name, stored);
+    const size_t rounds = test_is_light() ? 1500 : 10000;
+    const size_t names = image_table(stored, 7) / 8;
+    const size_t data = image_table(stored, 8) / 8; /* with the conditions */
+    const size_t words = bytes / 8;
     uint64_t image[MOST_BYTES / 8];
     uint64_t seed = 14;
-    (void)registry;
+    fuzz_accepted = 0;
     for (size_t round = 0; round < rounds; round++) {
-        memcpy(image, sound, sound_bytes);
+        memcpy(image, stored, bytes);
         for (uint64_t changes = test_random_below(&seed, 3) + 1; changes; changes--) {
             const size_t first = test_random(&seed) % 2 ? data : 0;
             const size_t count = first ? words - data : names;
@@ -130,11 +132,19 @@ static void hostile(vtfix_registry *registry)
                                         test_random_below(&seed, 5) - 1};
             *word = choices[test_random_below(&seed, LENGTH_OF(choices))];
         }
-        LLVMFuzzerTestOneInput((const uint8_t *)image, sound_bytes);
+        LLVMFuzzerTestOneInput((const uint8_t *)image, bytes);
     }
     tap_ok(fuzz_accepted > rounds / 50 && fuzz_accepted < rounds / 2,
            "no pointer leaves any of the %zu changed images that load, of %zu", fuzz_accepted,
            rounds);
+}
+
+static void hostile(vtfix_registry *registry)
+{
+    (void)registry;
+    change_words(IMAGES "world-1.vtfix");
+    change_words(IMAGES "world-2.vtfix");
+    change_words(IMAGES "tokens-2.vtfix");
 }
 
 /* Loads the committed image with these entries for a module. */
@@ -162,7 +172,7 @@ static void rebuilds(vtfix_registry *registry)
     for (size_t i = 0; i < count; i++)
         entries[i] = shapes.entries[count - 1 - i];
     entries[count] = (vtfix_entry){
-        sizeof *entries, "added", VTFIX_ENTRY_TABLE, other_table, other_table + 1, NULL, 0};
+        sizeof *entries, "added", VTFIX_ENTRY_TABLE, other_table, other_table + 1, NULL, 0, NULL};
     test_succeeds(load_with(entries, count + 1, &world_type), "another order, and one more table");
     entries[count].name = "pair_ops";
     entries[count].type = &pair_type;
@@ -228,7 +238,7 @@ static void files(vtfix_registry *registry)
     FILE *report = fmemopen(bytes, sizeof bytes, "w");
     MUST(vtfix_image_inspect(path, report));
     fclose(report);
-    tap_contains(bytes, "version 1|1 of w\\x1b[2J\\x0a\\x5c\n", "and is printed as text");
+    tap_contains(bytes, "version 2|1 of w\\x1b[2J\\x0a\\x5c\n", "and is printed as text");
     tap_ok(!unlink(path) && !rmdir(folder), "no other file is left");
     test_fails(vtfix_mirror_load_file(&mirror, registry, path, NULL, 0, NULL), VTFIX_ERROR_IO,
                "scene.vtfix|cannot open", "a missing file");
@@ -239,6 +249,8 @@ struct cell {
     double weight;
 };
 
+static const vtfix_values_ whole_weight = {0, sizeof(double), 0, 1, UINT8_MAX};
+
 /* The digest is what the C++ layer would work out from a scan. */
 static vtfix_status load_with_digest(const char *image, size_t bytes, vtfix_type *weight,
                                      const vtfix_type *cell, unsigned digest)
@@ -246,7 +258,8 @@ static vtfix_status load_with_digest(const char *image, size_t bytes, vtfix_type
     vtfix_registry *registry = NULL;
     vtfix_options options = VTFIX_OPTIONS_INIT;
     options.backend = VTFIX_BACKEND_CPU;
-    weight->flags = digest * VTFIX_TYPE_DIGEST_;
+    const vtfix_layout_ layout = {&whole_weight, 1, digest, {0, 0}};
+    weight->layout_ = &layout;
     MUST(vtfix_open(&registry, &shapes, &options));
     const vtfix_status status = load_as(registry, image, bytes, cell);
     vtfix_close(registry);
@@ -257,7 +270,7 @@ static vtfix_type weight_type = {.struct_size = sizeof weight_type,
                                  .name = "weight",
                                  .size = sizeof(double),
                                  .alignment = _Alignof(double),
-                                 .flags = 7 * VTFIX_TYPE_DIGEST_};
+                                 .layout_ = &(const vtfix_layout_){&whole_weight, 1, 7, {0, 0}}};
 VTFIX_TYPE(cell_type, struct cell, VTFIX_POINTER(struct cell, next, cell_type),
            VTFIX_EMBEDDED(struct cell, weight, weight_type));
 

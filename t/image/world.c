@@ -146,12 +146,14 @@ uint32_t reference_checksum(const char *bytes, size_t count)
 
 uint64_t image_table(const char *image, int table)
 {
-    static const uint64_t sizes[] = {32, 56, 24, 40, 64, 32, 8, 1};
-    uint64_t counts[8];
+    static const uint64_t sizes[][9] = {{32, 56, 24, 40, 64, 32, 8, 1, 0},
+                                        {40, 80, 24, 40, 88, 32, 8, 1, 32}};
+    uint64_t counts[9] = {0};
     uint64_t offset = 104;
-    memcpy(counts, image + 24, sizeof counts);
+    memcpy(counts, image + 24, 8 * sizeof *counts);
+    memcpy(counts + 8, image + 96, sizeof(uint32_t));
     for (int i = 0; i < table; i++)
-        offset += counts[i] * sizes[i];
+        offset += counts[i] * sizes[image[8] != 1][i];
     return offset;
 }
 
@@ -159,7 +161,7 @@ void image_seal(char *image, size_t bytes)
 {
     if (bytes < 104)
         return;
-    const uint64_t data = image_table(image, 8);
+    const uint64_t data = image_table(image, 9);
     if (data >= 104 && data <= bytes) {
         const uint64_t data_bytes = bytes - data;
         const uint32_t sums[] = {reference_checksum(image + 104, data - 104),

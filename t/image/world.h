@@ -1,4 +1,4 @@
-/* A graph with one of everything that an image can hold. The committed image of version 1 is of
+/* A graph with one of everything that an image can hold. The committed images world-*.vtfix are of
  * these types and those of shapes.h, so their layouts must stay as they are. */
 #ifndef T_IMAGE_WORLD_H
 #define T_IMAGE_WORLD_H
@@ -59,7 +59,7 @@ char *image_of(const vtfix_mirror *mirror, size_t *bytes);
 /* CRC-32C, as any book has it. */
 uint32_t reference_checksum(const char *bytes, size_t count);
 
-/* Where a table of an image begins, by the specification. Table 8 is the data. */
+/* Where a table of an image begins, by the specification. Table 9 is the data. */
 uint64_t image_table(const char *image, int table);
 
 /* Gives an image right checksums, as far as its header says where its parts lie. */

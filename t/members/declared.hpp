@@ -230,7 +230,7 @@ inline void tags(const vtfix::registry &types)
     test_equal(value_of(types, copy), expected, "a void pointer may lead to an array");
     object.type = 3;
     test_throws([&] { vtfix::mirror<erased>(types, &object); }, VTFIX_ERROR_OBJECT,
-                "raw|when(tag, 3, as(raw, Type))", "but never to no type");
+                "erased.raw|when(tag, 3, as(member, Type))", "but never to no type");
 }
 
 struct measuring {

@@ -2,8 +2,8 @@
 
 cxx_cu += t/members/members.cu
 program_tests += t/members/members
-t_members_members_SOURCES = t/members/members.cu t/members/members.hpp t/members/declared.hpp \
-	t/members/held.hpp t/members/layouts.hpp t/members/standard.hpp
+t_members_members_SOURCES = t/members/members.cu t/members/members.hpp t/members/alternatives.hpp \
+	t/members/declared.hpp t/members/held.hpp t/members/layouts.hpp t/members/standard.hpp
 t_members_members_LDADD = $(cxx_libs)
 t_members_members_cu_flags = -std=c++20
 ## -O is the host's alone, and would double the time. The builds without nvcc optimize this code.

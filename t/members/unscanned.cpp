@@ -85,10 +85,9 @@ struct owner {
 struct holder {
     view *behind = nullptr;
     std::vector<view> elements;
-    std::optional<std::pair<shape *, view>> maybe;
     shape *any = nullptr;
 };
-VTFIX_MEMBERS(holder, behind, elements, maybe, any);
+VTFIX_MEMBERS(holder, behind, elements, any);
 
 struct embeds {
     std::array<view, 2> inner;
@@ -138,6 +137,9 @@ void roots(const vtfix::registry &types)
     test_refused<packed_view>(types, "packed_view");
     test_refused<owner>(types, "owner");
     const embeds outer = {};
+    const std::optional<std::pair<shape *, view>> empty;
+    test_unknown([&] { vtfix::mirror<std::optional<std::pair<shape *, view>>>(types, &empty); },
+                 "class view", "in an alternative");
     test_unknown([&] { vtfix::mirror<embeds>(types, &outer); }, "class view", "in a named member");
 }
 
@@ -157,8 +159,6 @@ void targets(const vtfix::registry &types)
     test_each_call("holder.behind|class view");
     object.elements.resize(2);
     test_each_call("holder.elements|class view");
-    object.maybe.emplace();
-    test_each_call("class view");
     object.any = many;
     test_each_call("holder.any|class roomy");
     test_unknown([&] { vtfix::mirror<roomy>(types, many, 2); }, "class roomy", "an array");

@@ -950,6 +950,26 @@ static const char *begin_run(struct run *run, uint64_t seed)
     return model_check(model);
 }
 
+/* Whichever call or kernel has set its pointers, unless one leads to a dead blob that has lost its
+ * tail. */
+static const char *save_and_load(const struct model *model)
+{
+    const vtfix_binding binding = {NULL, (void *)0x7000, SHORT_WORDS * sizeof(int64_t)};
+    vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+    vtfix_mirror *loaded = NULL;
+    size_t bytes = 0;
+    options.bindings = &binding;
+    options.binding_count = 1;
+    if (vtfix_mirror_save(model->mirror, NULL, 0, NULL, 0, &bytes))
+        return tap_has_words(vtfix_last_error(), "blob|has grown") ? NULL : vtfix_last_error();
+    char *image = test_calloc(bytes, 1);
+    const bool fails = vtfix_mirror_save(model->mirror, NULL, 0, image, bytes, &bytes) ||
+                       vtfix_mirror_load(&loaded, model->registry, image, bytes, NULL, 0, &options);
+    vtfix_mirror_free(loaded);
+    free(image);
+    return fails ? vtfix_last_error() : NULL;
+}
+
 /* Returns the most device memory that it had, if it has an allocator. A short run has each call in
  * turn. The seed's next bit leaves the mirror to collect by itself. */
 static size_t play(vtfix_registry *registry, uint64_t seed, size_t population, size_t frame_count)
@@ -969,6 +989,8 @@ static size_t play(vtfix_registry *registry, uint64_t seed, size_t population, s
         if (frame > CALLS && (run.call >= UPDATE || run.call == CONTENTS) && seed & 8)
             run.call = SYNC_CHOSEN;
         fault = play_frame(&run);
+        if (!fault && run.call == CONTENTS)
+            fault = save_and_load(model);
     }
     if (fault)
         tap_note("frame %zu, %s: %s", frame, call_names[run.call], fault);

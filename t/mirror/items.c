@@ -24,14 +24,14 @@ static void describe_choice(const void *object, vtfix_description *description)
 /* clang-format off */
 #define OWNED(field, more_flags, target, element, ...) \
     {sizeof(vtfix_slot), #field, VTFIX_SLOT_POINTER, VTFIX_POINTER_UNIQUE | (more_flags), \
-     offsetof(struct branch, field), sizeof(void *), target, element, 0, __VA_ARGS__, NULL}
+     offsetof(struct branch, field), sizeof(void *), target, element, 0, __VA_ARGS__, NULL, {0}}
 
 #define BRANCH_SLOTS \
     VTFIX_DISPATCH(struct branch, table), VTFIX_POINTER(struct branch, links, item_type), \
     OWNED(list, VTFIX_POINTER_LIST, &item_type, 0, VTFIX_UNTIL(struct branch, list_end)), \
     OWNED(numbers, 0, NULL, sizeof(int64_t), VTFIX_UNTIL(struct branch, numbers_end)), \
     OWNED(records, 0, &record_type, 0, VTFIX_UNTIL(struct branch, records_end)), \
-    OWNED(owned, 0, &leaf_type, 0, {VTFIX_LENGTH_ONE, 0, 0, NULL})
+    OWNED(owned, 0, &leaf_type, 0, {.kind = VTFIX_LENGTH_ONE})
 /* clang-format on */
 
 VTFIX_TABLE(int, branch_table, 1);

@@ -52,7 +52,9 @@ struct choice {
         int64_t numbers[2];
     } as;
     struct record *member; /* alone, in an array, or embedded in anything */
-    uint64_t handle;       /* a plain slot */
+    union {
+        uint64_t bits;
+    } handle; /* a plain slot, of the one kind that an image takes whatever it holds */
 };
 
 VTFIX_DECLARE_TABLE(int, branch_table);

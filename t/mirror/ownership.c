@@ -20,8 +20,14 @@ VTFIX_TYPE(counted_type, struct counted, VTFIX_HOST_FIELD(struct counted, refere
 static vtfix_slot owner_slots[] = {VTFIX_POINTER(struct owner, shared, counted_type),
                                    VTFIX_POINTER(struct owner, unique, counted_type),
                                    VTFIX_DATA(struct owner, begin, VTFIX_UNTIL(struct owner, end))};
-static const vtfix_type owner_type = {
-    sizeof(vtfix_type), "owner", sizeof(struct owner), _Alignof(struct owner), owner_slots, 3, 0};
+static const vtfix_type owner_type = {sizeof(vtfix_type),
+                                      "owner",
+                                      sizeof(struct owner),
+                                      _Alignof(struct owner),
+                                      owner_slots,
+                                      3,
+                                      0,
+                                      NULL};
 
 struct fixture {
     struct watch watch; /* first, since it is the callbacks' context */
@@ -165,9 +171,9 @@ static void unique_pointers(vtfix_registry *registry)
 
 static void undeclared_resources(vtfix_registry *registry)
 {
-    static const vtfix_type sealed_type = {sizeof(vtfix_type),    "sealed", sizeof(int64_t),
-                                           _Alignof(int64_t),     NULL,     0,
-                                           VTFIX_TYPE_NO_DOWNLOAD};
+    static const vtfix_type sealed_type = {sizeof(vtfix_type),     "sealed", sizeof(int64_t),
+                                           _Alignof(int64_t),      NULL,     0,
+                                           VTFIX_TYPE_NO_DOWNLOAD, NULL};
     int64_t sealed = 1;
     struct sphere sphere = {{&sphere_ops}, 1};
     const vtfix_root roots[] = {{&sphere, vtfix_one(&sphere_type)},

@@ -124,7 +124,7 @@ static void numbers_that_look_like_addresses(vtfix_registry *registry)
     const struct branch root = {&branch_table, .list = items, .list_end = items + LENGTH_OF(items)};
     vtfix_mirror *mirror = mirror_item(registry, &root, NULL);
     const uintptr_t before = (uintptr_t)device_of(mirror, &pool[2]);
-    counter.handle = counter.as.numbers[0] = (int64_t)before;
+    counter.handle.bits = counter.as.numbers[0] = (int64_t)before;
     MUST(FOR_ONE(vtfix_mirror_update_ranges, mirror, &counter));
     owner.count = 100;
     MUST(FOR_ONE(vtfix_mirror_sync_ranges, mirror, &owner));
@@ -132,7 +132,7 @@ static void numbers_that_look_like_addresses(vtfix_registry *registry)
     tap_ok(after != before && peek(registry, mirror, &viewer.as.view.data) == after,
            "a pointer that a callback names follows a move");
     tap_equal(peek(registry, mirror, counter.as.numbers), before, "a number in its place stays");
-    tap_equal(peek(registry, mirror, &counter.handle), before, "and so does a plain slot");
+    tap_equal(peek(registry, mirror, &counter.handle.bits), before, "and so does a plain slot");
     vtfix_mirror_free(mirror);
 }
 

@@ -54,7 +54,7 @@ VTFIX_MODULE(asked, VTFIX_BARE_FUNCTION(unused));
 static int count_fault(vtfix_registry *registry, const vtfix_type *type, const char *answer,
                        size_t element_size)
 {
-    static const vtfix_type byte = {sizeof(vtfix_type), "byte", 1, 1, NULL, 0, 0};
+    static const vtfix_type byte = {sizeof(vtfix_type), "byte", 1, 1, NULL, 0, 0, NULL};
     long words[4] = {0};
     char *const target = (char *)words;
     target[0] = strstr(answer, "STRING") ? 'a' : '\0';

@@ -142,7 +142,7 @@ template <class T> static int count_fault(const vtfix::registry &types, const ch
     T object = {};
     object.set(target);
     std::vector<vtfix_root> roots = {vtfix::root(types, &object)};
-    static constexpr vtfix_type byte = {sizeof(vtfix_type), "byte", 1, 1, nullptr, 0, 0};
+    static constexpr vtfix_type byte = {sizeof(vtfix_type), "byte", 1, 1, nullptr, 0, 0, nullptr};
     if (says("borrowed("))
         roots.push_back({target, vtfix_array(&byte, sizeof target)});
     const vtfix::mirror<T> copy(types, roots, &object);

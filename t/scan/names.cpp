@@ -169,10 +169,10 @@ struct Rounded {
 
 VTFIX_CLASSES(versions, Leaf, Saved, Rebuilt, Swapped, Rounded);
 
-template <class T> unsigned digest_of(const vtfix::registry &types)
+template <class T> vtfix_layout_ layout_of(const vtfix::registry &types)
 {
     const T object = {};
-    return vtfix::root(types, &object).run.type->flags / VTFIX_TYPE_DIGEST_;
+    return *vtfix::root(types, &object).run.type->layout_;
 }
 
 // g++ writes each of these arguments as a bare number.
@@ -247,9 +247,12 @@ int main()
     std::printf("%d pointers were missed\n", missed);
 
     const vtfix::registry each(versions, VTFIX_BACKEND_CPU);
-    const unsigned stored = 0x543e87; // as docs/image-format.md works it out
-    const unsigned saved = digest_of<Saved>(each);
-    std::printf("the digest is %#x\n", saved);
-    return missed || saved != stored || saved != digest_of<Rebuilt>(each) ||
-           saved == digest_of<Swapped>(each) || saved == digest_of<Rounded>(each);
+    // Stored images fix both digests. docs/image-format.md works out that of version 1.
+    const vtfix_layout_ saved = layout_of<Saved>(each);
+    std::printf("the digests are %#llx and %#x\n", static_cast<unsigned long long>(saved.digest),
+                saved.version_1_digests[1]);
+    return missed || saved.version_1_digests[1] % (1 << 24) != 0x543e87 ||
+           saved.digest != layout_of<Rebuilt>(each).digest ||
+           saved.digest == layout_of<Swapped>(each).digest ||
+           saved.digest == layout_of<Rounded>(each).digest;
 }

@@ -48,7 +48,7 @@ struct tree {
     int kind;
     union {
         struct range leaf;
-        struct cell *only; /* says: yield VTFIX_POINTER(struct tree, as.only, TYPE) */
+        struct cell *only; /* says: VTFIX_WHEN(struct tree, TAG, VALUE, that slot) */
     } as;
     struct cell *children[]; /* says: struct tree.children[0] holds an address */
 };

@@ -215,7 +215,7 @@ static const vtfix_slot knot_slot = {.struct_size = sizeof knot_slot,
                                      .size = sizeof(void *),
                                      .type = &knot_type};
 static const vtfix_type knot_type = {
-    sizeof knot_type, "knot", sizeof(void *), sizeof(void *), &knot_slot, 1, 0};
+    sizeof knot_type, "knot", sizeof(void *), sizeof(void *), &knot_slot, 1, 0, NULL};
 
 /* Three shared pointers in a ring. On the device, the first comes to point to the third. */
 static void with_changed_share(scene *at)

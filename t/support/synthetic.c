@@ -19,7 +19,7 @@ vtfix_slot synthetic_slot(const char *name, vtfix_slot_kind kind, size_t offset,
 
 vtfix_type synthetic_type(const char *name, size_t size, const vtfix_slot *slots, size_t count)
 {
-    return (vtfix_type){sizeof(vtfix_type), name, size, sizeof(void *), slots, count, 0};
+    return (vtfix_type){sizeof(vtfix_type), name, size, sizeof(void *), slots, count, 0, NULL};
 }
 
 synthetic *synthetic_new(size_t count, size_t size, size_t offset)

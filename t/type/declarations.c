@@ -115,18 +115,26 @@ static void bad_types(vtfix_registry *registry)
         vtfix_type type;
         const char *words;
     } faults[] = {
-        {"no alignment", {sizeof(vtfix_type), "suspect", 64, 0, slots, 1, 0}, "suspect|align"},
-        {"an alignment of 24", {sizeof(vtfix_type), "suspect", 48, 24, slots, 1, 0}, "align|24"},
-        {"a packed type", {sizeof(vtfix_type), "suspect", 17, 1, slots, 1, 0}, "suspect|align"},
-        {"a ragged size", {sizeof(vtfix_type), "suspect", 20, 8, slots, 1, 0}, "suspect|20"},
-        {"no slots where it counts one", {sizeof(vtfix_type), "suspect", 8, 8, NULL, 1, 0}, "NULL"},
-        {"a type of no name", {sizeof(vtfix_type), NULL, 8, 8, slots, 1, 0}, "name"},
-        {"an unknown type flag", {sizeof(vtfix_type), "suspect", 8, 8, slots, 1, 64}, "flag"},
+        {"no alignment",
+         {sizeof(vtfix_type), "suspect", 64, 0, slots, 1, 0, NULL},
+         "suspect|align"},
+        {"an alignment of 24",
+         {sizeof(vtfix_type), "suspect", 48, 24, slots, 1, 0, NULL},
+         "align|24"},
+        {"a packed type",
+         {sizeof(vtfix_type), "suspect", 17, 1, slots, 1, 0, NULL},
+         "suspect|align"},
+        {"a ragged size", {sizeof(vtfix_type), "suspect", 20, 8, slots, 1, 0, NULL}, "suspect|20"},
+        {"no slots where it counts one",
+         {sizeof(vtfix_type), "suspect", 8, 8, NULL, 1, 0, NULL},
+         "NULL"},
+        {"a type of no name", {sizeof(vtfix_type), NULL, 8, 8, slots, 1, 0, NULL}, "name"},
+        {"an unknown type flag", {sizeof(vtfix_type), "suspect", 8, 8, slots, 1, 64, NULL}, "flag"},
         {"an abstract type of two slots",
-         {sizeof(vtfix_type), "suspect", 0, 8, slots, 2, 0},
+         {sizeof(vtfix_type), "suspect", 0, 8, slots, 2, 0, NULL},
          "suspect|abstract"},
         {"an abstract type of no slot",
-         {sizeof(vtfix_type), "suspect", 0, 8, NULL, 0, 0},
+         {sizeof(vtfix_type), "suspect", 0, 8, NULL, 0, 0, NULL},
          "suspect|abstract"},
     };
     for (size_t i = 0; i < LENGTH_OF(faults); i++)
@@ -136,10 +144,10 @@ static void bad_types(vtfix_registry *registry)
     nested = synthetic_type("suspect", 64, &itself, 1);
     type_fails(registry, &nested, VTFIX_ERROR_DECLARATION, "suspect|itself",
                "a type that embeds itself");
-    static const vtfix_type unsized = {0, "suspect", 8, 8, slots, 1, 0};
+    static const vtfix_type unsized = {0, "suspect", 8, 8, slots, 1, 0, NULL};
     type_fails(registry, &unsized, VTFIX_ERROR_ARGUMENT, "vtfix_type|struct_size",
                "a type of no struct_size");
-    static const vtfix_type ahead = {sizeof(vtfix_type), "suspect", 8, 8, &newer, 1, 0};
+    static const vtfix_type ahead = {sizeof(vtfix_type), "suspect", 8, 8, &newer, 1, 0, NULL};
     type_fails(registry, &ahead, VTFIX_ERROR_ARGUMENT, "vtfix_slot|struct_size",
                "a slot of a later version");
 }
@@ -149,8 +157,8 @@ static void past_the_limits(vtfix_registry *registry)
     static const vtfix_slot flock =
         SLOT(EMBEDDED, 0, sizeof(struct bird) << 32, .type = &bird_type);
     static const vtfix_type crowded = {
-        sizeof crowded, "suspect", sizeof(struct bird) << 32, 8, &flock, 1, 0};
-    static const vtfix_type vast = {sizeof vast, "suspect", (size_t)1 << 40, 8, NULL, 0, 0};
+        sizeof crowded, "suspect", sizeof(struct bird) << 32, 8, &flock, 1, 0, NULL};
+    static const vtfix_type vast = {sizeof vast, "suspect", (size_t)1 << 40, 8, NULL, 0, 0, NULL};
     if (!test_is_light())
         type_fails(registry, &crowded, VTFIX_ERROR_SIZE, "suspect|limit|slots",
                    "four billion slots");

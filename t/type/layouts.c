@@ -183,7 +183,7 @@ static void nested_objects(vtfix_registry *like)
 
 static void plain_data(vtfix_registry *like)
 {
-    const vtfix_type odd = {sizeof odd, "three bytes", 3, 1, NULL, 0, 0};
+    const vtfix_type odd = {sizeof odd, "three bytes", 3, 1, NULL, 0, 0, NULL};
     try_every_way(like, synthetic_new(1, 8, 0), pair_new(2400), vtfix_strided(&odd, 800, 3),
                   "no slots");
 }

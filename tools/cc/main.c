@@ -32,7 +32,8 @@ static const char help[] =
 static const char silence[] = "-Xcudafe --diag_suppress=20011,--diag_suppress=20013,"
                               "--diag_suppress=20014,--diag_suppress=20015";
 
-static int compile_with(const char *header, char *const *arguments, const struct command *command)
+static int compile_with(const char *header, bool has_probe, char *const *arguments,
+                        const struct command *command)
 {
     word_list words = {0};
     for (; *arguments; arguments++)
@@ -40,7 +41,8 @@ static int compile_with(const char *header, char *const *arguments, const struct
     LIST_ADD(&words, "-include");
     LIST_ADD(&words, header);
     word_list settings = {0};
-    LIST_ADD(&settings, nvcc_setting(silence));
+    if (has_probe)
+        LIST_ADD(&settings, nvcc_setting(silence));
     const int status = process_run(words, settings, NULL);
     dependencies_forget(command, header);
     return status;
@@ -72,7 +74,7 @@ int main(int argc, char **argv)
     header_close(&header);
     if (has_reported_error())
         return EXIT_FAILURE;
-    if (header.module_names.count == 0)
+    if (!header_is_needed(&header))
         process_replace(arguments);
-    return compile_with(path, arguments, &command);
+    return compile_with(path, header.module_names.count > 0, arguments, &command);
 }

@@ -137,14 +137,14 @@ static bool scan(struct header *header, const char *path)
     const struct index *index = index_build(object);
     const module_list modules = reach_modules(index);
     family_add(&family, index, modules);
-    structs_add(&structs, index);
+    structs_add(&structs, index, header);
     header_add(header, modules);
     object_close(object);
     structs_report(&structs);
     family_report(&family);
     for (size_t i = 0; i < modules.count; i++)
         is_complete &= !modules.items[i]->has_unprobed;
-    if (modules.count > 0)
+    if (header_is_needed(header))
         header_write(header, path);
     return is_complete;
 }

@@ -3,8 +3,10 @@
 #include "header.h"
 #include "message.h"
 #include "spelling.h"
+#include "values.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,14 +21,54 @@ void header_open(struct header *header)
         fail("out of memory");
 }
 
+static bool is_named(const void *context, const char *path, Dwarf_Die type, Dwarf_Word offset)
+{
+    const struct class_entry *entry = context;
+    (void)type, (void)offset;
+    for (size_t i = 0; i < entry->members.count; i++)
+        if (strcmp(entry->members.items[i]->path, path) == 0)
+            return true;
+    return is_among(path, entry->tagged.items, entry->tagged.count);
+}
+
+static void write_values(FILE *out, const struct values *values, bool as_initializers)
+{
+    for (size_t i = 0; i < values->found.count; i++) {
+        const vtfix_values_ *each = values->found.items[i];
+        fprintf(out, as_initializers ? " {%zu, %zu, %zu, %zu, %u}," : " %zu %zu %zu %zu %u",
+                each->offset, each->size, each->stride, each->count, each->mask);
+    }
+}
+
+void header_add_struct(struct header *header, const char *name, Dwarf_Word size,
+                       const struct values *values)
+{
+    FILE *out = header->modules;
+    if (is_among(name, header->struct_names.items, header->struct_names.count))
+        return;
+    LIST_ADD(&header->struct_names, name);
+    fprintf(out, "\n#define VTFIX_LAYOUT_OF_%s ~,\n", name);
+    fprintf(out, "#define VTFIX_SIZE_OF_%s %zu\n", name, (size_t)size);
+    fprintf(out, "#define VTFIX_DIGEST_OF_%s %" PRIu64 "U\n", name, values->digest);
+    fprintf(out, "#define VTFIX_VALUES_OF_%s {0, 0, 0, 1, 0},", name);
+    write_values(out, values, true);
+    fputc('\n', out);
+}
+
 static void write_entry(struct header *header, const struct module *module,
                         struct class_entry *entry)
 {
     FILE *out = header->modules;
     const char *class = global_spelling_of(entry->class);
     const unsigned number = ++header->entry_count;
-    fprintf(out, " \\\n    VTFIX_NEW_LINE_ static constexpr const char *vtfix_names_%u_[] = {\"\"",
+    fprintf(out, " \\\n    VTFIX_NEW_LINE_ static constexpr const char *vtfix_names_%u_[] = {",
             number);
+    struct values unnamed = {
+        .index = entry->class->index, .is_spoken_for = is_named, .context = entry};
+    values_find(&unnamed, &entry->class->die);
+    fprintf(out, "\"%" PRIu64, unnamed.digest);
+    write_values(out, &unnamed, false);
+    fputc('"', out);
     for (size_t i = 0; i < entry->members.count; i++)
         fprintf(out, ", \"%s\"", entry->members.items[i]->path);
 

@@ -39,6 +39,8 @@ tools_scan_libscan_a_SOURCES = \
 	tools/scan/structs.h \
 	tools/scan/subclasses.c \
 	tools/scan/subclasses.h \
+	tools/scan/values.c \
+	tools/scan/values.h \
 	tools/scan/vtables.c \
 	tools/scan/vtables.h \
 	tools/scan/walk.c \

@@ -51,7 +51,7 @@ static int scan(char *const *paths, int count, const char *output)
         const module_list modules = reach_modules(index);
         has_mark |= index->marks.count > 0;
         family_add(&family, index, modules);
-        structs_add(&structs, index);
+        structs_add(&structs, index, &header);
         header_add(&header, modules);
         if (output)
             header_watch_sources(&header, object);

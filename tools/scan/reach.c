@@ -61,6 +61,8 @@ static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type,
             if (declared->path[length] == '\0') {
                 coverage =
                     declared->is_tagged && holds_address(walk->index, type) ? TAGGED : DECLARED;
+                if (coverage == TAGGED || (declared->is_tagged && class == trail->owner))
+                    LIST_ADD(&trail->owner->entry->tagged, trail->path);
                 follow_declared(walk, declared, type, trail);
             } else if (declared->path[length] == '.' && coverage == UNDECLARED) {
                 coverage = PARTLY_DECLARED;

@@ -16,6 +16,7 @@ struct class_entry {
     struct scope *class;
     LIST(struct scope) bases;
     LIST(struct member) members;
+    LIST(const char) tagged; /* the paths of those that have a when() in every object */
 
     /* The walk's own. */
     const struct module *queued_by;

@@ -16,13 +16,15 @@
 struct open_field {
     const char *place, *path;
     enum field_kind kind;
-    bool needs_callback; /* it lies in a union, or in an array with no length */
+    bool is_in_union;
+    bool needs_callback; /* it lies in an array with no length */
     const struct described *type;
     LIST(const char) names; /* by which a callback may yield it */
 };
 
 struct described {
     const char *name, *spelling;
+    struct scope *class;
     vtfix_slot *slots;
     size_t slot_count;
     bool has_callback;
@@ -115,7 +117,8 @@ static const vtfix_slot *slot_over(const struct described *type, Dwarf_Word offs
 {
     for (size_t i = 0; i < type->slot_count; i++) {
         const vtfix_slot *slot = &type->slots[i];
-        if (offset - slot->offset < slot->size && offset + size - slot->offset <= slot->size)
+        if (slot->kind != VTFIX_SLOT_CONDITION && offset - slot->offset < slot->size &&
+            offset + size - slot->offset <= slot->size)
             return slot;
     }
     return NULL;
@@ -141,8 +144,8 @@ static void add_open_field(const struct walk *walk, const struct field *field, c
     for (const struct field *each = field; each; each = each->outer) {
         member = each->member;
         Dwarf_Die type = die_required_type(&member);
-        open->needs_callback |= dwarf_tag(&each->holder->die) == DW_TAG_union_type ||
-                                (dwarf_tag(&type) == DW_TAG_array_type && die_size(&type) == 0);
+        open->is_in_union |= dwarf_tag(&each->holder->die) == DW_TAG_union_type;
+        open->needs_callback |= dwarf_tag(&type) == DW_TAG_array_type && die_size(&type) == 0;
     }
 
     /* A slot may name the field or one that it lies in, from any struct further out. */
@@ -236,7 +239,30 @@ static void check_value(const struct walk *walk, const struct field *field, cons
         add_open_field(walk, field, path, &type);
 }
 
-void structs_add(struct struct_check *check, const struct index *index)
+/* An embedded struct has a layout of its own, and a pointer that is not there holds nothing. But
+ * programs keep numbers in a void *. Only its name tells a union's member from another. */
+static bool has_own_slot(const void *context, const char *path, Dwarf_Die type, Dwarf_Word offset)
+{
+    const struct walk *walk = context;
+    const struct described *described = walk->type;
+    Dwarf_Die target;
+    const bool is_typed_pointer =
+        dwarf_tag(&type) == DW_TAG_pointer_type && die_type(&type, &target);
+    for (const vtfix_slot *slot = described->slots;
+         slot != described->slots + described->slot_count; slot++) {
+        if (is_typed_pointer && slot->kind <= VTFIX_SLOT_POINTER &&
+            offset - slot->offset < slot->size)
+            return true;
+        if (slot->kind == VTFIX_SLOT_EMBEDDED && slot->offset == offset &&
+            slot->size == die_size(&type) && !described->has_callback &&
+            is_among(pool_format("%s %s", spelling_of(described->class), without_subscripts(path)),
+                     walk->check->named_fields.items, walk->check->named_fields.count))
+            return true;
+    }
+    return false;
+}
+
+void structs_add(struct struct_check *check, const struct index *index, struct header *header)
 {
     read_named_fields(check, index);
     for (size_t i = 0; i < index->marks.count; i++) {
@@ -249,8 +275,13 @@ void structs_add(struct struct_check *check, const struct index *index)
         type->name = pool_format("%.*s", (int)length, mark->text);
         type->spelling = mark->text + length + (mark->text[length] != '\0');
         read_slots(index, type);
-        require_defined(index_class(index, mark->type));
-        check_members(&(struct walk){check, index, type}, NULL, "", &mark->type, 0, 0);
+        require_defined(type->class = index_class(index, mark->type));
+        const struct walk walk = {check, index, type};
+        check_members(&walk, NULL, "", &mark->type, 0, 0);
+        struct values values = {
+            .index = index, .is_spoken_for = has_own_slot, .context = &walk, .digests_all = true};
+        values_find(&values, &mark->type);
+        header_add_struct(header, type->name, die_size(&mark->type), &values);
     }
 }
 
@@ -273,6 +304,9 @@ void structs_report(const struct struct_check *check)
         report(ERROR, open->place, "%s.%s holds an address, and %s has no slot for it%s",
                type->spelling, open->path, type->name, question_about(open->kind));
         advise_slots(open->kind, open->place, type->spelling, open->path, open->needs_callback);
+        if (open->is_in_union)
+            report(NOTE, open->place, "in a union, write VTFIX_WHEN(%s, TAG, VALUE, that slot)",
+                   type->spelling);
         if (type->has_callback || open->needs_callback)
             report(NOTE, open->place,
                    "a VTFIX_CALLBACK can yield the slot; vtfix-cc sees that only in the file that "

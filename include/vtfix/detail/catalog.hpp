@@ -2,6 +2,7 @@
 #ifndef VTFIX_DETAIL_CATALOG_HPP
 #define VTFIX_DETAIL_CATALOG_HPP
 
+#include <algorithm>
 #include <list>
 #include <map>
 #include <mutex>
@@ -33,7 +34,7 @@ private:
 inline vtfix_slot make_slot(const char *name, vtfix_slot_kind kind, std::size_t offset,
                             std::size_t size, const vtfix_type *type = nullptr)
 {
-    return {sizeof(vtfix_slot), name, kind, 0, offset, size, type, 0, 0, {}, nullptr};
+    return {sizeof(vtfix_slot), name, kind, 0, offset, size, type, 0, 0, {}, nullptr, {}};
 }
 
 class catalog;
@@ -42,8 +43,14 @@ struct draft;
 // Adds the members that only the scan knows.
 using scanned_adder = void (*)(draft &);
 
-// The slot count of a type that is not described yet.
-inline constexpr std::size_t unpublished = SIZE_MAX;
+// Looks into embedded objects too.
+VTFIX_LAZY_ bool has_conditions(const vtfix_type &type)
+{
+    return std::any_of(type.slots, type.slots + type.slot_count, [](const vtfix_slot &slot) {
+        return slot.kind == VTFIX_SLOT_CONDITION ||
+               (slot.kind == VTFIX_SLOT_EMBEDDED && has_conditions(*slot.type));
+    });
+}
 
 // Owns one vtfix_type.
 struct record {
@@ -53,12 +60,23 @@ struct record {
     vtfix_type type;
     void (*fill)(catalog &, record &) = nullptr; // until it has begun
     scanned_adder add_scanned = nullptr;
-    std::shared_ptr<const void> callback_data = nullptr;
+    // Where all its members are known, the bytes that have neither a slot nor a value are padding.
+    bool knows_layout = false;
+    std::vector<vtfix_values_> values = {};
+    vtfix_layout_ layout = {};
+
+    VTFIX_LAZY_ void add_values(std::size_t offset, std::size_t size)
+    {
+        values.push_back({offset, size, 0, 1, 0xff});
+    }
 
     void publish()
     {
         type.slots = slots.data();
         type.slot_count = slots.size();
+        layout.values = values.data();
+        layout.value_count = values.size();
+        type.layout_ = knows_layout ? &layout : nullptr;
     }
 };
 
@@ -117,7 +135,7 @@ public:
     {
         record &added = records_.emplace_back(record{id, name ? name : id.name(), {}, {}});
         added.type = {
-            sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, unpublished, 0};
+            sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, 0, 0, nullptr};
         by_tag_[id.tag] = &added;
         return added;
     }

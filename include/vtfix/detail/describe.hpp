@@ -2,6 +2,7 @@
 #ifndef VTFIX_DETAIL_DESCRIBE_HPP
 #define VTFIX_DETAIL_DESCRIBE_HPP
 
+#include <vtfix/detail/digest.hpp>
 #include <vtfix/detail/standard.hpp>
 #include <vtfix/detail/unscanned.hpp>
 
@@ -13,7 +14,7 @@ struct draft {
     catalog &types;
     record &described;
     const char *object;
-    alternatives chosen = {};
+    std::vector<alternative> chosen = {};
 
     place at(const char *name, std::size_t offset, std::size_t size) const
     {
@@ -29,17 +30,26 @@ struct draft {
         return false;
     }
 
-    // Images tell by this that plain members have changed. Stored images fix the formula.
-    void digest(const place &member, bool is_floating, bool is_signed) const
+    VTFIX_LAZY_ void add_values(const place &member) const
     {
-        constexpr std::uint32_t basis = 2166136261, prime = 16777619; // FNV-1a
-        std::uint32_t hash = basis;
-        for (const char *letter = member.name; *letter; letter++)
-            hash = (hash ^ static_cast<unsigned char>(*letter)) * prime;
-        for (const std::size_t number :
-             {member.offset, member.size, std::size_t{is_floating} + std::size_t{is_signed}})
-            hash = (hash ^ static_cast<std::uint32_t>(number)) * prime;
-        described.type.flags += hash / VTFIX_TYPE_DIGEST_ * VTFIX_TYPE_DIGEST_;
+        if (!member.is_embedded())
+            described.add_values(member.offset, member.size);
+    }
+
+    // The scan's text has a digest of the members that C++ cannot name, such as bit-fields, and
+    // then their values. `start` is where their class lies.
+    VTFIX_LAZY_ void add_unnamed(const char *text, std::size_t start) const
+    {
+        const auto next = [&text] {
+            char *end = nullptr;
+            const std::size_t number = std::strtoull(text, &end, 10);
+            text = end;
+            return number;
+        };
+        described.layout.digest += next() * (2 * start + 1);
+        while (*text)
+            described.values.push_back(
+                {start + next(), next(), next(), next(), static_cast<unsigned char>(next())});
     }
 };
 
@@ -108,7 +118,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
             const std::string name = making.described.name + "::" + at.name + "[]";
             const auto fill = [](catalog &types, record &described) {
                 add_array<Row>({types, described.slots, "", 0, size_of<Row>},
-                               {VTFIX_LENGTH_COMPUTED, 0, 0, each_row::count});
+                               {VTFIX_LENGTH_COMPUTED, 0, 0, each_row::count, {}, 0});
             };
             const record &each = at.types.find_or_add(identity_of<each_row>(), size_of<Row>,
                                                       alignof(Row), fill, name.c_str());
@@ -144,9 +154,14 @@ template <class T, class Class> struct declaration : within<T, Class> {
             add_borrowed<Member, VTFIX_POINTER_BORROWED>(at);
         } else if constexpr (how == kind::link) {
             add_borrowed<Member, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE>(at);
-        } else {
+        } else if constexpr (how == kind::plain) {
             at.part(0, data_size<Member>())
-                .cover(how == kind::plain ? VTFIX_SLOT_PLAIN : VTFIX_SLOT_HOST_FIELD);
+                .cover(VTFIX_SLOT_PLAIN, std::is_floating_point_v<element_of<Member>>
+                                             ? VTFIX_PLAIN_VALUES_
+                                         : std::is_union_v<Member> ? VTFIX_PLAIN_UNION_
+                                                                   : 0);
+        } else {
+            at.part(0, data_size<Member>()).cover(VTFIX_SLOT_HOST_FIELD);
         }
     }
 
@@ -165,6 +180,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
                         "class " + making.described.name + ": member " + name +
                             " is declared twice; a subclass inherits its bases' VTFIX_MEMBERS");
         add_slots<Where, how, Others>(making, at);
+        making.add_values(at);
     }
 
     template <auto tag, std::int64_t value, class Where, kind how, class Others>
@@ -177,11 +193,14 @@ template <class T, class Class> struct declaration : within<T, Class> {
                               "holds an integer or an enum");
         if constexpr (is_tag) {
             const place tag_at = find<member<tag>>(making, name);
-            add_alternative<Member>(
-                making.chosen, find<Where>(making, name),
-                make_slot(name, VTFIX_SLOT_PLAIN, tag_at.offset, tag_at.size), value,
-                [&](const place &at) { add_slots<Where, how, Others>(making, at); })
-                .is_void_pointer = how == kind::as;
+            const place at = find<Where>(making, name);
+            const vtfix_slot condition =
+                make_condition(tag_at.offset, tag_at.size, static_cast<std::uint64_t>(value));
+            std::vector<vtfix_slot> own;
+            add_slots<Where, how, Others>(making, {at.types, own, name, at.offset, at.size});
+            making.chosen.push_back(
+                {condition, at.offset, at.size, how == kind::as ? own.back() : vtfix_slot{}});
+            add_alternative(at, own, condition, !std::is_trivially_destructible_v<Member>);
         }
     }
 
@@ -217,29 +236,31 @@ template <class... Found, class... Bases> constexpr bool misses_any(list<Found..
 // The members of a T that only the scan knows. A virtual base is met once on each way to it.
 template <class T> struct scanned {
     template <class Class, class Where>
-    static int add([[maybe_unused]] draft &making, [[maybe_unused]] const char *part,
-                   [[maybe_unused]] const char *name)
+    static int add(draft &making, const char *part, const char *name)
     {
-        if constexpr (!is_covered<Where>(declared_fields<T>())) {
-            const std::size_t offset =
-                static_cast<std::size_t>(part - making.object) +
-                within<Class, Class>::offset(making.described, part, Where());
-            add_once<typename Where::type>(making, name, offset);
-        }
+        using Member = typename Where::type;
+        const place at =
+            making.at(name,
+                      static_cast<std::size_t>(part - making.object) +
+                          within<Class, Class>::offset(making.described, part, Where()),
+                      size_of<Member>);
+        if constexpr (!is_covered<Where>(declared_fields<T>()))
+            add_once<Member>(making, at);
+        add_to_digest(making.described.layout, at, numbers_in<Member>());
         return 0;
     }
 
-    template <class Member>
-    static void add_once(draft &making, const char *name, std::size_t offset)
+    template <class Member> static void add_once(draft &making, const place &at)
     {
-        const place at = making.at(name, offset, size_of<Member>);
+        using Element = element_of<Member>;
         if (!making.has(at))
             add_by_type<Member>(at);
-        using Element = element_of<Member>;
-        if constexpr (std::is_arithmetic_v<Element> || std::is_enum_v<Element>)
-            making.digest(at, std::is_floating_point_v<Element>, std::is_signed_v<Element>);
-        else if constexpr (is_users_class<Element>)
-            making.digest(at, false, false);
+        making.add_values(at);
+        if constexpr (std::is_arithmetic_v<Element> || std::is_enum_v<Element> ||
+                      is_users_class<Element>)
+            for (const bool is_signed : {false, true})
+                add_to_digest_1(making.described.layout.version_1_digests[is_signed], at,
+                                number_class<Element>(is_signed));
     }
 
     template <class Class, class Base>
@@ -255,22 +276,26 @@ template <class T> struct scanned {
             if constexpr (is_scanned<Base>)
                 add_class<Base>(making, base, scan_of<Base>());
             else
-                add_once<Base>(making, "base", static_cast<std::size_t>(base - making.object));
+                add_once<Base>(making,
+                               making.at("base", static_cast<std::size_t>(base - making.object),
+                                         sizeof(Base)));
         }
     }
 
     template <class Class, const char *const *names, class... Bases, class... Members>
-    static void add_class([[maybe_unused]] draft &making, [[maybe_unused]] const char *part,
+    static void add_class(draft &making, const char *part,
                           scan_entry<scan_names<names>, list<Bases...>, Members...>)
     {
         (add_base<Class, Bases>(making, part), ...);
-        [[maybe_unused]] const char *const *name = names;
+        const char *const *name = names;
+        making.add_unnamed(*name, static_cast<std::size_t>(part - making.object));
         [[maybe_unused]] const int each[] = {0, add<Class, Members>(making, part, *++name)...};
     }
 };
 
 template <class T, class Entry> void add_scanned(draft &making)
 {
+    making.described.knows_layout = true;
     scanned<T>::template add_class<T>(making, making.object, Entry());
 }
 
@@ -300,12 +325,13 @@ template <class T, class... Declared> void add_class(draft making, list<Declared
     if constexpr (instance<T>::is_standard && sizeof...(Declared) == 0 && !needs_probe<T>)
         refuse_standard<T>();
     (declaration<T, Declared>::add_all(making, fields_of<Declared>()), ...);
+    making.described.knows_layout = std::is_empty_v<T>;
     if (making.described.add_scanned)
         making.described.add_scanned(making);
     else
         judge_unscanned<T>(making.types, making.described, making.object);
     if constexpr (has_tagged<declared_fields<T>>)
-        add_alternatives<T>(making.described, std::move(making.chosen));
+        add_untyped(making.described.slots, making.chosen);
 }
 
 template <class T> void describe(catalog &types, record &described, [[maybe_unused]] char *object)
@@ -317,6 +343,7 @@ template <class T> void describe(catalog &types, record &described, [[maybe_unus
     } else {
         const place at = {types, described.slots, "", 0, size_of<T>};
         add_by_type<T>(at);
+        described.knows_layout = at.is_embedded();
         if (described.slots.empty())
             at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     }

@@ -230,8 +230,9 @@ vtfix::detail::list<> vtfix_declared_base_(...);
 void vtfix_instance_(...);
 
 // A generated header instantiates vtfix_scanned_ for each class, explicitly, so that private names
-// may stand in its arguments. `names` has one text before those of the members; `Bases` lists the
-// direct bases, and `Members` are the class's own, each a `member` or a `member_at`.
+// may stand in its arguments. `names` has a text on the members that have no name, and then the
+// others' names; `Bases` lists the direct bases, and `Members` are the class's own, each a `member`
+// or a `member_at`.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wnon-template-friend"

@@ -159,13 +159,38 @@ template <class T, class Class> struct within {
             return {};
     }
 
-    template <class... Counts>
-    static vtfix_length length(const record &, const char *, list<Counts...>)
+    // Of the kind VTFIX_LENGTH_COMPUTED where only code can tell.
+    template <class Count> static vtfix_factor factor(const record &, const char *, Count)
     {
-        if constexpr (check_counts<Counts...>())
-            return {VTFIX_LENGTH_COMPUTED, 0, 0, multiply<Counts...>};
-        else
+        return {VTFIX_LENGTH_COMPUTED, 0, 0};
+    }
+
+    template <auto value> static vtfix_factor factor(const record &, const char *, constant<value>)
+    {
+        const auto count = static_cast<std::size_t>(value);
+        return {count <= UINT32_MAX ? VTFIX_LENGTH_CONSTANT : VTFIX_LENGTH_COMPUTED, 0, count};
+    }
+
+    template <auto pointer>
+    static vtfix_factor factor(const record &described, const char *object, member<pointer>)
+    {
+        const vtfix_length alone = length(described, object, list<member<pointer>>());
+        return {alone.kind, alone.width, alone.value};
+    }
+
+    template <class... Counts>
+    static vtfix_length length([[maybe_unused]] const record &described,
+                               [[maybe_unused]] const char *object, list<Counts...>)
+    {
+        if constexpr (check_counts<Counts...>()) {
+            const vtfix_factor each[] = {factor(described, object, Counts())..., {}, {}};
+            for (const vtfix_factor &one : each)
+                if (one.kind == VTFIX_LENGTH_COMPUTED)
+                    return {VTFIX_LENGTH_COMPUTED, 0, 0, multiply<Counts...>, {}, 0};
+            return {each->kind, each->width, each->value, nullptr, {each[1], each[2]}, 0};
+        } else {
             return {};
+        }
     }
 };
 
@@ -174,6 +199,35 @@ template <auto pointer>
 inline constexpr bool is_count_list<member<pointer>> =
     std::is_pointer_v<typename member<pointer>::type>
         &&std::is_integral_v<std::remove_pointer_t<typename member<pointer>::type>>;
+
+// Where in `rows` the pointer `sought` is, or `count`. A download shows copies of the rows in turn,
+// so the next is tried first. If a kernel has swapped them, they are looked up in order of address.
+VTFIX_LAZY_ std::size_t find_row(const void *rows, std::size_t count, const void *sought)
+{
+    using entry = std::pair<std::uintptr_t, std::size_t>;
+    static thread_local std::vector<entry> sorted;
+    static thread_local std::size_t last = 0;
+    const auto row_at = [rows](std::size_t index) {
+        std::uintptr_t row = 0;
+        std::memcpy(&row, static_cast<const char *>(rows) + index * sizeof row, sizeof row);
+        return row;
+    };
+    const auto wanted = reinterpret_cast<std::uintptr_t>(sought);
+    const auto take = [&](std::size_t index) {
+        return (last = index) < count && row_at(index) == wanted;
+    };
+    const auto look_up = [&] {
+        const auto found = std::lower_bound(sorted.begin(), sorted.end(), entry(wanted, 0));
+        return found != sorted.end() && take(found->second);
+    };
+    if (take(last + 1) || take(0) || look_up())
+        return last;
+    sorted = std::vector<entry>(count);
+    for (std::size_t index = 0; index < count; index++)
+        sorted[index] = {row_at(index), index};
+    std::sort(sorted.begin(), sorted.end());
+    return look_up() ? last : count;
+}
 
 // A row of rows(name, n, m) is an object of one pointer, whose length its parent knows.
 template <class In, class Where, class Rows, class Columns> struct row {
@@ -198,26 +252,25 @@ template <class In, class Where, class Rows, class Columns> struct row {
             return parent ? In::template multiply<Columns>(parent) : -1;
     }
 
-    // A download shows a copy of the row, which is then sought from where the last one was found.
     static std::int64_t count_ragged(const void *object, const void *parent) noexcept
     {
-        static thread_local std::size_t last = 0;
         const auto *const rows = In::read(parent, Where());
         const auto *const lengths = In::read(parent, Columns());
         const std::int64_t signed_count = In::template multiply<Rows>(parent);
         const auto count =
             static_cast<std::size_t>(rows && lengths ? std::max<std::int64_t>(signed_count, 0) : 0);
-        const std::size_t index =
+        std::size_t index =
             (reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(rows)) /
             size_of<decltype(*rows)>;
-        if (index < count)
-            return static_cast<std::int64_t>(lengths[index]);
-        for (std::size_t tried = 0; tried < count; tried++) {
-            last = (last + 1) % count;
-            if (std::memcmp(static_cast<const void *>(rows + last), object, sizeof(void *)) == 0)
-                return static_cast<std::int64_t>(lengths[last]);
+        const void *pointer = nullptr;
+        std::memcpy(&pointer, object, sizeof pointer);
+        try {
+            if (index >= count && pointer)
+                index = find_row(rows, count, pointer);
+        } catch (...) {
+            keep_exception();
         }
-        return -1;
+        return index < count ? static_cast<std::int64_t>(lengths[index]) : pointer ? -1 : 0;
     }
 };
 

@@ -124,7 +124,7 @@ public:
             return link;
         }();
         static const vtfix_type type = {
-            sizeof type, "vtfix::bytes", sizeof(void *), alignof(void *), &slot, 1, 0};
+            sizeof type, "vtfix::bytes", sizeof(void *), alignof(void *), &slot, 1, 0, nullptr};
         vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
         options.base = base;
         vtfix_mirror *links = nullptr;

@@ -28,6 +28,15 @@ struct place {
             add(kind).flags = flags;
     }
 
+    // Whether it has an embedded object, whose type says which of its bytes are in use.
+    VTFIX_LAZY_ bool is_embedded() const
+    {
+        return std::any_of(slots.begin(), slots.end(), [this](const vtfix_slot &slot) {
+            return slot.kind == VTFIX_SLOT_EMBEDDED && slot.offset == offset &&
+                   std::strcmp(slot.name, name) == 0;
+        });
+    }
+
     place part(std::size_t start, std::size_t bytes) const
     {
         return {types, slots, name, offset + start, bytes};
@@ -36,7 +45,7 @@ struct place {
 
 inline vtfix_length length_of(vtfix_length_kind kind, std::size_t value = 0, unsigned width = 0)
 {
-    return {kind, width, value, nullptr};
+    return {kind, width, value, nullptr, {}, 0};
 }
 
 // Then a reference that is read from these bytes leads to its own place.

@@ -37,64 +37,40 @@ template <class Vector, unsigned flags> void add_vector(const place &at)
     }
 }
 
-// A short string lies in the object. libstdc++'s then points to itself; libc++'s has no pointer,
-// and one byte holds its size, or says that it is long.
-template <class String> class string_layout
+// A pointer to `size` letters and their zero.
+template <class String>
+vtfix_slot string_pointer(std::size_t pointer, std::size_t size, unsigned flags)
 {
-public:
-    static const string_layout &get()
-    {
-        static const string_layout learned;
-        return learned;
+    vtfix_slot slot = make_slot("", VTFIX_SLOT_POINTER, pointer, sizeof(void *));
+    slot.flags = VTFIX_POINTER_UNIQUE | flags;
+    slot.element_size = sizeof(typename String::value_type);
+    slot.length = length_of(VTFIX_LENGTH_UNSIGNED, size, sizeof(std::size_t));
+    slot.length.bias = 1;
+    return slot;
+}
+
+// libc++'s short string has no pointer. One byte holds its size, or a bit that says it is long.
+template <class String> void add_tagged_string(const place &at, const decoy<String> &fake)
+{
+    constexpr std::size_t letter = sizeof(typename String::value_type);
+    const std::size_t start = fake.offset_of((*fake).data());
+    const std::size_t tag = fake.find(char{2}, [](const String &each) { return !each.empty(); });
+    const unsigned char long_bit = tag == 0 ? 1 : 0x80;
+    for (std::size_t size = 1; size <= (*fake).capacity(); size++) {
+        at.slots.push_back(make_condition(tag, 1, tag == 0 ? 2 * size : size));
+        at.part(start, size * letter).cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     }
-
-    static void describe(const void *object, vtfix_description *description)
-    {
-        get().yield(*static_cast<const String *>(object), description);
-    }
-
-private:
-    using Char = typename String::value_type;
-
-    string_layout()
-    {
-        const decoy<String> fake;
-        always_points_ = !(*fake).data();
-        size_ = fake.find(char{2}, [](const String &each) { return each.size() != 0; });
-        if (!always_points_)
-            fake.set(size_, static_cast<unsigned char>(0x81));
-        pointer_ = fake.find_pointer([](const String &each) { return each.data(); });
-    }
-
-    void yield(const String &text, vtfix_description *description) const
-    {
-        const bool is_inside = reinterpret_cast<std::uintptr_t>(text.data()) -
-                                   reinterpret_cast<std::uintptr_t>(&text) <
-                               sizeof text;
-        const bool is_long =
-            always_points_ ? (text.size() + 1) * sizeof(Char) > sizeof text - 2 * sizeof(void *)
-                           : !is_inside;
-        // The device may change the letters, but neither the size nor the capacity.
-        vtfix_slot slot =
-            make_slot("", VTFIX_SLOT_PLAIN, size_, always_points_ ? sizeof(void *) : 1);
-        slot.flags = VTFIX_POINTER_FIXED;
-        vtfix_describe_slot(description, &slot, 1);
-        slot.size = sizeof(void *);
-        for (slot.offset = 0; is_long && slot.offset < sizeof text; slot.offset += slot.size)
-            if (slot.offset != pointer_)
-                vtfix_describe_slot(description, &slot, 1);
-
-        slot = make_slot("", VTFIX_SLOT_POINTER, pointer_, sizeof(void *));
-        slot.flags = is_inside ? VTFIX_POINTER_FIXED : VTFIX_POINTER_UNIQUE;
-        slot.element_size = sizeof(Char);
-        slot.length = length_of(VTFIX_LENGTH_CONSTANT, text.size() + 1);
-        vtfix_describe_slot(description, &slot, always_points_ || is_long);
-    }
-
-    bool always_points_;
-    std::size_t size_;
-    std::size_t pointer_;
-};
+    fake.set(tag, long_bit);
+    const std::size_t pointer = fake.find_pointer([](const String &each) { return each.data(); });
+    const std::size_t size =
+        fake.find(std::size_t{3}, [](const String &each) { return each.size() == 3; });
+    const vtfix_slot is_long = make_condition(tag, 1, long_bit, 0xffU ^ long_bit);
+    at.slots.insert(at.slots.end(), {is_long, string_pointer<String>(pointer, size, 0), is_long});
+    // A mirror's download changes neither the size nor the capacity, which shares the tag's word.
+    at.part(tag - tag % sizeof(void *), sizeof(void *))
+        .cover(VTFIX_SLOT_PLAIN, VTFIX_POINTER_FIXED | VTFIX_PLAIN_VALUES_);
+    at.part(tag, 1).cover(VTFIX_SLOT_PLAIN, VTFIX_POINTER_FIXED | VTFIX_PLAIN_VALUES_);
+}
 
 template <class String> void add_string(const place &at)
 {
@@ -102,9 +78,18 @@ template <class String> void add_string(const place &at)
                       std::is_empty_v<typename String::allocator_type>,
                   "vtfix: a string of the old ABI, or with an allocator that has state, cannot "
                   "cross; use a std::vector<char>, or declare it host_only(name)");
-    string_layout<String>::get();
-    at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
-    at.part(0, 0).add(VTFIX_SLOT_CALLBACK).describe = string_layout<String>::describe;
+    const decoy<String> fake;
+    if ((*fake).data())
+        return add_tagged_string(at, fake);
+    // libstdc++'s short string points to itself.
+    const String sample;
+    const std::size_t size =
+        fake.find(std::size_t{3}, [](const String &each) { return each.size() == 3; });
+    if (fake.find_pointer([](const String &each) { return each.data(); }) != 0 ||
+        sizeof sample != 4 * sizeof(void *) ||
+        static_cast<const void *>(sample.data()) != reinterpret_cast<void *const *>(&sample) + 2)
+        fake.refuse();
+    at.slots.push_back(string_pointer<String>(0, size, VTFIX_POINTER_SHORT_));
 }
 
 // So that get<0>(x) and get_if<0>(x) parse before C++20, and are found beside x's type.
@@ -120,7 +105,7 @@ constexpr const char *part_name(std::size_t index)
 }
 
 template <class Tuple, unsigned flags, std::size_t index, class Declared>
-void add_element(const place &at)
+void add_element(const place &at, record &described)
 {
     const decoy<Tuple> fake;
     fake.point_to_itself();
@@ -129,62 +114,58 @@ void add_element(const place &at)
     if (offset >= sizeof(Tuple))
         fake.refuse();
     const char *const name = part_name(shape_of<Tuple> == shape::pair ? index : index + 2);
-    add_part<stored<Declared>, flags>(
-        {at.types, at.slots, name, offset, size_of<stored<Declared>>});
+    const place inner = {at.types, at.slots, name, offset, size_of<stored<Declared>>};
+    add_part<stored<Declared>, flags>(inner);
+    if (!inner.is_embedded())
+        described.add_values(offset, inner.size);
 }
 
 template <class Tuple, unsigned flags, class... Elements, std::size_t... index>
-void add_elements([[maybe_unused]] const place &at, list<Elements...>,
-                  std::index_sequence<index...>)
+void add_elements([[maybe_unused]] const place &at, [[maybe_unused]] record &described,
+                  list<Elements...>, std::index_sequence<index...>)
 {
-    (add_element<Tuple, flags, index, Elements>(at), ...);
+    (add_element<Tuple, flags, index, Elements>(at, described), ...);
 }
 
 // The tag is one byte, or the low byte of a wider one.
 template <class Holder, unsigned flags, class Value>
-void add_held(alternatives &all, const place &at, std::size_t tag, std::int64_t value,
-              const char *name, std::size_t offset)
+void add_held(const place &at, std::size_t tag, std::uint64_t value, const char *name,
+              std::size_t offset)
 {
     if (offset >= sizeof(Holder))
         decoy<Holder>::refuse();
-    const place inner = {at.types, at.slots, name, offset, size_of<Value>};
-    const alternative &added =
-        add_alternative<Value>(all, inner, make_slot(name, VTFIX_SLOT_PLAIN, tag, 1), value,
-                               add_part<std::remove_cv_t<Value>, flags>);
-    const auto is_work = [](const vtfix_slot &slot) {
-        return slot.kind != VTFIX_SLOT_PLAIN || (slot.flags & VTFIX_POINTER_FIXED) != 0;
-    };
-    if (added.tag.flags == 0 && !any_slot(added.slots.data(), added.slots.size(), is_work))
-        all.pop_back();
+    std::vector<vtfix_slot> own;
+    add_part<std::remove_cv_t<Value>, flags>({at.types, own, name, offset, size_of<Value>});
+    add_alternative({at.types, at.slots, name, offset, size_of<Value>}, own,
+                    make_condition(tag, 1, value), !std::is_trivially_destructible_v<Value>);
 }
 
-template <class Optional, unsigned flags> alternatives optional_alternatives(const place &at)
+template <class Optional, unsigned flags> void add_optional(const place &at)
 {
     const decoy<Optional> fake;
     const std::size_t flag = fake.find(char{1}, [](const Optional &each) { return bool(each); });
     fake.set(flag, char{1});
-    alternatives all;
     add_held<Optional, flags, typename Optional::value_type>(
-        all, at, flag, 1, "value()", fake.offset_of(std::addressof(**fake)));
-    return all;
+        at, flag, 1, "value()", fake.offset_of(std::addressof(**fake)));
 }
 
 template <class Variant, unsigned flags, class... Values, std::size_t... index>
-alternatives variant_alternatives(const place &at, list<Values...>, std::index_sequence<index...>)
+void add_variant(const place &at, record &described, list<Values...>, std::index_sequence<index...>)
 {
     static_assert(sizeof...(Values) < 127, "vtfix: this variant has too many alternatives");
     const decoy<Variant> fake;
     const std::size_t tag =
         fake.find(char{1}, [](const Variant &each) { return each.index() != 0; });
+    for (std::size_t next = tag + 1; next < sizeof(Variant); fake.set(next++, char{0}))
+        if (fake.set(next, char{1}); (*fake).index() != 0)
+            described.add_values(next, 1);
     const auto offset = [&](auto chosen) {
         fake.set(tag, static_cast<char>(chosen()));
         return fake.offset_of(get_if<decltype(chosen)::value>(std::addressof(*fake)));
     };
-    alternatives all;
-    (add_held<Variant, flags, Values>(all, at, tag, index, part_name(index + 2),
+    (add_held<Variant, flags, Values>(at, tag, index, part_name(index + 2),
                                       offset(std::integral_constant<std::size_t, index>())),
      ...);
-    return all;
 }
 
 template <class T, unsigned flags, class... Arguments>
@@ -192,16 +173,17 @@ void add_standard(catalog &types, record &described, list<Arguments...> argument
 {
     const place at = {types, described.slots, "", 0, size_of<T>};
     [[maybe_unused]] const std::index_sequence_for<Arguments...> indices;
+    described.knows_layout = true;
     if constexpr (shape_of<T> == shape::vector)
         add_vector<T, flags>(at);
     else if constexpr (shape_of<T> == shape::string)
         add_string<T>(at);
     else if constexpr (shape_of<T> == shape::optional)
-        add_alternatives<T>(described, optional_alternatives<T, flags>(at));
+        add_optional<T, flags>(at);
     else if constexpr (shape_of<T> == shape::variant)
-        add_alternatives<T>(described, variant_alternatives<T, flags>(at, arguments, indices));
+        add_variant<T, flags>(at, described, arguments, indices);
     else
-        add_elements<T, flags>(at, arguments, indices);
+        add_elements<T, flags>(at, described, arguments, indices);
 }
 
 template <class T, unsigned flags> void describe_borrowing(catalog &types, record &described)
