@@ -252,12 +252,22 @@ private:
         holder.route = std::get_if<path>(&target.plan);
     }
 
+    // The host's pointers into these vectors stay good, and the device's must follow them.
+    void grow_in_place(const std::vector<crowd *> &crowds)
+    {
+        for (crowd *const each : crowds)
+            if (each->numbers.size() < each->numbers.capacity() && random(2))
+                each->numbers.push_back(fresh());
+    }
+
     void edit_host()
     {
         const std::vector<node *> before = alive();
         const std::vector<crowd *> crowds = crowds_from(root_.get());
         if (random(32) == 0)
             parked_.reset();
+        else if (random(12) == 0)
+            grow_in_place(crowds);
         else if (random(6) == 0)
             number_of(any_of(before)) = fresh();
         else if (crowd *const object = random(6) ? any_of(crowds) : crowds.front())
@@ -465,8 +475,10 @@ private:
         for (const spot where : reached) {
             if (referee_.about(where).is_sound)
                 promised.insert(where);
-            if (!whole && promised.count(where) &&
-                (where.is == kind::node ? random(2) : where.is == kind::item && random(4) == 0))
+            // Any pointer that a kernel wrote may cut off a later piece, which is otherwise rare.
+            const bool is_link =
+                where.is == kind::item && (referee_.about(where).is_written || random(4) == 0);
+            if (!whole && promised.count(where) && (where.is == kind::node ? random(4) : is_link))
                 pieces.push_back(where);
         }
         // What is cut off and not in the mirror dies at once, and other pieces may go with it.

@@ -131,7 +131,8 @@ public:
             if (overwritten.count(where) || (must.count(where) && is_surely_changed(where))) {
                 judge(is_host, where, "it was not sent");
                 judge(overwritten.count(where) || !where.is_plain() || !was.is_sound ||
-                          !was.is_written || is_relinked,
+                          !was.is_written || is_relinked ||
+                          (array != arrays.end() && array->second.appended.count(where)),
                       where, "both sides wrote it, and the send was not refused");
                 note_sent(where, overwritten.count(where));
             } else if (must.count(where) && !was.is_written && (is_passed || !where.is_part())) {
@@ -234,7 +235,8 @@ public:
                     is_in_doubt |= about(out.to).is_reborn || !about(out.to).place;
 
         if (const auto failure = refusal_of(bring)) {
-            const bool says_changed = tap_has_words(failure->what(), "host has changed");
+            const bool says_changed = tap_has_words(failure->what(), "host has changed") ||
+                                      tap_has_words(failure->what(), "only one side has|plan");
             const bool says_unlinked = tap_has_words(failure->what(), "unlinked");
             require(is_in_doubt ||
                         (failure->status() == VTFIX_ERROR_POINTER &&
@@ -288,6 +290,7 @@ private:
         bool is_written;  // by a kernel
         bool is_in_doubt; // the host has changed it, or a part of it is out of sight
         bool is_relinked; // a holder is new, or led elsewhere on the device
+        spots appended;   // past the end that a holder has on the device, and so new to it
     };
 
     static void judge(bool holds, spot where, const char *what)
@@ -358,10 +361,13 @@ private:
                     (out.holds != edge::vector && out.holds != edge::view))
                     continue;
                 array &judged = arrays[guarded_heap::start_of(out.to.at)];
-                judged.is_relinked |=
-                    !was.is_sound ||
-                    on_device_.at({was.place, holder.is}).edges[i].to.at != about(out.to).place;
+                const edge *const old =
+                    was.is_sound ? &on_device_.at({was.place, holder.is}).edges[i] : nullptr;
+                judged.is_relinked |= !old || old->to.at != about(out.to).place;
+                std::size_t length = 0;
                 out.each([&](spot each) {
+                    if (old && ++length > old->count)
+                        judged.appended.insert(each);
                     judged.is_in_doubt |= about(each).is_changed || !about(each).is_sound;
                 });
             }
@@ -395,10 +401,22 @@ private:
                (!with_pointers || has_hosts_pointers(where, held));
     }
 
-    bool has_sound_numbers(spot holder) const
+    // Both the host's vector and the one that the device has count, and all of each.
+    bool has_sound_numbers(spot holder, const piece &on_device) const
     {
+        bool is_sound = true;
+        const auto check = [&](spot number) {
+            const auto found = facts_.find(number);
+            is_sound &= found == facts_.end() || !found->second.is_unsure;
+        };
         const edge &numbers = on_host_.at(holder).edges[1];
-        return !numbers.count || about(numbers.to).is_sound;
+        numbers.each(check);
+        on_device.edges[1].each([&](spot each) { check({originals_.at(each.at), each.is}); });
+        const char *const start = on_device.edges[1].to.at;
+        const bool is_resent = on_device.edges[1].count && numbers.count &&
+                               originals_.at(start) == numbers.to.at &&
+                               start != about(numbers.to).place;
+        return is_sound && !is_resent && (!numbers.count || about(numbers.to).is_sound);
     }
 
     // Its pointers follow what has moved. One to a dead piece may now lead to its successor.
@@ -410,7 +428,7 @@ private:
         const piece &before = on_device_.at(was);
         piece held = device_.read(now);
         // A cursor need not follow a vector that was removed, and has been sent as new.
-        if (held.edges.size() > 1 && !has_sound_numbers(where))
+        if (held.edges.size() > 1 && !has_sound_numbers(where, before))
             held.values[piece::cursor] = before.values[piece::cursor];
         events_["a kernel's write moves with its array"] +=
             now.at != was.at && about(where).is_written;
