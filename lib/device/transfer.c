@@ -10,8 +10,7 @@ enum {
     STAGED_BYTES = 2 << 20,
     BYTES_PER_THREAD = 4 << 20,
     /* From here a piece is worth a call to the copy engine. */
-    COPIED_BYTES = 48 << 10,
-    PART_PIECES = 8 * VT_LISTED_MOVES
+    COPIED_BYTES = 48 << 10
 };
 
 _Static_assert((VT_LISTED_MOVES + VT_CHUNK_BYTES / VT_MOVE_BYTES) * sizeof(struct vt_move) <=
@@ -214,85 +213,51 @@ vtfix_status vt_transfer_any(struct vt_pool *pool, void *destination, const void
     return VTFIX_OK;
 }
 
-struct cursor {
-    const struct vt_move *piece;
-    const struct vt_move *end;
-    size_t done; /* bytes of that piece */
-};
-
-/* Lists the moves that fit in a chunk. With `copy` it also does the host's half of each. */
-static size_t pack(struct cursor *cursor, vtfix_side to, char *chunk, bool copy)
-{
-    struct vt_move *moves = (struct vt_move *)chunk;
-    size_t count = 0;
-    size_t used = VT_LIST_BYTES;
-    while (cursor->piece != cursor->end && count < VT_LISTED_MOVES &&
-           used + VT_MOVE_BYTES <= VT_CHUNK_BYTES) {
-        char *destination = cursor->piece->destination + cursor->done;
-        const char *source = cursor->piece->source + cursor->done;
-        char *staged = chunk + used;
-        const size_t bytes = VT_MIN(cursor->piece->bytes - cursor->done, (size_t)VT_MOVE_BYTES);
-        const bool up = to == VTFIX_DEVICE;
-        moves[count++] = (struct vt_move){up ? destination : staged, up ? staged : source, bytes};
-        if (copy)
-            memcpy(up ? staged : destination, up ? source : staged, bytes);
-        used += vt_round_up(bytes, VT_WORD);
-        cursor->done += bytes;
-        if (cursor->done == cursor->piece->bytes)
-            *cursor = (struct cursor){cursor->piece + 1, cursor->end, 0};
-    }
-    return count;
-}
-
-struct scatter {
-    struct vt_pool *pool;
-    vtfix_side to;
-    const struct vt_move *pieces;
+struct words {
+    uint64_t *items;
     size_t count;
 };
 
-static vtfix_status move_part(void *context, size_t part, const struct vt_lane *lane)
+static size_t list_words(void *context, char *chunk, size_t index)
 {
-    const struct scatter *scatter = context;
-    struct vt_device *device = scatter->pool->device;
-    const struct vt_chunk *chunk = lane->chunks;
-    vtfix_stream stream = lane->stream;
-    const size_t end = VT_MIN((part + 1) * PART_PIECES, scatter->count);
-    struct cursor cursor = {scatter->pieces + part * PART_PIECES, scatter->pieces + end, 0};
-    while (cursor.piece != cursor.end) {
-        struct cursor again = cursor;
-        const size_t count = pack(&cursor, scatter->to, chunk->bytes, scatter->to == VTFIX_DEVICE);
-        VT_TRY(VT_CALL(device, move, (const struct vt_move *)chunk->bytes, count, stream));
-        VT_TRY(VT_CALL(device, wait, stream));
-        if (scatter->to == VTFIX_HOST)
-            pack(&again, scatter->to, chunk->bytes, true);
+    const struct words *words = context;
+    struct vt_move *moves = (struct vt_move *)chunk;
+    char *staged = chunk + VT_LIST_BYTES;
+    size_t listed = 0;
+    const size_t end = VT_MIN((index + 1) * VT_LISTED_MOVES, words->count);
+    for (size_t i = index * VT_LISTED_MOVES; i < end; i++) {
+        if (!words->items[i])
+            continue;
+        moves[listed++] = (struct vt_move){staged, (const char *)words->items[i], VT_WORD};
+        staged += VT_WORD;
     }
+    return listed;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is a vt_chunk_task */
+static vtfix_status take_words(void *context, char *chunk, size_t index, size_t step)
+{
+    const struct words *words = context;
+    const uint64_t *staged = (const uint64_t *)(chunk + VT_LIST_BYTES);
+    const size_t end = VT_MIN((index + step) * VT_LISTED_MOVES, words->count);
+    for (size_t i = index * VT_LISTED_MOVES; i < end; i++)
+        words->items[i] = words->items[i] ? *staged++ : 0;
     return VTFIX_OK;
 }
 
-static vtfix_status transfer_small(struct scatter scatter)
+/* NOLINTNEXTLINE(readability-non-const-parameter): take_words writes them */
+vtfix_status vt_fetch_words(struct vt_pool *pool, uint64_t *words, size_t count)
 {
+    const struct vt_transfer transfer = {.to = VTFIX_HOST,
+                                         .bytes = (count + VT_LISTED_MOVES - 1) / VT_LISTED_MOVES,
+                                         .step = 1,
+                                         .task = take_words,
+                                         .context = &(struct words){words, count},
+                                         .list_moves = list_words,
+                                         .threads = vt_part_count(count)};
     struct vt_workers workers;
-    VT_TRY(VT_CALL(scatter.pool->device, wait, NULL));
-    vt_workers_init(&workers, scatter.pool->threads);
-    const vtfix_status status = run_in_lanes(&(struct lane_work){scatter.pool, move_part, &scatter},
-                                             &workers, (scatter.count - 1) / PART_PIECES + 1);
+    vt_workers_init(&workers, pool->threads);
+    const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
     vt_workers_dismiss(&workers);
     return status;
-}
-
-vtfix_status vt_transfer_pieces(struct vt_pool *pool, vtfix_side to, const struct vt_move *pieces,
-                                size_t count)
-{
-    for (size_t first = 0, next = 0; first < count; first = next) {
-        while (next < count && pieces[next].bytes < STAGED_BYTES)
-            next++;
-        if (next > first) {
-            VT_TRY(transfer_small((struct scatter){pool, to, pieces + first, next - first}));
-        } else {
-            const struct vt_move *large = &pieces[next++];
-            VT_TRY(vt_transfer_bytes(pool, to, large->destination, large->source, large->bytes));
-        }
-    }
-    return VTFIX_OK;
 }

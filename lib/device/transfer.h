@@ -40,8 +40,8 @@ vtfix_status vt_transfer_bytes(struct vt_pool *pool, vtfix_side to, void *destin
 vtfix_status vt_transfer_any(struct vt_pool *pool, void *destination, const void *source,
                              size_t bytes);
 
-/* Many copies of any size, with one launch for each chunkful. */
-vtfix_status vt_transfer_pieces(struct vt_pool *pool, vtfix_side to, const struct vt_move *pieces,
-                                size_t count);
+/* Replaces each address of the device's with the word that lies there; 0 stays. The caller has
+ * waited for earlier work. */
+vtfix_status vt_fetch_words(struct vt_pool *pool, uint64_t *words, size_t count);
 
 #endif

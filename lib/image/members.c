@@ -3,37 +3,29 @@
 #include "lib/device/transfer.h"
 #include "lib/image/image.h"
 
-/* One of an abstract type is what its table says. Such a member's `bytes` become that table. */
-static vtfix_status fetch_tables(const struct vt_image *image, struct vt_image_member *members,
-                                 size_t count)
+/* One of an abstract type is what its table says. `tables` gets that, and 0 for the others. */
+static vtfix_status fetch_tables(const struct vt_image *image,
+                                 const struct vt_image_member *members, size_t count,
+                                 uint64_t *tables)
 {
-    VT_VECTOR(struct vt_move) pieces = {0};
-    VT_TRY(VT_RESERVE(&pieces, count));
-    for (struct vt_image_member *member = members; member != members + count; member++) {
+    for (size_t i = 0; i < count; i++) {
         const struct vt_type *type =
-            member->needs_run ? image->locals.items[member->type - 1] : NULL;
-        if (type && !type->size)
-            pieces.items[pieces.count++] =
-                (struct vt_move){(char *)&member->bytes,
-                                 (const char *)member->address + type->first_dispatch, VT_WORD};
+            members[i].needs_run ? image->locals.items[members[i].type - 1] : NULL;
+        tables[i] = type && !type->size ? members[i].address + type->first_dispatch : 0;
     }
-    const vtfix_status status =
-        vt_transfer_pieces(vt_registry_pool(vt_holdings(image->mirror)->registry), VTFIX_HOST,
-                           pieces.items, pieces.count);
-    VT_RELEASE(&pieces);
-    return status;
+    return vt_fetch_words(vt_registry_pool(vt_holdings(image->mirror)->registry), tables, count);
 }
 
 /* One that does not fit is left to the next check. */
 static vtfix_status nest_member(const struct vt_image *image, struct vt_index *index,
-                                struct vt_image_member member)
+                                struct vt_image_member member, uint64_t table)
 {
     const struct vt_job job = vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE);
     const struct vt_image_job tables = vt_image_job_of(image);
     const struct vt_type *type = image->locals.items[member.type - 1];
     const struct vt_entry *entry = NULL;
     if (!type->size) {
-        if (vt_classify(&job, member.bytes, &entry))
+        if (vt_classify(&job, table, &entry))
             return VTFIX_OK;
         member.address += type->first_dispatch - entry->dispatch_offset;
         type = entry->type;
@@ -55,10 +47,14 @@ vtfix_status vt_nest_members(struct vt_image *image)
     const uint32_t first_layer = vt_layer_count(&job);
     struct vt_index index = {.types = vt_holdings(image->mirror)->index.types};
     struct vt_cursor cursor;
+    VT_VECTOR(uint64_t) tables = {0};
+    VT_TRY(VT_RESERVE(&tables, count));
     vt_sort(members, count, sizeof *members);
-    vtfix_status status = fetch_tables(image, members, count);
+    vtfix_status status = fetch_tables(image, members, count, tables.items);
     for (size_t i = 0; i < count && !status; i++)
-        status = members[i].needs_run ? nest_member(image, &index, members[i]) : VTFIX_OK;
+        status = members[i].needs_run ? nest_member(image, &index, members[i], tables.items[i])
+                                      : VTFIX_OK;
+    VT_RELEASE(&tables);
     VT_EACH_BLOCK (block, &cursor, &index.nested, 0, UINT64_MAX) {
         const struct vt_type *type = vt_type_by_id(index.types, block->type);
         struct vt_image_run run = {.start = block->host % (UINT64_C(1) << VT_ADDRESS_BITS),

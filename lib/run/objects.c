@@ -67,12 +67,6 @@ static vtfix_status upload_array(const struct vt_call *call, struct vt_tally *ta
     return fix_on_device(call, &in_place, job, tally);
 }
 
-static vtfix_status learn_live(vtfix_registry *registry, const struct vt_job *job)
-{
-    const struct vt_job live = vt_job_at(job, job->destination, job->destination);
-    return job->flags & VT_JOB_LIVE ? vt_learn_objects(registry, &live, job->count) : VTFIX_OK;
-}
-
 /* The source must not change, so objects are unfixed as they leave the chunk.
  * NOLINTNEXTLINE(readability-non-const-parameter): it is a vt_chunk_task */
 static vtfix_status unpack_chunk(void *context, char *chunk, size_t offset, size_t bytes)
@@ -82,7 +76,7 @@ static vtfix_status unpack_chunk(void *context, char *chunk, size_t offset, size
     job.first_index = offset / job.stride;
     job.count = (bytes + job.stride - 1) / job.stride;
     job.extent = bytes;
-    VT_TRY(learn_live(call->registry, &job));
+    VT_TRY(vt_learn_live(call->registry, &job));
     vt_run_job(&job);
     return VTFIX_OK;
 }
@@ -106,16 +100,6 @@ static vtfix_status download_array(struct vt_call *call, struct vt_tally *tally)
     return status;
 }
 
-static vtfix_status move_apart(const struct vt_call *call, struct vt_job job,
-                               struct vt_tally *tally)
-{
-    job.tally = tally;
-    VT_TRY(VT_CALL(vt_registry_device(call->registry), wait, NULL));
-    VT_TRY(call->verb == VT_UPLOAD ? vt_learn_objects(call->registry, &job, job.count)
-                                   : learn_live(call->registry, &job));
-    return vt_scatter(call, &job);
-}
-
 static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
                              struct vt_tally *tally)
 {
@@ -124,7 +108,7 @@ static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,
         return fix_on_device(call, &call->job, learns ? &lists->job : NULL, tally);
     }
     if (vt_is_scattered(call) || (call->verb == VT_DOWNLOAD && !can_stage(call)))
-        return move_apart(call, lists->job, tally);
+        return vt_scatter(call, lists->job, tally);
     return call->verb == VT_UPLOAD ? upload_array(call, tally) : download_array(call, tally);
 }
 

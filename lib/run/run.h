@@ -2,6 +2,7 @@
 #ifndef VT_RUN_H
 #define VT_RUN_H
 
+#include "lib/registry/learn.h"
 #include "lib/registry/registry.h"
 
 enum vt_verb {
@@ -44,6 +45,13 @@ static inline struct vt_job vt_shift_job(const struct vt_call *call, const struc
     return vt_job_at(job, (const void *)((uintptr_t)job->destination + call->destination_shift),
                      (const void *)((uintptr_t)job->source +
                                     (in_place ? call->destination_shift : call->source_shift)));
+}
+
+/* Learns the tables of the objects that a download overwrites, if those are live. */
+static inline vtfix_status vt_learn_live(vtfix_registry *registry, const struct vt_job *job)
+{
+    const struct vt_job live = vt_job_at(job, job->destination, job->destination);
+    return job->flags & VT_JOB_LIVE ? vt_learn_objects(registry, &live, job->count) : VTFIX_OK;
 }
 
 /* The VT_TYPE_... flags that the call's objects may have. */

@@ -16,8 +16,8 @@ struct vt_lists {
 vtfix_status vt_lists_read(const struct vt_call *call, struct vt_lists *lists);
 void vt_lists_free(struct vt_lists *lists);
 
-/* Uploads or downloads object by object, through one staging image. */
-vtfix_status vt_scatter(const struct vt_call *call, const struct vt_job *job);
+/* Uploads or downloads object by object. */
+vtfix_status vt_scatter(const struct vt_call *call, struct vt_job job, struct vt_tally *tally);
 
 /* Hands the call's source objects to the audit, in a copy if the host cannot read them. */
 void vt_audit_call(const struct vt_call *call, const struct vt_lists *lists);

@@ -66,6 +66,82 @@ static void long_list(vtfix_registry *registry)
     free(host);
 }
 
+/* Neighbours cross as one piece, which must leave out the faulty ones among them. */
+static void packed_list(vtfix_registry *registry)
+{
+    const samples objects = sample_of(SAMPLE_BIRDS, 50021);
+    const vtfix_run run = vtfix_list(&animal_type, objects.count);
+    const size_t bytes = sample_bytes(objects);
+    struct bird *host = (struct bird *)sample_build(objects, sample_on_host());
+    struct bird *expected = test_calloc(objects.count, sizeof *expected);
+    struct bird *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, bytes);
+    void **from = test_calloc(2 * objects.count, sizeof *from);
+    void **to = from + objects.count;
+    for (size_t i = 0; i < objects.count; i++) {
+        from[i] = &host[i];
+        to[i] = &device[i];
+    }
+    MUST(vtfix_copy(registry, device, expected, bytes));
+    to[30000] = to[50000] = &device[objects.count - 1].wings;
+    test_fails(vtfix_upload(registry, to, from, run), VTFIX_ERROR_SIZE, "object 30000|past the end",
+               "the first place that is too small for its object is named");
+    tap_ok(sample_holds(registry, device, expected, bytes), "and nothing has been written");
+    to[30000] = &device[30000];
+    to[50000] = &device[50000];
+
+    sample_put(registry, expected, objects, sample_uploaded(registry));
+    for (size_t i = 12345; i < objects.count; i += 9000)
+        host[i] = expected[i] = (struct bird){0};
+    test_fails(vtfix_upload(registry, to, from, run), VTFIX_ERROR_OBJECT, "12345|5 of 50021",
+               "a list's faults are counted, and the first is named");
+    tap_ok(sample_holds(registry, device, expected, bytes), "the others have gone up");
+    memset(expected, 0, bytes);
+    for (size_t i = 0; i < objects.count; i++)
+        from[i] = &expected[i];
+    test_fails(vtfix_download(registry, from, to, run), VTFIX_ERROR_OBJECT, "12345|5 of 50021",
+               "so too on the way back");
+    tap_ok(memcmp(expected, host, bytes) == 0, "where the others arrive");
+    MUST(vtfix_free(registry, device));
+    free(from);
+    free(expected);
+    free(host);
+}
+
+/* No chunk holds the first size, and each holds two objects of the second. */
+static void list_of_giants(vtfix_registry *registry)
+{
+    enum {
+        COUNT = 5
+    };
+    static vtfix_type types[2];
+    const size_t sizes[] = {1 << 20, 300 << 10};
+    for (size_t k = 0; k < LENGTH_OF(sizes); k++) {
+        const samples objects = {SAMPLE_WHISTLES, COUNT, sizes[k]};
+        const size_t bytes = COUNT * sizes[k];
+        unsigned char *host = memset(test_calloc(bytes, 1), SAMPLE_GAP, bytes);
+        unsigned char *back = test_calloc(bytes, 1);
+        unsigned char *device = test_alloc(registry, VTFIX_MEMORY_DEVICE, bytes);
+        void *lists[3][COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            lists[0][i] = host + i * sizes[k];
+            lists[1][i] = device + i * sizes[k];
+            lists[2][i] = back + i * sizes[k];
+        }
+        types[k] = whistle_type;
+        types[k].size = sizes[k];
+        const vtfix_run run = vtfix_list(&types[k], COUNT);
+        sample_put(registry, host, objects, sample_on_host());
+        MUST(vtfix_upload(registry, lists[1], lists[0], run));
+        tap_ok(sample_is(registry, device, objects, sample_uploaded(registry)),
+               "objects of %zu bytes go up", sizes[k]);
+        MUST(vtfix_download(registry, lists[2], lists[1], run));
+        tap_ok(memcmp(back, host, bytes) == 0, "and come back");
+        MUST(vtfix_free(registry, device));
+        free(back);
+        free(host);
+    }
+}
+
 /* The birds at the end are checked in full; for the worms before them the census speaks. */
 static void past_4_gib(vtfix_registry *registry)
 {
@@ -105,7 +181,8 @@ static void past_4_gib(vtfix_registry *registry)
 
 int main(void)
 {
-    static const test_case cases[] = {TEST_CASE(million), TEST_CASE(long_list)};
+    static const test_case cases[] = {TEST_CASE(million), TEST_CASE(long_list),
+                                      TEST_CASE(packed_list), TEST_CASE(list_of_giants)};
     static const test_case on_cuda[] = {TEST_CASE(past_4_gib)};
     sample_test(cases, LENGTH_OF(cases));
     sample_test_cuda(on_cuda, LENGTH_OF(on_cuda));
