@@ -62,6 +62,32 @@ struct vt_image_run {
     uint32_t layer;
 };
 
+/* Pieces of plain data that follow one another make one piece of a run, with a hole where each two
+ * meet. A hole is a word: its start above its size, which may be 0. So holes sort by start. */
+enum {
+    VT_HOLE_SHIFT = 16
+};
+
+VT_SHARED uint64_t vt_hole(uint64_t start, uint64_t bytes)
+{
+    return start << VT_HOLE_SHIFT | bytes;
+}
+
+VT_SHARED uint64_t vt_hole_start(uint64_t hole)
+{
+    return hole >> VT_HOLE_SHIFT;
+}
+
+VT_SHARED uint64_t vt_hole_bytes(uint64_t hole)
+{
+    return hole % (1U << VT_HOLE_SHIFT);
+}
+
+VT_SHARED uint64_t vt_hole_end(uint64_t hole)
+{
+    return vt_hole_start(hole) + vt_hole_bytes(hole);
+}
+
 /* A slot's word in an image is 0, or a tag, a space and an offset in that. */
 enum {
     VT_DATA_SPACE,
@@ -109,7 +135,9 @@ struct vt_image_job {
     const struct vt_condition *conditions;
     struct vt_image_members *members; /* followed by them */
     const struct vt_region *mixed;    /* saving: orphans that may hold objects of any type */
+    const uint64_t *holes;            /* saving */
     uint64_t mixed_count;
+    uint64_t hole_count;
     uint64_t run_count;
     uint64_t object_count; /* the job's threads after these each take an extra slot */
     uint64_t span_count;
@@ -149,6 +177,16 @@ VT_SHARED const struct vt_image_run *vt_run_at(const struct vt_image_job *image,
         return NULL;
     *within = (address - run->start) % run->stride;
     return *within < run->size ? run : NULL;
+}
+
+/* The number of the first hole that ends after `address`; else their count. */
+VT_SHARED uint64_t vt_seek_hole(const struct vt_image_job *image, uint64_t address)
+{
+    uint64_t hole = 0;
+    for (uint64_t count = image->hole_count + 1; count > 1; count -= count / 2)
+        if (vt_hole_end(image->holes[hole + count / 2 - 1]) <= address)
+            hole += count / 2;
+    return hole;
 }
 
 VT_SHARED uint32_t vt_layer_count(const struct vt_image_job *image)

@@ -53,7 +53,12 @@ VT_SHARED bool vt_run_holds(const struct vt_image_job *image, const struct vt_im
 /* The room between a mirror's blocks is not saved. */
 VT_SHARED bool vt_is_saved(const struct vt_image_job *image, uint64_t address, uint64_t bytes)
 {
-    for (const uint64_t end = address + bytes; address < end;) {
+    const uint64_t end = address + bytes;
+    for (uint64_t i = vt_seek_hole(image, address);
+         bytes && i < image->hole_count && vt_hole_start(image->holes[i]) < end; i++)
+        if (vt_hole_bytes(image->holes[i]))
+            return false;
+    while (address < end) {
         uint64_t within = 0;
         const struct vt_image_run *run = vt_run_at(image, 0, address, &within);
         if (!run)

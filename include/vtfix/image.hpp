@@ -2,6 +2,7 @@
 #ifndef VTFIX_IMAGE_HPP
 #define VTFIX_IMAGE_HPP
 
+#include <sys/mman.h>
 #include <vtfix/mirror.hpp>
 
 namespace vtfix
@@ -75,6 +76,25 @@ struct detail::saver {
         device.run.count = device.objects ? device.run.count : 0;
         running.check(call(device));
     }
+
+    // A vector clears its bytes on one thread, where small pages' faults would take longer than
+    // the whole save.
+    static void *allocate(void *context, std::size_t bytes) noexcept
+    {
+        constexpr std::size_t huge_page = 2 << 20;
+        auto &image = *static_cast<std::vector<char> *>(context);
+        try {
+            image.reserve(bytes);
+        } catch (const std::bad_alloc &) {
+            return nullptr;
+        }
+        const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(image.data()) % huge_page;
+        if (bytes >= skipped + huge_page)
+            madvise(image.data() + skipped, (bytes - skipped) / huge_page * huge_page,
+                    MADV_HUGEPAGE);
+        image.resize(bytes);
+        return image.data();
+    }
 };
 
 // Saves all that the device holds of a vtfix::mirror or a vtfix::loaded. The image's root is
@@ -93,15 +113,7 @@ std::vector<char> save(const registry &types, const Mirror &saved, extent which 
 {
     std::vector<char> image;
     detail::saver::save(types, saved, which, [&](const vtfix_root &device) {
-        const auto allocate = [](void *context, std::size_t bytes) noexcept -> void * {
-            try {
-                return (*static_cast<std::vector<char> *>(context) = std::vector<char>(bytes))
-                    .data();
-            } catch (const std::bad_alloc &) {
-                return nullptr;
-            }
-        };
-        return vtfix_mirror_save_new(saved.handle(), &device, 1, allocate, &image);
+        return vtfix_mirror_save_new(saved.handle(), &device, 1, detail::saver::allocate, &image);
     });
     return image;
 }

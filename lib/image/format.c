@@ -11,12 +11,15 @@
     VT_FAIL(VTFIX_ERROR_IMAGE, "the image is damaged: the checksum of its " part " is wrong")
 
 enum {
-    PART_BYTES = 4 << 20
+    PART_BYTES = 4 << 20,
+    RUN_TABLE = 3,
+    CONDITION_TABLE = 8,
+    HOLE_TABLE = 9
 };
 
 /* By version. A record of version 1 is the start of today's, whose other fields are then 0. */
 static const size_t record_sizes[][VT_TABLE_COUNT] = {
-    [1] = {32, 56, 24, 40, 64, 32, 8, 1, 0}, [2] = {40, 80, 24, 40, 88, 32, 8, 1, 32}};
+    [1] = {32, 56, 24, 40, 64, 32, 8, 1, 0, 0}, [2] = {40, 80, 24, 40, 88, 32, 8, 1, 32, 8}};
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(struct vt_image_header) == 104 &&
                    sizeof(struct vt_image_type) == 40 && sizeof(struct vt_image_slot) == 80 &&
@@ -25,9 +28,19 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(struct vt_ima
                    sizeof(struct vt_condition) == 32,
                "the structs are the records of the format");
 
+/* The holes are counted in the upper half of the runs' count. */
 static uint64_t record_count(const struct vt_image_header *header, size_t table)
 {
-    return table < VT_TABLE_COUNT - 1 ? header->counts[table] : header->condition_count;
+    switch (table) {
+    case RUN_TABLE:
+        return (uint32_t)header->counts[RUN_TABLE];
+    case HOLE_TABLE:
+        return header->counts[RUN_TABLE] >> 32;
+    case CONDITION_TABLE:
+        return header->condition_count;
+    default:
+        return header->counts[table];
+    }
 }
 
 uint64_t vt_data_offset(const struct vt_image_header *header)
@@ -40,8 +53,9 @@ uint64_t vt_data_offset(const struct vt_image_header *header)
 
 void vt_count_tables(struct vt_tables *tables)
 {
-    for (size_t i = 0; i < VT_TABLE_COUNT - 1; i++)
+    for (size_t i = 0; i < CONDITION_TABLE; i++)
         tables->header.counts[i] = tables->all[i].count;
+    tables->header.counts[RUN_TABLE] |= (uint64_t)tables->holes.count << 32;
     tables->header.condition_count = (uint32_t)tables->conditions.count;
 }
 
@@ -97,10 +111,9 @@ static vtfix_status read_header(struct vt_image_header *header, const struct vt_
         return fail_short(bytes, sizeof *header);
     if (header->header_checksum != header_checksum(header))
         return FAIL_DAMAGED("header");
-    bool sound = header->version && (header->version > 1 || !header->condition_count) &&
-                 header->data_bytes < VT_MAX_BYTES;
+    bool sound = header->version && header->data_bytes < VT_MAX_BYTES;
     for (size_t i = 0; i < VT_TABLE_COUNT; i++)
-        sound &= record_count(header, i) <= UINT32_MAX;
+        sound &= record_count(header, i) <= (record_sizes[header->version][i] ? UINT32_MAX : 0);
     if (!sound)
         return VT_FAIL(VTFIX_ERROR_IMAGE, "the image is malformed: its header is out of range");
     const uint64_t whole = vt_data_offset(header) + header->data_bytes;

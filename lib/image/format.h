@@ -11,7 +11,7 @@
 
 enum {
     VT_IMAGE_VERSION = 2,
-    VT_TABLE_COUNT = 9,
+    VT_TABLE_COUNT = 10,
     VT_NAME_SIZE = 2048,
     VT_MOST_LAYERS = 4097,
     VT_MOST_ALIGNMENT = 1 << 16,
@@ -24,7 +24,7 @@ struct vt_image_header {
     uint32_t version;
     uint32_t alignment;
     uint64_t data_bytes;
-    uint64_t counts[VT_TABLE_COUNT - 1];
+    uint64_t counts[8]; /* of the first tables; see record_count for the rest */
     uint32_t tables_checksum;
     uint32_t data_checksum;
     uint32_t condition_count;
@@ -47,6 +47,9 @@ struct vt_image_root {
     uint32_t list;
 };
 
+typedef VT_VECTOR(struct vt_image_run) vt_image_runs;
+typedef VT_VECTOR(uint64_t) vt_image_holes;
+
 /* All zero is empty. */
 struct vt_tables {
     struct vt_image_header header;
@@ -55,12 +58,13 @@ struct vt_tables {
             VT_VECTOR(struct vt_image_type) types;
             VT_VECTOR(struct vt_image_slot) slots;
             VT_VECTOR(struct vt_image_entry) entries;
-            VT_VECTOR(struct vt_image_run) runs;
+            vt_image_runs runs;
             VT_VECTOR(struct vt_image_extra) extras;
             VT_VECTOR(struct vt_image_root) roots;
             VT_VECTOR(uint64_t) bindings;
             VT_VECTOR(char) names;
             VT_VECTOR(struct vt_condition) conditions;
+            vt_image_holes holes;
         };
         VT_VECTOR(char) all[VT_TABLE_COUNT];
     };
@@ -110,6 +114,14 @@ static inline uint64_t vt_slot_reach(const struct vt_image_slot *slot)
     struct vt_slot rule = vt_slot_from(slot);
     rule.flags = slot->is_short ? VTFIX_POINTER_SHORT_ : 0;
     return vt_slot_end(&rule);
+}
+
+static inline uint64_t vt_bytes_in_holes(const vt_image_holes *holes)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < holes->count; i++)
+        bytes += vt_hole_bytes(holes->items[i]);
+    return bytes;
 }
 
 /* Where the data begin, by the header's counts. */

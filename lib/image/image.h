@@ -7,10 +7,14 @@
 #include "lib/image/padding.h"
 #include "lib/mirror/mirror.h"
 
-typedef VT_VECTOR(struct vt_image_run) vt_image_runs;
+/* Where a mirror's objects lie on the device. Types are ids. */
+struct vt_placement {
+    vt_image_runs runs;
+    vt_image_holes holes;
+};
 
-/* A loaded mirror has these in place of an index. NULL for any other. */
-static inline const vt_image_runs *vt_loaded_runs(const vtfix_mirror *mirror)
+/* A loaded mirror has this in place of an index. NULL for any other. */
+static inline const struct vt_placement *vt_loaded_placement(const vtfix_mirror *mirror)
 {
     return vt_holdings(mirror)->kind->send ? NULL : vt_holdings(mirror)->state;
 }
@@ -109,7 +113,7 @@ vtfix_status vt_fail_handle(uint64_t value);
 
 /* ---- runs.c ---- */
 
-/* Makes the runs, with ids for types, the spans and the size of the data. Orphans
+/* Makes the runs, with ids for types, the holes, the spans and the size of the data. Orphans
  * are left out unless `all` is set, and `skipped` says whether there are any. */
 vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped);
 

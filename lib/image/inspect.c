@@ -48,6 +48,8 @@ static vtfix_status inspect(struct vt_medium *medium, struct vt_tables *tables, 
         totals[run->type].objects += run->count;
         totals[run->type].bytes += run->count * run->size;
     }
+    totals->objects += tables->holes.count;
+    totals->bytes -= vt_bytes_in_holes(&tables->holes);
     print(tables, totals, medium->bytes, output);
     free(totals);
     return fflush(output) || ferror(output) ? VT_FAIL(VTFIX_ERROR_IO, "cannot write the report: %m")

@@ -82,7 +82,9 @@ struct vt_image_job vt_image_job_of(const struct vt_image *image)
                                  .conditions = tables->conditions.items,
                                  .members = vt_members_of(image),
                                  .mixed = image->mixed.items,
+                                 .holes = tables->holes.items,
                                  .mixed_count = image->mixed.count,
+                                 .hole_count = image->saves ? tables->holes.count : 0,
                                  .run_count = tables->runs.count,
                                  .object_count = image->firsts.items[tables->runs.count],
                                  .span_count = image->spans.count,
@@ -230,6 +232,7 @@ static const struct vt_image_job *pack_job(const struct vt_image *image, struct 
     job.members = PACK(packing, &image->members);
     job.conditions = PACK(packing, &image->tables.conditions);
     job.mixed = PACK(packing, &image->mixed);
+    job.holes = pack(packing, job.holes, job.hole_count * sizeof *job.holes);
     job.can_read_objects = true;
     job.types = PACK(packing, &image->tables.types);
     job.slots = PACK(packing, &image->tables.slots);

@@ -145,8 +145,8 @@ static vtfix_status copy_data(const struct vt_image *image, const struct vt_medi
     return vt_judge_data(reading.header, reading.remainder);
 }
 
-/* The mirror keeps the roots and the runs, under the program's types. */
-static vtfix_status keep(vtfix_mirror *mirror, struct vt_image *image)
+/* The mirror keeps the roots, the runs and the holes, under the program's types. */
+static vtfix_status keep(vtfix_mirror *mirror, struct vt_image *image, uint64_t device)
 {
     struct vt_tables *tables = &image->tables;
     VT_TRY(vt_outdate_contents(mirror));
@@ -159,15 +159,17 @@ static vtfix_status keep(vtfix_mirror *mirror, struct vt_image *image)
         vt_holdings(mirror)->roots.items[vt_holdings(mirror)->roots.count++] =
             (vtfix_root){(const void *)root->objects, run};
     }
-    vt_image_runs *runs = vt_holdings(mirror)->state = calloc(1, sizeof *runs);
-    if (!runs)
+    struct vt_placement *kept = vt_holdings(mirror)->state = calloc(1, sizeof *kept);
+    if (!kept)
         return VT_FAIL_MEMORY();
-    VT_TRY(VT_RESERVE(runs, tables->runs.count));
     for (size_t i = 0; i < tables->runs.count; i++) {
-        struct vt_image_run run = tables->runs.items[i];
-        run.type = run.type ? image->locals.items[run.type - 1]->id : VT_PLAIN_DATA;
-        runs->items[runs->count++] = run;
+        uint32_t *type = &tables->runs.items[i].type;
+        *type = *type ? image->locals.items[*type - 1]->id : VT_PLAIN_DATA;
     }
+    for (size_t i = 0; i < tables->holes.count; i++)
+        tables->holes.items[i] += vt_hole(device, 0);
+    VT_SWAP(kept->runs, tables->runs);
+    VT_SWAP(kept->holes, tables->holes);
     return VTFIX_OK;
 }
 
@@ -197,7 +199,7 @@ static vtfix_status load_into(vtfix_mirror *mirror, struct vt_image *image,
         VT_TRY(vt_check_roots(image));
         VT_TRY(vt_run_image(image, false));
     }
-    return keep(mirror, image);
+    return keep(mirror, image, device);
 }
 
 static vtfix_status build(struct vt_operation *operation, const void *request)
@@ -210,7 +212,8 @@ static vtfix_status build(struct vt_operation *operation, const void *request)
 
 static size_t count_runs(const vtfix_mirror *mirror, struct vt_stock *stocks)
 {
-    const vt_image_runs *runs = vt_loaded_runs(mirror);
+    const vt_image_runs *runs = &vt_loaded_placement(mirror)->runs;
+    const vt_image_holes *holes = &vt_loaded_placement(mirror)->holes;
     for (size_t i = 0; i < runs->count && !runs->items[i].layer; i++) {
         const struct vt_image_run *run = &runs->items[i];
         struct vt_stock *stock = &stocks[run->type];
@@ -221,16 +224,22 @@ static size_t count_runs(const vtfix_mirror *mirror, struct vt_stock *stocks)
         stock->objects += run->count;
         stock->bytes += run->count * run->size;
     }
-    return VT_BYTES(runs);
+    const uint64_t unused = vt_bytes_in_holes(holes);
+    stocks[VT_PLAIN_DATA].objects += holes->count;
+    stocks[VT_PLAIN_DATA].bytes -= unused;
+    stocks[VT_PLAIN_DATA].scattered |= unused != 0;
+    return VT_BYTES(runs) + VT_BYTES(holes);
 }
 
 static void free_runs(vtfix_mirror *mirror, bool entered)
 {
-    vt_image_runs *runs = vt_holdings(mirror)->state;
+    struct vt_placement *kept = vt_holdings(mirror)->state;
     (void)entered;
-    if (runs)
-        VT_RELEASE(runs);
-    free(runs);
+    if (kept) {
+        VT_RELEASE(&kept->runs);
+        VT_RELEASE(&kept->holes);
+    }
+    free(kept);
 }
 
 static const struct vt_mirror_kind loaded_kind = {.count = count_runs, .free = free_runs};

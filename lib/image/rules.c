@@ -165,6 +165,25 @@ static vtfix_status fail_record(const char *table, size_t index)
                    table, index);
 }
 
+/* Each lies inside one piece of a run of plain data, with some of that on both sides. */
+static vtfix_status check_holes(const struct vt_tables *tables)
+{
+    const struct vt_image_run *runs = tables->runs.items;
+    const uint64_t *holes = tables->holes.items;
+    for (size_t i = 0, k = 0; i < tables->holes.count; i++) {
+        const uint64_t start = vt_hole_start(holes[i]);
+        while (k < tables->runs.count && vt_run_end(&runs[k]) <= start)
+            k++;
+        if (k == tables->runs.count || runs[k].type || start < runs[k].start ||
+            (i && start <= vt_hole_end(holes[i - 1])))
+            return fail_record("hole", i);
+        const uint64_t within = (start - runs[k].start) % runs[k].stride;
+        if (!within || within + vt_hole_bytes(holes[i]) >= runs[k].size)
+            return fail_record("hole", i);
+    }
+    return VTFIX_OK;
+}
+
 /* `least` gets a size for each type. */
 static vtfix_status check_records(const struct vt_tables *tables, uint64_t *least)
 {
@@ -212,7 +231,7 @@ static vtfix_status check_records(const struct vt_tables *tables, uint64_t *leas
     for (size_t i = 0; i < tables->bindings.count; i++)
         if (tables->bindings.items[i] >= VT_MAX_BYTES || i >= VT_SPACES - VT_BINDING_SPACES)
             return fail_record("binding", i);
-    return VTFIX_OK;
+    return check_holes(tables);
 }
 
 vtfix_status vt_check_tables(const struct vt_tables *tables)

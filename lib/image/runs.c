@@ -1,21 +1,23 @@
 /* Finds the runs of a mirror that is to be saved, and their places in the image. A type's blocks
  * mostly follow one another on the device as they do in the index, so each part of the index keeps
- * one run open for each type, and few runs are left to sort. */
+ * one run open for each type, and few runs are left to sort. Pieces of plain data, such as the
+ * elements of short vectors, differ in size, so their run grows by holes instead of by a stride. */
 #include "lib/image/image.h"
 
 enum {
     LEAVES_PER_PART = 256,
     LOOK_AHEAD_BYTES = 2048,
-    WIDEST_GAP = 256
+    HOLES_FOR_A_RUN = sizeof(struct vt_image_run) / sizeof(uint64_t) /* as many bytes */
 };
 
 struct gathering {
     const struct vt_index *index;
+    const struct vt_heap *heap;
     bool all;
-    bool strides; /* a run may have room between its objects */
+    uint64_t widest_gap; /* between a run's objects */
     bool skipped;
     size_t parts;
-    vt_image_runs found[VT_MOST_PARTS];
+    struct vt_placement found[VT_MOST_PARTS];
 };
 
 static struct vt_image_run run_of(const struct vt_types *types, const struct vt_block *block)
@@ -39,13 +41,38 @@ static bool join(struct vt_image_run *run, const struct vt_image_run *next, uint
     return true;
 }
 
+/* A piece cannot be cut where two segments abut, so it must lie in one. */
+static bool can_absorb(const struct gathering *gathering, const struct vt_image_run *run,
+                       const struct vt_image_run *next)
+{
+    if (run->type || run->count > HOLES_FOR_A_RUN ||
+        next->start - vt_run_end(run) > gathering->widest_gap)
+        return false;
+    const struct vt_segment *segment = vt_segment_at(gathering->heap, run->start);
+    return vt_run_end(next) <= segment->device + segment->bytes;
+}
+
+/* Makes one piece of a run's plain data and of the next. */
+static vtfix_status absorb(struct vt_image_run *run, const struct vt_image_run *next,
+                           vt_image_holes *holes)
+{
+    for (uint64_t i = 0; i < run->count; i++) {
+        const uint64_t end = run->start + i * run->stride + run->size;
+        VT_TRY(VT_PUSH(
+            holes, vt_hole(end, i + 1 < run->count ? run->stride - run->size : next->start - end)));
+    }
+    run->size = run->stride = vt_run_end(next) - run->start;
+    run->count = 1;
+    return VTFIX_OK;
+}
+
 VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
 {
     struct gathering *gathering = context;
     const struct vt_block_set *set = &gathering->index->blocks;
     const struct vt_types *types = gathering->index->types;
     size_t *latest = calloc(types->count + 1, sizeof *latest); /* each type's run, from 1 */
-    vt_image_runs runs = {0};
+    struct vt_placement found = {0};
     vtfix_status status = latest ? VTFIX_OK : VT_FAIL_MEMORY();
     const size_t end = set->leaves.count * (part + 1) / gathering->parts;
     for (size_t i = set->leaves.count * part / gathering->parts; i < end && !status; i++) {
@@ -56,16 +83,20 @@ VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
             const struct vt_image_run run = run_of(types, block);
             if (!run.size || !run.count)
                 continue;
-            const bool strides = gathering->strides && (block->single || !block->type);
-            if (latest[run.type] &&
-                join(&runs.items[latest[run.type] - 1], &run, strides ? WIDEST_GAP : 0))
+            struct vt_image_run *open =
+                latest[run.type] ? &found.runs.items[latest[run.type] - 1] : NULL;
+            if (open && join(open, &run, block->single || !block->type ? gathering->widest_gap : 0))
                 continue;
-            status = VT_PUSH(&runs, run);
-            latest[run.type] = runs.count;
+            if (open && can_absorb(gathering, open, &run)) {
+                status = absorb(open, &run, &found.holes);
+            } else {
+                status = VT_PUSH(&found.runs, run);
+                latest[run.type] = found.runs.count;
+            }
         }
     }
     free(latest);
-    gathering->found[part] = runs;
+    gathering->found[part] = found;
     return status;
 }
 
@@ -104,23 +135,35 @@ static vtfix_status add_run(const struct vt_heap *heap, struct vt_tables *tables
     return VTFIX_OK;
 }
 
+static vtfix_status add_placement(const struct vt_heap *heap, struct vt_tables *tables,
+                                  const struct vt_placement *placement)
+{
+    for (size_t i = 0; i < placement->runs.count; i++)
+        VT_TRY(add_run(heap, tables, placement->runs.items[i]));
+    VT_TRY(VT_MAKE_ROOM(&tables->holes, placement->holes.count));
+    for (size_t i = 0; i < placement->holes.count; i++)
+        tables->holes.items[tables->holes.count++] = placement->holes.items[i];
+    return VTFIX_OK;
+}
+
 static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mirror,
                                   struct gathering *gathering)
 {
     gathering->index = &vt_holdings(mirror)->index;
+    gathering->heap = &vt_holdings(mirror)->heap;
     gathering->parts = VT_MIN(vt_holdings(mirror)->index.blocks.leaves.count / LEAVES_PER_PART + 1,
                               (size_t)VT_MOST_PARTS);
     vt_workers_grow(image->workers, gathering->parts);
     vtfix_status status = vt_workers_run(image->workers, gathering->parts, gather_part, gathering);
-    for (vt_image_runs *runs = gathering->found; runs != gathering->found + gathering->parts;
-         runs++) {
-        for (size_t i = 0; i < runs->count && !status; i++)
-            status = add_run(&vt_holdings(mirror)->heap, &image->tables, runs->items[i]);
-        VT_RELEASE(runs);
+    for (size_t part = 0; part < gathering->parts; part++) {
+        struct vt_placement *found = &gathering->found[part];
+        if (!status)
+            status = add_placement(gathering->heap, &image->tables, found);
+        VT_RELEASE(&found->runs);
+        VT_RELEASE(&found->holes);
     }
-    const vt_image_runs *loaded = vt_loaded_runs(mirror);
-    for (size_t i = 0; loaded && i < loaded->count && !status; i++)
-        status = VT_PUSH(&image->tables.runs, loaded->items[i]);
+    if (!status && vt_loaded_placement(mirror))
+        status = add_placement(gathering->heap, &image->tables, vt_loaded_placement(mirror));
     struct vt_cursor cursor;
     gathering->skipped |= !gathering->all && vt_holdings(mirror)->orphans.count;
     VT_EACH_BLOCK (orphan, &cursor, &vt_holdings(mirror)->orphans, 0,
@@ -129,18 +172,20 @@ static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mi
         if (!status && block.is_mixed)
             status = VT_PUSH(&image->mixed, ((struct vt_region){orphan->host, orphan->bytes, 0}));
         if (!status)
-            status = add_run(&vt_holdings(mirror)->heap, &image->tables,
+            status = add_run(gathering->heap, &image->tables,
                              run_of(vt_holdings(mirror)->index.types, &block));
     }
     return status ? status : gather_nested(gathering, &image->tables);
 }
 
-static int compare_runs(const void *left, const void *right)
+/* By layer, and then by start. */
+static void sort_runs(vt_image_runs *runs)
 {
-    const struct vt_image_run *a = left;
-    const struct vt_image_run *b = right;
-    return a->layer != b->layer ? (a->layer > b->layer) - (a->layer < b->layer)
-                                : (a->start > b->start) - (a->start < b->start);
+    for (size_t i = 0; i < runs->count; i++)
+        runs->items[i].start |= (uint64_t)runs->items[i].layer << VT_ADDRESS_BITS;
+    VT_SORT(runs);
+    for (size_t i = 0; i < runs->count; i++)
+        runs->items[i].start %= UINT64_C(1) << VT_ADDRESS_BITS;
 }
 
 static uint64_t segment_end(const vtfix_mirror *mirror, uint64_t address)
@@ -159,7 +204,7 @@ static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
     const size_t count = tables->runs.count;
     if (!count)
         return true;
-    qsort(runs, count, sizeof *runs, compare_runs);
+    sort_runs(&tables->runs);
     struct vt_image_run *last = runs;
     for (const struct vt_image_run *run = runs + 1; run != runs + count; run++) {
         const bool follows = run->layer == last->layer;
@@ -169,6 +214,7 @@ static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
             *++last = *run;
     }
     tables->runs.count = (size_t)(last - runs) + 1;
+    VT_SORT(&tables->holes);
     return true;
 }
 
@@ -212,16 +258,20 @@ static vtfix_status make_spans(struct vt_image *image)
     }
     tables->header.alignment = (uint32_t)alignment;
     tables->header.data_bytes = vt_round_up(bytes, VT_WORD) + VT_WORD;
-    if (tables->header.data_bytes + alignment >= VT_MAX_BYTES || tables->runs.count > UINT32_MAX)
+    if (tables->header.data_bytes + alignment >= VT_MAX_BYTES ||
+        (tables->runs.count | tables->holes.count) > UINT32_MAX)
         return VT_FAIL(VTFIX_ERROR_SIZE, "an image holds less than 1 TiB, in fewer than 2^32 runs");
     return VTFIX_OK;
 }
 
 vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped)
 {
-    struct gathering gathering = {.all = all, .strides = true};
-    for (int turn = 0; turn < 2; turn++, gathering.strides = false) {
-        image->tables.runs.count = image->mixed.count = 0;
+    /* Once a sync has put something into a gap, narrower ones are tried: those that malloc's
+     * alignment leaves, and then none. */
+    static const uint64_t widest_gaps[] = {VT_DEVICE_ALIGNMENT, _Alignof(max_align_t) - 1, 0};
+    for (size_t turn = 0; turn < sizeof widest_gaps / sizeof *widest_gaps; turn++) {
+        struct gathering gathering = {.all = all, .widest_gap = widest_gaps[turn]};
+        image->tables.runs.count = image->tables.holes.count = image->mixed.count = 0;
         const vtfix_mirror *mirror = image->mirror;
         do
             VT_TRY(gather_mirror(image, mirror, &gathering));

@@ -58,7 +58,7 @@ static vtfix_status add_roots(struct vt_image *image, const struct request *requ
         VT_TRY(add_root(image, request->roots[i]));
     for (size_t i = 0; !request->roots && i < vt_holdings(mirror)->roots.count; i++) {
         vtfix_root root = vt_holdings(mirror)->roots.items[i];
-        if (!vt_loaded_runs(mirror))
+        if (!vt_loaded_placement(mirror))
             root.objects = vtfix_mirror_device_address(mirror, root.objects);
         /* It may have been removed. */
         root.run.count = root.objects ? root.run.count : 0;
@@ -152,6 +152,10 @@ static vtfix_status write_tables(struct vt_image *image, const struct vt_medium 
         tables->slots.items[i].expected = 0;
     for (size_t i = 0; i < tables->runs.count; i++)
         tables->runs.items[i].start = vt_offset_of(image, tables->runs.items[i].start);
+    for (size_t i = 0; i < tables->holes.count; i++) {
+        uint64_t *hole = &tables->holes.items[i];
+        *hole = vt_hole(vt_offset_of(image, vt_hole_start(*hole)), vt_hole_bytes(*hole));
+    }
     for (size_t i = 0; i < tables->extras.count; i++) {
         tables->extras.items[i].origin = vt_offset_of(image, tables->extras.items[i].origin);
         tables->extras.items[i].slot.expected = 0;

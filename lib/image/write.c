@@ -199,6 +199,9 @@ static vtfix_status fill_window(struct window *window)
     for (const struct vt_image_run *run = first_run(window, 0); is_in_window(window, run, 0); run++)
         copy_run(window, run, &done);
     clear(window, (struct vt_range){done, window->out.end});
+    for (uint64_t i = vt_seek_hole(job, window->out.begin);
+         i < job->hole_count && vt_hole_start(job->holes[i]) < window->out.end; i++)
+        clear(window, clip(window, vt_hole_start(job->holes[i]), 0, vt_hole_bytes(job->holes[i])));
     for (uint32_t layer = 0; layer < layers; layer++)
         for (const struct vt_image_run *run = first_run(window, layer);
              is_in_window(window, run, layer); run++)

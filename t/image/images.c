@@ -217,7 +217,7 @@ static void grown(vtfix_registry *registry)
               "a mirror that has grown and shrunk");
     size_t bytes = 0;
     char *image = image_of(mirror, &bytes);
-    const size_t data = image_table(image, 8);
+    const size_t data = image_table(image, 10);
     uint32_t sum = 0;
     memcpy(&sum, image + 92, sizeof sum);
     tap_equal(sum, reference_checksum(image + data, bytes - data), "threads make one checksum");
@@ -225,6 +225,112 @@ static void grown(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
     free(items);
     free(meshes);
+}
+
+enum {
+    MOST_WEIGHTS = 7,
+    POISON = 0x5ec2e7ab
+};
+
+/* Each has weights of its own, as a short vector would: of any length, and apart on the host. */
+struct ragged {
+    struct mesh mesh;
+    _Alignas(16) int32_t weights[MOST_WEIGHTS + 1];
+};
+
+static void set_weights(struct ragged *ragged, uint64_t count)
+{
+    ragged->mesh =
+        (struct mesh){{&mesh_ops}, twice, NULL, ragged->weights, ragged->weights + count};
+    for (uint64_t i = 0; i < count; i++)
+        ragged->weights[i] = (int32_t)(i + count);
+}
+
+static bool has_same_data(const vtfix_mirror *a, const vtfix_mirror *b)
+{
+    const vtfix_contents *both[] = {vtfix_mirror_contents(a), vtfix_mirror_contents(b)};
+    size_t bytes[] = {0, 0};
+    for (size_t k = 0; k < LENGTH_OF(both); k++)
+        for (size_t i = 0; i < both[k]->group_count; i++)
+            bytes[k] += both[k]->groups[i].bytes;
+    return both[0]->objects == both[1]->objects && bytes[0] == bytes[1];
+}
+
+/* The first mesh has one weight, so unused room follows that on the device. */
+static void check_hole(vtfix_registry *registry, const vtfix_mirror *mirror)
+{
+    const struct group *group = vtfix_mirror_root(mirror);
+    struct mesh *mesh = pointer_at(registry, pointer_at(registry, &group->items));
+    int32_t *hole = pointer_at(registry, &mesh->weights_end);
+    const int32_t poison = POISON;
+    size_t bytes = 0;
+    MUST(vtfix_copy(registry, hole, &poison, sizeof poison));
+    char *image = image_of(mirror, &bytes);
+    tap_ok(!memmem(image, bytes, &poison, sizeof poison), "the room between arrays is not saved");
+    free(image);
+    put_pointer(registry, &mesh->weights_end, hole + 1);
+    test_fails(vtfix_mirror_save(mirror, NULL, 0, NULL, 0, &bytes), VTFIX_ERROR_POINTER,
+               "mesh.weights|leaves the mirror", "and an array that reaches into it is refused");
+    put_pointer(registry, &mesh->weights_end, hole);
+}
+
+static void check_bad_holes(vtfix_registry *registry, char *image, size_t bytes)
+{
+    uint64_t *holes = (uint64_t *)(image + image_table(image, 9));
+    const uint64_t sound = holes[1];
+    const uint64_t bad[] = {0, holes[0], sound | UINT16_MAX, UINT64_MAX};
+    for (size_t i = 0; i < LENGTH_OF(bad); i++) {
+        vtfix_mirror *loaded = NULL;
+        holes[1] = bad[i];
+        image_seal(image, bytes);
+        test_fails(vtfix_mirror_load(&loaded, registry, image, bytes, NULL, 0, NULL),
+                   VTFIX_ERROR_IMAGE, "malformed|hole", "a hole that is out of place is refused");
+    }
+}
+
+/* Enough for several threads and chunks. */
+static void short_arrays(vtfix_registry *registry)
+{
+    const int count = test_is_light() ? 3000 : 90000;
+    struct ragged *all = test_calloc((size_t)count, sizeof *all);
+    struct shape **items = test_calloc((size_t)count, sizeof(struct shape *));
+    uint64_t seed = 5;
+    for (int i = 0; i < count; i++) {
+        set_weights(&all[i], i ? 1 + test_random_below(&seed, MOST_WEIGHTS) : 1);
+        items[i] = &all[i].mesh.base;
+    }
+    struct group group = {{&group_ops}, count, items};
+    vtfix_mirror *mirror = mirror_of(registry, &group, &shape_type, NULL);
+    vtfix_mirror *loaded = copy_of(mirror, registry, &shape_type);
+    tap_ok(weigh_on_device(registry, vtfix_mirror_root(loaded), 0) == weigh_on_host(&group.base) &&
+               has_same_data(mirror, loaded),
+           "many short arrays are loaded, and counted");
+    check_hole(registry, mirror);
+    check_hole(registry, loaded);
+    size_t sizes[2];
+    char *images[] = {image_of(mirror, &sizes[0]), image_of(loaded, &sizes[1])};
+    tap_ok(sizes[0] == sizes[1] && !memcmp(images[0], images[1], sizes[0]),
+           "saved again, they are the same image");
+    tap_ok(image_table(images[0], 4) - image_table(images[0], 3) < 4000, "which has few runs");
+    check_bad_holes(registry, images[0], sizes[0]);
+    vtfix_mirror_free(loaded);
+
+    for (int round = 0; round < 3; round++) {
+        for (int i = round; i < count; i += 5)
+            set_weights(&all[i], test_random_below(&seed, MOST_WEIGHTS + 1));
+        MUST(vtfix_mirror_sync(mirror, NULL, 0));
+        loaded = copy_of(mirror, registry, &shape_type);
+        tap_ok(weigh_on_device(registry, vtfix_mirror_root(loaded), 0) ==
+                       weigh_on_host(&group.base) &&
+                   has_same_data(mirror, loaded),
+               "so too once syncs have moved some");
+        vtfix_mirror_free(loaded);
+    }
+    vtfix_mirror_free(mirror);
+    free(images[0]);
+    free(images[1]);
+    free(items);
+    free(all);
 }
 
 static void unlinked(vtfix_registry *registry)
@@ -361,10 +467,10 @@ static void bindings_and_base(vtfix_registry *registry)
 int main(int argc, char **argv)
 {
     static const test_case cases[] = {
-        TEST_CASE(checkpoint),       TEST_CASE(stored),         TEST_CASE(pointers_to_members),
-        TEST_CASE(no_originals),     TEST_CASE(device_changes), TEST_CASE(grown),
-        TEST_CASE(unlinked),         TEST_CASE(false_object),   TEST_CASE(arena_and_roots),
-        TEST_CASE(bindings_and_base)};
+        TEST_CASE(checkpoint),        TEST_CASE(stored),         TEST_CASE(pointers_to_members),
+        TEST_CASE(no_originals),      TEST_CASE(device_changes), TEST_CASE(grown),
+        TEST_CASE(unlinked),          TEST_CASE(false_object),   TEST_CASE(arena_and_roots),
+        TEST_CASE(bindings_and_base), TEST_CASE(short_arrays)};
     host = test_open(&shapes, VTFIX_BACKEND_CPU, 0);
     if (argc == 2) {
         vtfix_mirror *mirror = mirror_of(host, world_build(), &world_type, NULL);

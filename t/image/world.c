@@ -146,12 +146,14 @@ uint32_t reference_checksum(const char *bytes, size_t count)
 
 uint64_t image_table(const char *image, int table)
 {
-    static const uint64_t sizes[][9] = {{32, 56, 24, 40, 64, 32, 8, 1, 0},
-                                        {40, 80, 24, 40, 88, 32, 8, 1, 32}};
-    uint64_t counts[9] = {0};
+    static const uint64_t sizes[][10] = {{32, 56, 24, 40, 64, 32, 8, 1, 0, 0},
+                                         {40, 80, 24, 40, 88, 32, 8, 1, 32, 8}};
+    uint64_t counts[10] = {0};
     uint64_t offset = 104;
     memcpy(counts, image + 24, 8 * sizeof *counts);
     memcpy(counts + 8, image + 96, sizeof(uint32_t));
+    counts[9] = counts[3] >> 32;
+    counts[3] &= UINT32_MAX;
     for (int i = 0; i < table; i++)
         offset += counts[i] * sizes[image[8] != 1][i];
     return offset;
@@ -161,7 +163,7 @@ void image_seal(char *image, size_t bytes)
 {
     if (bytes < 104)
         return;
-    const uint64_t data = image_table(image, 9);
+    const uint64_t data = image_table(image, 10);
     if (data >= 104 && data <= bytes) {
         const uint64_t data_bytes = bytes - data;
         const uint32_t sums[] = {reference_checksum(image + 104, data - 104),

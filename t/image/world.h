@@ -59,7 +59,7 @@ char *image_of(const vtfix_mirror *mirror, size_t *bytes);
 /* CRC-32C, as any book has it. */
 uint32_t reference_checksum(const char *bytes, size_t count);
 
-/* Where a table of an image begins, by the specification. Table 9 is the data. */
+/* Where a table of an image begins, by the specification. Table 10 is the data. */
 uint64_t image_table(const char *image, int table);
 
 /* Gives an image right checksums, as far as its header says where its parts lie. */
