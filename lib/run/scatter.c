@@ -156,8 +156,10 @@ static char *on_device(const struct shipment *shipment, const struct vt_object *
     return goes_up(shipment) ? object->destination : (char *)object->source;
 }
 
-/* Objects in a list may lie anywhere, so each would be waited for. */
-static void prefetch_object(const struct shipment *shipment, uint64_t index, size_t offset)
+/* Objects in a list may lie anywhere, so each would be waited for. Unless it is inlined early, gcc
+ * takes a function that only prefetches for one that does nothing. */
+static inline __attribute__((always_inline)) void prefetch_object(const struct shipment *shipment,
+                                                                  uint64_t index, size_t offset)
 {
     const struct vt_job *job = &shipment->job;
     const char *list = goes_up(shipment) ? job->source : job->destination;
