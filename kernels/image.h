@@ -42,7 +42,10 @@ VT_SHARED unsigned vt_check_image_word(const struct vt_job *job, const struct vt
     if (image->saves && !result && !slot->borrowed)
         return 0;
     const struct vt_image_member alias = {word - slot->inset, result, slot->target, false};
-    if (image->has_gaps && !slot->borrowed &&
+    /* The writer keeps a short string's letters anyway. */
+    const bool is_short = slot->is_short && result <= VT_SHORT_BYTES &&
+                          word == (uint64_t)object + slot->offset + VT_SHORT_BYTES;
+    if (image->has_gaps && !slot->borrowed && !is_short &&
         (!slot->target || image->types[slot->target - 1].size))
         vt_note_alias(image, alias, slot->length_kind == VTFIX_LENGTH_STRING);
     return vt_check_target(image, slot->target, word, slot->inset, result);

@@ -23,7 +23,15 @@ VTFIX_API vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror, const v
                                              void *(*allocate)(void *context, size_t bytes),
                                              void *context);
 
-/* The same into a file, which is replaced whole or not at all. Symbolic links are followed. The
+/* For vtfix::save. A vector clears its bytes on one thread, where page faults would take longer
+ * than the rest of the save. So between the two calls, all threads touch the pages. */
+VTFIX_API vtfix_status vtfix_mirror_save_vector_(const vtfix_mirror *mirror,
+                                                 const vtfix_root *roots, size_t root_count,
+                                                 void *(*reserve)(void *context, size_t bytes),
+                                                 void (*resize)(void *context, size_t bytes),
+                                                 void *context);
+
+/* Saves into a file, which is replaced whole or not at all. Symbolic links are followed. The
  * file keeps its permissions, and its owner and group where the process may set them. */
 VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
                                               size_t root_count, const char *path);

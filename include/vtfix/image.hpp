@@ -2,7 +2,6 @@
 #ifndef VTFIX_IMAGE_HPP
 #define VTFIX_IMAGE_HPP
 
-#include <sys/mman.h>
 #include <vtfix/mirror.hpp>
 
 namespace vtfix
@@ -76,25 +75,6 @@ struct detail::saver {
         device.run.count = device.objects ? device.run.count : 0;
         running.check(call(device));
     }
-
-    // A vector clears its bytes on one thread, where small pages' faults would take longer than
-    // the whole save.
-    static void *allocate(void *context, std::size_t bytes) noexcept
-    {
-        constexpr std::size_t huge_page = 2 << 20;
-        auto &image = *static_cast<std::vector<char> *>(context);
-        try {
-            image.reserve(bytes);
-        } catch (const std::bad_alloc &) {
-            return nullptr;
-        }
-        const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(image.data()) % huge_page;
-        if (bytes >= skipped + huge_page)
-            madvise(image.data() + skipped, (bytes - skipped) / huge_page * huge_page,
-                    MADV_HUGEPAGE);
-        image.resize(bytes);
-        return image.data();
-    }
 };
 
 // Saves all that the device holds of a vtfix::mirror or a vtfix::loaded. The image's root is
@@ -113,7 +93,18 @@ std::vector<char> save(const registry &types, const Mirror &saved, extent which 
 {
     std::vector<char> image;
     detail::saver::save(types, saved, which, [&](const vtfix_root &device) {
-        return vtfix_mirror_save_new(saved.handle(), &device, 1, detail::saver::allocate, &image);
+        const auto reserve = [](void *context, std::size_t bytes) noexcept -> void * {
+            try {
+                static_cast<std::vector<char> *>(context)->reserve(bytes);
+                return static_cast<std::vector<char> *>(context)->data();
+            } catch (const std::bad_alloc &) {
+                return nullptr;
+            }
+        };
+        const auto resize = [](void *context, std::size_t bytes) noexcept {
+            static_cast<std::vector<char> *>(context)->resize(bytes);
+        };
+        return vtfix_mirror_save_vector_(saved.handle(), &device, 1, reserve, resize, &image);
     });
     return image;
 }

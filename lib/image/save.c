@@ -1,14 +1,20 @@
 /* Saving makes the tables, lets the kernel check the objects as the loader will, and only then
  * writes. So what was saved can be loaded. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "lib/image/image.h"
 
 struct request {
     const vtfix_root *roots; /* NULL for the mirror's own */
     size_t root_count;
     struct vt_medium medium;
-    /* For memory. It gives NULL, and no error, if the size is all that is wanted. */
-    vtfix_status (*find_room)(void *context, size_t bytes, void **room);
+    /* For memory: the caller's function, or else the medium's memory and bytes, which may be none
+     * if the size is all that is wanted. */
+    void *(*allocate)(void *context, size_t bytes);
+    void (*resize)(void *context, size_t bytes); /* may be NULL */
     void *context;
+    size_t bytes; /* of the image, once that is known */
 };
 
 enum {
@@ -166,20 +172,49 @@ static vtfix_status write_tables(struct vt_image *image, const struct vt_medium 
     return vt_write_tables(tables, medium);
 }
 
+/* A part is a huge page, so no two threads wait for the same. */
+static vtfix_status touch_pages(void *context, size_t part)
+{
+    volatile char *bytes = (char *)context + part * VT_HUGE_PAGE;
+    const size_t page = (size_t)getpagesize();
+    for (size_t offset = 0; offset < VT_HUGE_PAGE; offset += page)
+        bytes[offset] = 0;
+    return VTFIX_OK;
+}
+
+static vtfix_status resize_vector(struct vt_workers *workers, const struct request *request)
+{
+    const size_t skipped = -(uintptr_t)request->medium.memory % VT_HUGE_PAGE;
+    const size_t parts = (request->bytes - VT_MIN(skipped, request->bytes)) / VT_HUGE_PAGE;
+    if (parts) {
+        (void)madvise(request->medium.memory + skipped, parts * VT_HUGE_PAGE, MADV_HUGEPAGE);
+        vt_workers_grow(workers, parts);
+        VT_TRY(vt_workers_run(workers, parts, touch_pages, request->medium.memory + skipped));
+    }
+    request->resize(request->context, request->bytes);
+    return VTFIX_OK;
+}
+
 static vtfix_status write_image(struct vt_image *image, struct request *request)
 {
     struct vt_medium *medium = &request->medium;
     const size_t bytes = vt_data_offset(&image->tables.header) + image->tables.header.data_bytes;
+    request->bytes = bytes;
     if (medium->path) {
         VT_TRY(vt_medium_create(medium));
-    } else {
-        void *room = NULL;
-        VT_TRY(request->find_room(request->context, bytes, &room));
-        if (!room)
-            return VTFIX_OK;
-        medium->memory = room;
-        VT_TRY(vt_check_host_memory(vt_holdings(image->mirror)->registry, medium->memory, bytes));
+    } else if (request->allocate) {
+        medium->memory = request->allocate(request->context, bytes);
+        if (!medium->memory)
+            return VT_FAIL_MEMORY();
+        VT_TRY(request->resize ? resize_vector(image->workers, request) : VTFIX_OK);
+    } else if (!medium->memory) {
+        return VTFIX_OK;
+    } else if (bytes > medium->bytes) {
+        return VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
+                       bytes, (size_t)medium->bytes);
     }
+    if (medium->memory)
+        VT_TRY(vt_check_host_memory(vt_holdings(image->mirror)->registry, medium->memory, bytes));
     VT_TRY(vt_write_data(image, medium));
     return write_tables(image, medium);
 }
@@ -225,59 +260,39 @@ static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
     return vt_mirror_leave(mirror, &scope, status);
 }
 
-struct buffer {
-    void *memory;
-    size_t capacity;
-    size_t *bytes;
-};
-
-static vtfix_status offer_buffer(void *context, size_t bytes, void **room)
-{
-    const struct buffer *buffer = context;
-    *buffer->bytes = bytes;
-    *room = buffer->memory;
-    return !buffer->memory || bytes <= buffer->capacity
-               ? VTFIX_OK
-               : VT_FAIL(VTFIX_ERROR_SIZE, "the image has %zu bytes, and there is room for %zu",
-                         bytes, buffer->capacity);
-}
-
 vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
                                size_t root_count, void *image, size_t capacity, size_t *bytes)
 {
     if (!bytes)
         return VT_FAIL_NULL("the place for the size");
-    *bytes = 0;
-    struct buffer buffer = {image, capacity, bytes};
-    return save(mirror, &(struct request){roots, root_count, {0}, offer_buffer, &buffer});
+    struct request request = {
+        .roots = roots, .root_count = root_count, .medium = {.memory = image, .bytes = capacity}};
+    const vtfix_status status = save(mirror, &request);
+    *bytes = request.bytes;
+    return status;
 }
 
-struct allocator {
-    void *(*allocate)(void *context, size_t bytes);
-    void *context;
-};
-
-static vtfix_status allocate_room(void *context, size_t bytes, void **room)
+vtfix_status vtfix_mirror_save_vector_(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                       size_t root_count,
+                                       void *(*reserve)(void *context, size_t bytes),
+                                       void (*resize)(void *context, size_t bytes), void *context)
 {
-    const struct allocator *allocator = context;
-    *room = allocator->allocate(allocator->context, bytes);
-    return *room ? VTFIX_OK : VT_FAIL_MEMORY();
+    struct request request = {roots, root_count, {0}, reserve, resize, context, 0};
+    return reserve ? save(mirror, &request) : VT_FAIL_NULL("the allocator");
 }
 
 vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror, const vtfix_root *roots,
                                    size_t root_count,
                                    void *(*allocate)(void *context, size_t bytes), void *context)
 {
-    struct allocator allocator = {allocate, context};
-    return allocate
-               ? save(mirror, &(struct request){roots, root_count, {0}, allocate_room, &allocator})
-               : VT_FAIL_NULL("the allocator");
+    return vtfix_mirror_save_vector_(mirror, roots, root_count, allocate, NULL, context);
 }
 
 vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
                                     size_t root_count, const char *path)
 {
-    struct request request = {roots, root_count, {.path = path, .file = -1}, NULL, NULL};
+    struct request request = {
+        .roots = roots, .root_count = root_count, .medium = {.path = path, .file = -1}};
     if (!path)
         return VT_FAIL_NULL("the path");
     const vtfix_status status = save(mirror, &request);

@@ -288,7 +288,18 @@ static void check_bad_holes(vtfix_registry *registry, char *image, size_t bytes)
     }
 }
 
-/* Enough for several threads and chunks. */
+/* As a std::vector does. */
+static void *reserve_vector(void *context, size_t bytes)
+{
+    return *(char **)context = test_calloc(bytes, 1);
+}
+
+static void resize_vector(void *context, size_t bytes)
+{
+    memset(*(char **)context, 1, bytes);
+}
+
+/* Enough for several threads, chunks and huge pages. */
 static void short_arrays(vtfix_registry *registry)
 {
     const int count = test_is_light() ? 3000 : 90000;
@@ -311,6 +322,10 @@ static void short_arrays(vtfix_registry *registry)
     char *images[] = {image_of(mirror, &sizes[0]), image_of(loaded, &sizes[1])};
     tap_ok(sizes[0] == sizes[1] && !memcmp(images[0], images[1], sizes[0]),
            "saved again, they are the same image");
+    char *vector = NULL;
+    MUST(vtfix_mirror_save_vector_(mirror, NULL, 0, reserve_vector, resize_vector, &vector));
+    tap_ok(!memcmp(images[0], vector, sizes[0]), "also in a vector");
+    free(vector);
     tap_ok(image_table(images[0], 4) - image_table(images[0], 3) < 4000, "which has few runs");
     check_bad_holes(registry, images[0], sizes[0]);
     vtfix_mirror_free(loaded);

@@ -108,14 +108,14 @@ static void damage(vtfix_registry *registry)
     tap_equal(refused, 2 * sound_bytes, "each cut, and a flip in each byte, is refused");
 }
 
-/* The fuzz target, on a committed image with a few words changed. */
+/* The fuzz target, on an image with a few words changed. */
 static void change_words(const char *name)
 {
     char stored[MOST_BYTES];
     const size_t bytes = read_file(name, stored);
     const size_t rounds = test_is_light() ? 1500 : 10000;
     const size_t names = image_table(stored, 7) / 8;
-    const size_t data = image_table(stored, 8) / 8; /* with the conditions */
+    const size_t data = image_table(stored, 8) / 8; /* with the conditions and holes */
     const size_t words = bytes / 8;
     uint64_t image[MOST_BYTES / 8];
     uint64_t seed = 14;
@@ -141,10 +141,20 @@ static void change_words(const char *name)
 
 static void hostile(vtfix_registry *registry)
 {
-    (void)registry;
     change_words(IMAGES "world-1.vtfix");
     change_words(IMAGES "world-2.vtfix");
     change_words(IMAGES "tokens-2.vtfix");
+
+    /* No committed image has holes. */
+    vtfix_mirror *mirror = NULL;
+    MUST(vtfix_mirror_new(&mirror, registry, world_build(), vtfix_one(&world_type), NULL));
+    size_t bytes = 0;
+    char *image = image_of(mirror, &bytes);
+    tap_ok(image_table(image, 10) > image_table(image, 9), "a new image has holes");
+    write_file(image, bytes);
+    change_words(path);
+    free(image);
+    vtfix_mirror_free(mirror);
 }
 
 /* Loads the committed image with these entries for a module. */
