@@ -1,4 +1,5 @@
 // Calls in an inner loop over objects that are in cache, where the call itself is the cost.
+// Files that are built with other flags include this one, and name their function and their case.
 #include <cmath>
 #include <vector>
 
@@ -144,13 +145,16 @@ void check_nearest(const Solid *solids, const void *device)
     require(agreed >= samples - 4, "the device's calls differ from the host's");
 }
 
-template <unsigned Kinds, bool Divergent> void measure(const std::string &name)
+using tracer = void (*)(const Solid *, float *);
+
+void measure(const std::string &name, unsigned kinds, tracer subject, const char *baseline_name,
+             tracer baseline, int repeats)
 {
     if (!wanted(name))
         return;
     const auto room = malloc_bytes(solid_count * sizeof(Solid));
     for (unsigned i = 0; i < solid_count; i++) {
-        const unsigned tag = (i * 2654435761U >> 13) % Kinds;
+        const unsigned tag = (i * 2654435761U >> 13) % kinds;
         Solid *const solid = build_ball(room.get() + i * sizeof(Solid), tag);
         solid->tag = tag;
         for (unsigned k = 0; k < 5; k++)
@@ -161,7 +165,7 @@ template <unsigned Kinds, bool Divergent> void measure(const std::string &name)
     const vtfix::mirror<Solid> mirrored(types, solids, vtfix::strided(solid_count, sizeof(Solid)));
 
     const auto nearest = device_bytes(ray_count * sizeof(float));
-    const auto tracing = [&](void (*kernel)(const Solid *, float *)) {
+    const auto tracing = [&](tracer kernel) {
         return side{[&] { require(cudaMemset(nearest.get(), 0xff, ray_count * sizeof(float))); },
                     [&, kernel] {
                         kernel<<<blocks_for(ray_count), block_threads>>>(
@@ -170,23 +174,34 @@ template <unsigned Kinds, bool Divergent> void measure(const std::string &name)
                     },
                     [&] { check_nearest(solids, nearest.get()); }};
     };
-    const side baseline = tracing(trace<way::by_tag, Kinds, Divergent>);
-    const side direct = tracing(trace<way::direct, Kinds, Divergent>);
-    compare(name, direct, "switch on a tag", baseline, 15);
-    compare(name + "-virtual", tracing(trace<way::by_vtable, Kinds, Divergent>), "switch on a tag",
-            baseline, 7);
-    if constexpr (Kinds == 2)
-        compare(name + "-if", direct, "if on a tag, for two classes only",
-                tracing(trace<way::by_two_tags, Kinds, Divergent>), 15);
+    compare(name, tracing(subject), baseline_name, tracing(baseline), repeats);
+}
+
+template <way How, unsigned Kinds, bool Divergent> void against_switch(const std::string &name)
+{
+    measure(name, Kinds, trace<How, Kinds, Divergent>, "switch on a tag",
+            trace<way::by_tag, Kinds, Divergent>, How == way::by_vtable ? 7 : 15);
 }
 
 } // namespace
 
+#ifdef RUN_OTHER_BUILD
+void RUN_OTHER_BUILD()
+{
+    against_switch<way::by_vtable, 8, false>(OTHER_BUILD_CASE);
+}
+#else
 void run_calls()
 {
-    measure<2, false>("call-2-uniform");
-    measure<8, false>("call-8-uniform");
-    measure<8, true>("call-8-divergent");
+    against_switch<way::direct, 2, false>("call-2-uniform");
+    against_switch<way::by_vtable, 2, false>("call-2-uniform-virtual");
+    measure("call-2-uniform-if", 2, trace<way::direct, 2, false>,
+            "if on a tag, for two classes only", trace<way::by_two_tags, 2, false>, 15);
+    against_switch<way::direct, 8, false>("call-8-uniform");
+    against_switch<way::by_vtable, 8, false>("call-8-uniform-virtual");
+    against_switch<way::direct, 8, true>("call-8-divergent");
+    against_switch<way::by_vtable, 8, true>("call-8-divergent-virtual");
 }
+#endif
 
 } // namespace bench

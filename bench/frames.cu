@@ -1,6 +1,5 @@
 // Mirrors in which objects come and go.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -43,13 +42,10 @@ public:
         const std::size_t many = source.all.size() / 5 * 2;
         replace_leaves(many);
         made_side.work();
-        const auto start = std::chrono::steady_clock::now();
-        vtfix_mirror_contents(made.get());
-        const std::chrono::duration<double, std::milli> taken =
-            std::chrono::steady_clock::now() - start;
-        made_side.later_ms = taken.count() * double(replaced) / double(many);
+        const double ms = milliseconds_of([this] { vtfix_mirror_contents(made.get()); });
+        made_side.later_ms = ms * double(replaced) / double(many);
         std::fprintf(stderr, "a collection among %zu objects took %.3f ms\n", source.all.size(),
-                     taken.count());
+                     ms);
         return made_side;
     }
 
@@ -66,7 +62,7 @@ public:
         return syncing([this] { require(vtfix_mirror_sync(made.get(), nullptr, 0)); });
     }
 
-    graph source;
+    std::size_t device_bytes() const { return vtfix_mirror_contents(made.get())->device_bytes; }
 
 private:
     struct leaf {
@@ -79,7 +75,6 @@ private:
     {
         return {[this] { replace_leaves(replaced); }, work,
                 [this] {
-                    source.weigh();
                     source.check_device(vtfix_mirror_root(made.get()));
                     require(vtfix_mirror_contents(made.get())->objects == source.all.size(),
                             "the mirror still holds the replaced leaves");
@@ -109,6 +104,7 @@ private:
         dead.clear();
     }
 
+    graph source;
     const std::size_t replaced;
     std::mt19937_64 random{replaced};
     std::vector<leaf> leaves;
@@ -116,19 +112,34 @@ private:
     mirror made{nullptr, vtfix_mirror_free};
 };
 
+constexpr std::size_t hundredth_of_leaves = million / 2 / 100;
+
+void sync_whole(vtfix_registry *opened)
+{
+    if (!wanted("sync-all-1m"))
+        return;
+    changing_tree tree(opened, million, hundredth_of_leaves);
+    compare("sync-all-1m", tree.sync_all(), "pinned copy",
+            pinned_copy(tree.device_bytes(), cudaMemcpyHostToDevice), 15);
+
+    // A median hides the work that a mirror does only now and then.
+    const std::vector<double> frames = time_turns(tree.sync_all(), 300);
+    std::printf("# sync-all-1m: the next %zu frames took %.3f ms on average, and %.3f at worst\n",
+                frames.size(),
+                std::accumulate(frames.begin(), frames.end(), 0.0) / double(frames.size()),
+                *std::max_element(frames.begin(), frames.end()));
+}
+
 void sync_many(vtfix_registry *opened)
 {
-    if (!any_wanted({"sync-1pct-1m", "sync-root-1m", "sync-all-1m"}))
+    if (!any_wanted({"sync-1pct-1m", "sync-root-1m"}))
         return;
-    changing_tree tree(opened, million, million / 2 / 100);
-    changing_tree other(opened, million, million / 2 / 100);
-    flattener flat(tree.source);
-    if (wanted("sync-all-1m"))
-        compare("sync-all-1m", tree.sync_all(), "flatten", flat.as_side(), 7);
+    changing_tree tree(opened, million, hundredth_of_leaves);
+    changing_tree other(opened, million, hundredth_of_leaves);
     if (wanted("sync-root-1m"))
-        compare("sync-root-1m", other.sync_root(), "whole sync", tree.sync_all(), 7);
+        compare("sync-root-1m", other.sync_root(), "whole sync", tree.sync_all(), 11);
     if (wanted("sync-1pct-1m"))
-        compare("sync-1pct-1m", other.sync_chosen(), "whole sync", tree.sync_all(), 7);
+        compare("sync-1pct-1m", other.sync_chosen(), "whole sync", tree.sync_all(), 11);
 }
 
 void sync_one(vtfix_registry *opened)
@@ -158,7 +169,6 @@ void frame_on_base(vtfix_registry *opened)
             texture->sample_count = static_cast<std::uint32_t>(images[i].size());
         }
     }
-    frame.weigh();
     vtfix_mirror *lower = nullptr;
     require(vtfix_mirror_new(&lower, opened, assets.all.data(),
                              vtfix_list(&any_part, assets.all.size()), nullptr));
@@ -175,6 +185,7 @@ void frame_on_base(vtfix_registry *opened)
 void run_frames()
 {
     const registry opened = open(parts);
+    sync_whole(opened.get());
     sync_many(opened.get());
     sync_one(opened.get());
     frame_on_base(opened.get());

@@ -1,12 +1,11 @@
-// Mirroring graphs, and moving them again in both directions.
+// New mirrors of graphs; and plain data and arenas, in both directions.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <malloc.h>
 #include <numeric>
 
-#include "parts.hpp"
+#include "flatten.hpp"
 
 namespace bench
 {
@@ -15,12 +14,18 @@ namespace
 
 constexpr std::size_t bulk_bytes = gibibyte / 4;
 
-void new_mirror(vtfix_registry *opened, const char *name, const graph &source, flattener &flat,
-                int repeats)
+// Both sides have `threads`, where 0 is vtfix's default.
+void new_mirror(const char *name, int repeats, const std::function<void(graph &)> &grow,
+                unsigned threads = 0)
 {
+    if (!wanted(name))
+        return;
+    const registry opened = open(parts, threads);
+    graph source;
+    grow(source);
     mirror made(nullptr, vtfix_mirror_free);
-    const double ms =
-        compare(name, mirroring(opened, source, made), "flatten", flat.as_side(), repeats);
+    const double ms = compare(name, mirroring(opened.get(), source, made), "flatten",
+                              flattening(opened.get(), source, threads), repeats);
     const vtfix_contents *contents = vtfix_mirror_contents(made.get());
     const auto objects = static_cast<double>(contents->objects);
     std::printf("# %s: %.1f ns an object; bookkeeping %.1f bytes an object while walking, %.1f "
@@ -29,53 +34,10 @@ void new_mirror(vtfix_registry *opened, const char *name, const graph &source, f
                 static_cast<double>(contents->host_bytes) / objects);
 }
 
-void new_mirror(vtfix_registry *opened, const char *name, int repeats,
-                const std::function<void(graph &)> &grow)
-{
-    if (!wanted(name))
-        return;
-    graph source;
-    grow(source);
-    flattener flat(source);
-    new_mirror(opened, name, source, flat, repeats);
-}
-
-side updating(graph &source, vtfix_mirror *made, void *root)
-{
-    return {[&source] { source.change_on_host(); }, [=] { require(vtfix_mirror_update(made)); },
-            [=, &source] { source.check_device(root); }};
-}
-
-side downloading(graph &source, vtfix_mirror *made, void *root)
-{
-    return {[=, &source] { source.change_on_device(root); },
-            [=] { require(vtfix_mirror_download(made)); }, [&source] { source.check_host(); }};
-}
-
 side copying(void *destination, const void *source, std::size_t bytes)
 {
     return {nullptr, [=] { require(cudaMemcpy(destination, source, bytes, cudaMemcpyDefault)); },
             nullptr};
-}
-
-void largest_graph(vtfix_registry *opened)
-{
-    if (!any_wanted({"graph-10m", "update-10m", "download-10m"}))
-        return;
-    graph source;
-    source.grow_tree(10 * million);
-    flattener flat(source);
-    if (wanted("graph-10m"))
-        new_mirror(opened, "graph-10m", source, flat, 3);
-    if (!any_wanted({"update-10m", "download-10m"}))
-        return;
-    const mirror made = mirror_of(opened, source.root);
-    void *root = vtfix_mirror_root(made.get());
-    if (wanted("update-10m"))
-        compare("update-10m", updating(source, made.get(), root), "flatten", flat.as_side(), 3);
-    if (wanted("download-10m"))
-        compare("download-10m", downloading(source, made.get(), root), "flatten", flat.as_side(),
-                3);
 }
 
 // Sample i is `first` + i, so that every sample changes in each turn and a misplaced one shows.
@@ -175,32 +137,31 @@ void largest_arena(vtfix_registry *opened)
     vtfix_mirror *fresh = nullptr;
     require(vtfix_mirror_new_arena(&fresh, opened, room.get(), nullptr));
     const mirror made(fresh, vtfix_mirror_free);
-    void *root = vtfix_mirror_device_address(fresh, source.root);
 
     const std::size_t bytes = source.all.size() * sizeof(part);
-    const auto pinned = pinned_bytes(bytes);
-    const auto device = device_bytes(bytes);
-    std::memset(pinned.get(), 1, bytes);
     if (wanted("arena-10m"))
-        compare("arena-10m", updating(source, fresh, root), "pinned copy",
-                copying(device.get(), pinned.get(), bytes), 7);
+        compare("arena-10m", updating(source, fresh), "pinned copy",
+                pinned_copy(bytes, cudaMemcpyHostToDevice), 7);
     if (wanted("arena-download-10m"))
-        compare("arena-download-10m", downloading(source, fresh, root), "pinned copy",
-                copying(pinned.get(), device.get(), bytes), 3);
+        compare("arena-download-10m", downloading(source, fresh), "pinned copy",
+                pinned_copy(bytes, cudaMemcpyDeviceToHost), 3);
 }
 
 } // namespace
 
 void run_graphs()
 {
+    const auto tree_of = [](std::size_t about) { return [=](graph &g) { g.grow_tree(about); }; };
+    new_mirror("graph-100", 501, tree_of(100));
+    new_mirror("graph-10k", 101, tree_of(10000));
+    new_mirror("graph-100k", 31, tree_of(100000));
+    new_mirror("graph-1m", 11, tree_of(million));
+    new_mirror("graph-1m-one-thread", 5, tree_of(million), 1);
+    new_mirror("graph-10m", 5, tree_of(10 * million));
+    new_mirror("chain-1m", 3, [](graph &g) { g.grow_chain(million); });
+    new_mirror("vectors-1m", 7, [](graph &g) { g.grow_tree(million, kind::polygon); });
     const registry held = open(parts);
     vtfix_registry *opened = held.get();
-    new_mirror(opened, "graph-100", 501, [](graph &g) { g.grow_tree(100); });
-    new_mirror(opened, "graph-10k", 101, [](graph &g) { g.grow_tree(10000); });
-    new_mirror(opened, "graph-1m", 7, [](graph &g) { g.grow_tree(million); });
-    new_mirror(opened, "chain-1m", 3, [](graph &g) { g.grow_chain(million); });
-    new_mirror(opened, "vectors-1m", 5, [](graph &g) { g.grow_tree(million, kind::polygon); });
-    largest_graph(opened);
     bulk(opened);
     arena_alloc(opened);
     largest_arena(opened);

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 #include <stdexcept>
 #include <vector>
@@ -22,19 +23,11 @@ double time_once(const side &side, bool checked)
     if (side.prepare)
         side.prepare();
     require(cudaDeviceSynchronize());
-    const auto start = std::chrono::steady_clock::now();
-    side.work();
-    const auto end = std::chrono::steady_clock::now();
+    const double ms = milliseconds_of(side.work);
     require(cudaGetLastError());
     if (checked && side.check)
         side.check();
-    return std::chrono::duration<double, std::milli>(end - start).count();
-}
-
-double median(std::vector<double> times)
-{
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
+    return ms;
 }
 
 } // namespace
@@ -66,6 +59,35 @@ bool any_wanted(std::initializer_list<const char *> names)
     return std::count_if(names.begin(), names.end(), wanted) > 0;
 }
 
+double milliseconds_of(const action &work)
+{
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const auto end = std::chrono::steady_clock::now();
+    return std::chrono::duration<double, std::milli>(end - start).count();
+}
+
+double median(std::vector<double> times)
+{
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+}
+
+std::vector<double> time_turns(const side &subject, int count)
+{
+    std::vector<double> times;
+    for (int i = 1; i <= count; i++)
+        times.push_back(time_once(subject, i == count));
+    return times;
+}
+
+void print_case(const std::string &name, double ms, const char *baseline_name, double baseline_ms)
+{
+    std::printf("%s\t%.4f\t%s\t%.4f\t%.3f\n", name.c_str(), ms, baseline_name, baseline_ms,
+                ms / baseline_ms);
+    std::fflush(stdout);
+}
+
 double compare(const std::string &name, const side &subject, const char *baseline_name,
                const side &baseline, int repeats)
 {
@@ -77,9 +99,7 @@ double compare(const std::string &name, const side &subject, const char *baselin
         ours.push_back(time_once(subject, i == repeats) + subject.later_ms);
         theirs.push_back(time_once(baseline, i == repeats) + baseline.later_ms);
     }
-    std::printf("%s\t%.4f\t%s\t%.4f\t%.3f\n", name.c_str(), median(ours), baseline_name,
-                median(theirs), median(ours) / median(theirs));
-    std::fflush(stdout);
+    print_case(name, median(ours), baseline_name, median(theirs));
     return median(ours);
 }
 
@@ -104,10 +124,21 @@ owned<char> malloc_bytes(std::size_t bytes)
     return memory;
 }
 
-registry open(const vtfix_module &module)
+side pinned_copy(std::size_t bytes, cudaMemcpyKind direction)
 {
+    std::shared_ptr<char> from = pinned_bytes(bytes), to = device_bytes(bytes);
+    std::memset(from.get(), 1, bytes);
+    if (direction == cudaMemcpyDeviceToHost)
+        from.swap(to);
+    return {nullptr, [=] { require(cudaMemcpy(to.get(), from.get(), bytes, direction)); }, nullptr};
+}
+
+registry open(const vtfix_module &module, unsigned threads)
+{
+    vtfix_options options = VTFIX_OPTIONS_INIT;
+    options.threads = threads;
     vtfix_registry *opened = nullptr;
-    require(vtfix_open(&opened, &module, nullptr));
+    require(vtfix_open(&opened, &module, &options));
     return {opened, vtfix_close};
 }
 
@@ -127,15 +158,26 @@ int main(int argc, char **argv)
 {
     using namespace bench;
     try {
+        if (argc == 2 && !std::strcmp(argv[1], first_mirror_option)) {
+            time_first_mirror();
+            return EXIT_SUCCESS;
+        }
         chosen.insert(argv + 1, argv + argc);
         cudaDeviceProp gpu;
         require(cudaGetDeviceProperties(&gpu, 0));
         std::printf("%s\n", gpu.name);
+        run_first_mirror(); // before this process has a context, which may exclude another's
+        reserve_device_heap();
         run_arrays();
         run_graphs();
+        run_updates();
         run_frames();
+        run_members();
+        run_piecemeal();
         run_classes();
         run_calls();
+        run_calls_rdc();
+        run_calls_rdc_fast_math();
         run_images();
         for (const std::string &name : chosen)
             require(known.count(name) != 0, ("there is no case " + name).c_str());

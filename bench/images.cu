@@ -19,13 +19,6 @@ void run_images()
     std::size_t bytes = 0;
     require(vtfix_mirror_save(saved.get(), nullptr, 0, nullptr, 0, &bytes));
     const auto image = malloc_bytes(bytes);
-    const auto pinned = pinned_bytes(bytes);
-    const auto device = device_bytes(bytes);
-    std::memset(pinned.get(), 1, bytes);
-    const auto copying = [bytes](void *to, const void *from) {
-        return side{nullptr, [=] { require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault)); },
-                    nullptr};
-    };
 
     mirror loaded(nullptr, vtfix_mirror_free);
     const action save = [&] {
@@ -48,9 +41,11 @@ void run_images()
                          }};
     save();
     if (wanted("image-save-10m"))
-        compare("image-save-10m", saving, "pinned copy", copying(pinned.get(), device.get()), 5);
+        compare("image-save-10m", saving, "pinned copy", pinned_copy(bytes, cudaMemcpyDeviceToHost),
+                5);
     if (wanted("image-load-10m"))
-        compare("image-load-10m", loading, "pinned copy", copying(device.get(), pinned.get()), 7);
+        compare("image-load-10m", loading, "pinned copy",
+                pinned_copy(bytes, cudaMemcpyHostToDevice), 7);
     std::printf("# the image has %zu bytes, and its mirror %zu\n", bytes, mirrored);
 }
 

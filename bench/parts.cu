@@ -57,120 +57,75 @@ namespace bench
 namespace
 {
 
-// The bits of a path lead to a leaf, whose value is weighed by the way there. A path that passes
-// an object of another frame adds nothing.
-__global__ void follow_paths(const part *at, std::size_t paths, uint32_t frame, counter *sum)
+constexpr std::size_t most_materials = 100;
+
+__host__ __device__ counter with_frame(counter frames, const part *at)
+{
+    return 31 * frames + at->frame;
+}
+
+// `frames` sums up those of the nodes above the leaf.
+__host__ __device__ counter weigh_leaf(const part *leaf, std::size_t path, counter frames)
+{
+    return (leaf->ops->value(leaf) + with_frame(with_frame(frames, leaf), leaf->links[0])) *
+           (path + 1);
+}
+
+// The bits of a path lead to a leaf. One that has bits left over repeats a shorter path.
+__global__ void follow_paths(const part *at, std::size_t paths, counter *sum)
 {
     const std::size_t path = blockIdx.x * std::size_t{block_threads} + threadIdx.x;
     if (path >= paths)
         return;
     std::size_t left = path;
-    for (; at->ops->link_count == 2 && at->frame == frame; left /= 2)
+    counter frames = 0;
+    for (; at->ops->link_count == 2; left /= 2) {
+        frames = with_frame(frames, at);
         at = at->links[left % 2];
-    if (!left && at->frame == frame && at->links[0]->frame == frame)
-        atomicAdd(sum, at->ops->value(at) * (path + 1));
+    }
+    if (!left)
+        atomicAdd(sum, weigh_leaf(at, path, frames));
 }
 
-counter follow_on_host(const part *at, std::size_t path, std::size_t bit)
+counter follow_on_host(const part *at, std::size_t path, std::size_t bit, counter frames)
 {
     if (at->ops->link_count != 2)
-        return at->ops->value(at) * (path + 1);
-    return follow_on_host(at->links[0], path, 2 * bit) +
-           follow_on_host(at->links[1], path + bit, 2 * bit);
+        return weigh_leaf(at, path, frames);
+    frames = with_frame(frames, at);
+    return follow_on_host(at->links[0], path, 2 * bit, frames) +
+           follow_on_host(at->links[1], path + bit, 2 * bit, frames);
 }
 
-__global__ void set_frames(part *at, std::size_t paths, uint32_t frame)
+__host__ __device__ bool changes_in(const part *at, uint32_t frame, unsigned one_in)
+{
+    return one_in == 1 || scramble(at->id + (uint64_t{frame} << 32)) % one_in == 0;
+}
+
+__global__ void set_frames(part *at, std::size_t paths, uint32_t frame, unsigned one_in)
 {
     std::size_t left = blockIdx.x * std::size_t{block_threads} + threadIdx.x;
     if (left >= paths)
         return;
-    for (; at->ops->link_count; left /= 2) {
-        at->frame = frame;
+    for (;; left /= 2) {
+        if (changes_in(at, frame, one_in))
+            at->frame = frame;
+        if (!at->ops->link_count)
+            return;
         at = at->links[left % at->ops->link_count];
     }
-    at->frame = frame;
 }
 
 __host__ __device__ counter weigh_chain(const part *at)
 {
     counter sum = 0;
     for (; at->ops->link_count; at = at->links[0])
-        sum = 31 * sum + at->id;
-    return sum + at->ops->value(at);
+        sum = with_frame(sum, at) + at->id;
+    return with_frame(sum, at) + at->ops->value(at);
 }
 
 __global__ void follow_chain(const part *root, counter *sum)
 {
     *sum = weigh_chain(root);
-}
-
-// In a flattened part the table is a kind, and the pointers are indices.
-__global__ void fix_flattened(part *all, std::size_t count, uint32_t *samples)
-{
-    const part_ops *const tables[] = {VTFIX_DEVICE_TABLE(material_ops),
-                                      VTFIX_DEVICE_TABLE(triangle_ops),
-                                      VTFIX_DEVICE_TABLE(node_ops), VTFIX_DEVICE_TABLE(texture_ops),
-                                      VTFIX_DEVICE_TABLE(polygon_ops)};
-    const std::size_t i = blockIdx.x * std::size_t{block_threads} + threadIdx.x;
-    if (i >= count)
-        return;
-    part &own = all[i];
-    own.ops = tables[reinterpret_cast<std::size_t>(own.ops)];
-    for (unsigned link = 0; link < own.ops->link_count; link++)
-        own.links[link] = all + reinterpret_cast<std::size_t>(own.links[link]);
-    if (own.sample_count)
-        own.samples = samples + reinterpret_cast<std::size_t>(own.samples);
-}
-
-// Numbers parts in the order in which they are met, by open addressing.
-class numbering
-{
-public:
-    explicit numbering(std::size_t most)
-        : bits(64 - __builtin_clzll(most * 3 / 2)),
-          cells(static_cast<cell *>(std::calloc(std::size_t{1} << bits, sizeof(cell))), std::free),
-          met(new const part *[most])
-    {
-        require(cells != nullptr, "out of host memory");
-    }
-
-    void prefetch(const part *key) const { __builtin_prefetch(&cells[home(key)]); }
-
-    std::size_t number(const part *key)
-    {
-        std::size_t at = home(key);
-        while (cells[at].key && cells[at].key != key)
-            at = (at + 1) & ((std::size_t{1} << bits) - 1);
-        if (!cells[at].key) {
-            cells[at] = {key, count};
-            met[count++] = key;
-        }
-        return cells[at].number;
-    }
-
-    const part *operator[](std::size_t number) const { return met[number]; }
-    std::size_t size() const { return count; }
-
-private:
-    struct cell {
-        const part *key;
-        std::size_t number;
-    };
-
-    std::size_t home(const part *key) const
-    {
-        return reinterpret_cast<std::uintptr_t>(key) * 0x9E3779B97F4A7C15U >> (64 - bits);
-    }
-
-    const int bits;
-    const owned<cell[]> cells;
-    const std::unique_ptr<const part *[]> met;
-    std::size_t count = 0;
-};
-
-std::size_t flat_bytes(const graph &source)
-{
-    return source.all.size() * sizeof(part) + source.samples * sizeof(uint32_t);
 }
 
 } // namespace
@@ -183,6 +138,15 @@ const part_ops *table_of(kind is)
 const vtfix_type *type_of(kind is)
 {
     return parts.entries[static_cast<unsigned>(is)].type;
+}
+
+device_tables::device_tables(const vtfix_registry *opened)
+{
+    for (unsigned i = 0; i < kind_count; i++) {
+        of_kind[i] = static_cast<const part_ops *>(
+            vtfix_lookup(opened, table_of(static_cast<kind>(i)), VTFIX_DEVICE));
+        require(of_kind[i] != nullptr, "a table has no device address");
+    }
 }
 
 // Trimming gives the next case the heap that it would have had alone.
@@ -198,17 +162,26 @@ graph::~graph()
     malloc_trim(0);
 }
 
-part *graph::add(kind is, part *first, part *second)
+void *graph::allocate(kind is)
 {
     void *memory = nullptr;
-    if (arena)
+    if (arena) {
         require(vtfix_arena_alloc(arena, &memory, vtfix_one(type_of(is))));
-    else
+    } else if (scattered.empty()) {
         memory = malloc_bytes(sizeof(part)).release();
-    part *made = all.emplace_back(
-        new (memory) part{table_of(is), {first, second}, all.size() + 1, nullptr, 0, frame, {}});
+    } else {
+        memory = scattered.back().release();
+        scattered.pop_back();
+    }
+    return memory;
+}
+
+part *graph::add(kind is, part *first, part *second)
+{
+    part *made = all.emplace_back(new (allocate(is)) part{
+        table_of(is), {first, second}, all.size() + 1, nullptr, 0, frame, {}});
     if (is == kind::polygon) {
-        made->sample_count = 1 + scramble(made->id) % 8;
+        made->sample_count = 1 + scramble(made->id) % most_polygon_samples;
         made->samples = reinterpret_cast<uint32_t *>(
             malloc_bytes(made->sample_count * sizeof(uint32_t)).release());
         std::iota(made->samples, made->samples + made->sample_count, made->id);
@@ -219,7 +192,7 @@ part *graph::add(kind is, part *first, part *second)
 
 void graph::grow_tree(std::size_t about, kind leaf, kind material)
 {
-    const std::size_t materials = std::min<std::size_t>(100, about / 10);
+    const std::size_t materials = std::min(most_materials, about / 10);
     all.reserve(about + materials);
     while (all.size() < materials)
         add(material);
@@ -232,7 +205,15 @@ void graph::grow_tree(std::size_t about, kind leaf, kind material)
         for (std::size_t i = 0; i < width; i += 2)
             level[i / 2] = i + 1 < width ? add(kind::node, level[i], level[i + 1]) : level[i];
     root = level[0];
-    weigh();
+}
+
+void graph::grow_aged_tree(std::size_t about)
+{
+    scattered.reserve(about + most_materials);
+    while (scattered.size() < about + most_materials)
+        scattered.push_back(malloc_bytes(sizeof(part)));
+    std::shuffle(scattered.begin(), scattered.end(), std::mt19937_64(scattered.size()));
+    grow_tree(about);
 }
 
 void graph::grow_chain(std::size_t count)
@@ -244,96 +225,41 @@ void graph::grow_chain(std::size_t count)
     std::shuffle(order.begin(), order.end(), std::mt19937_64(count));
     for (part *each : order)
         each->links[0] = std::exchange(root, each);
-    weigh();
 }
 
-void graph::weigh()
-{
-    expected = paths ? follow_on_host(root, 0, 1) : weigh_chain(root);
-}
-
-void graph::change_on_host()
+void graph::change_on_host(unsigned one_in)
 {
     frame++;
     for (part *each : all)
-        each->frame = frame;
+        if (changes_in(each, frame, one_in))
+            each->frame = frame;
 }
 
-void graph::change_on_device(void *device_root)
+void graph::change_on_device(void *device_root, unsigned one_in)
 {
-    set_frames<<<blocks_for(paths), block_threads>>>(static_cast<part *>(device_root), paths,
-                                                     ++frame);
+    frame++;
+    set_frames<<<blocks_for(paths), block_threads>>>(static_cast<part *>(device_root), paths, frame,
+                                                     one_in);
 }
 
-void graph::check_host() const
+void graph::check_changed(unsigned one_in) const
 {
-    require(std::all_of(all.begin(), all.end(), [&](part *each) { return each->frame == frame; }) &&
-                follow_on_host(root, 0, 1) == expected,
-            "the host's graph differs from the device's");
+    for (const part *each : all)
+        require((each->frame == frame) == changes_in(each, frame, one_in),
+                "the host lacks the device's changes");
 }
 
 void graph::check_device(const void *device_root) const
 {
     const auto *top = static_cast<const part *>(device_root);
+    const counter expected = paths ? follow_on_host(root, 0, 1, 0) : weigh_chain(root);
     require(device_sum([&](counter *sum) {
                 if (paths)
-                    follow_paths<<<blocks_for(paths), block_threads>>>(top, paths, frame, sum);
+                    follow_paths<<<blocks_for(paths), block_threads>>>(top, paths, sum);
                 else
                     follow_chain<<<1, 1>>>(top, sum);
             }) == expected,
             "the device's graph differs from the host's");
-}
-
-flattener::flattener(const graph &source) : source(source), pinned(pinned_bytes(flat_bytes(source)))
-{
-}
-
-side flattener::as_side()
-{
-    return {[this] { device.reset(); }, [this] { source.samples ? send<true>() : send<false>(); },
-            [this] { source.check_device(device.get()); }};
-}
-
-// Breadth first, so that the parts and the cells that come next are known, and can be prefetched.
-template <bool WithSamples> void flattener::send()
-{
-    const std::size_t most = source.all.size();
-    part *const flat = reinterpret_cast<part *>(pinned.get());
-    uint32_t *const samples = reinterpret_cast<uint32_t *>(flat + most);
-    std::size_t sample_count = 0;
-    {
-        numbering met(most);
-        met.number(source.root);
-        for (std::size_t i = 0; i < met.size(); i++) {
-            if (i + 32 < met.size()) {
-                __builtin_prefetch(met[i + 32]);
-                __builtin_prefetch(&met[i + 32]->numbers[3]);
-            }
-            if (i + 16 < met.size()) {
-                const part *soon = met[i + 16];
-                for (unsigned link = 0; link < soon->ops->link_count; link++)
-                    met.prefetch(soon->links[link]);
-                if (WithSamples && soon->sample_count)
-                    __builtin_prefetch(soon->samples);
-            }
-            part &copy = flat[i] = *met[i];
-            const part_ops ops = *copy.ops;
-            copy.ops = reinterpret_cast<const part_ops *>(static_cast<std::size_t>(ops.is));
-            for (unsigned link = 0; link < ops.link_count; link++)
-                copy.links[link] = reinterpret_cast<part *>(met.number(copy.links[link]));
-            if (WithSamples && copy.sample_count) {
-                std::copy_n(copy.samples, copy.sample_count, samples + sample_count);
-                copy.samples = reinterpret_cast<uint32_t *>(sample_count);
-                sample_count += copy.sample_count;
-            }
-        }
-        device = device_bytes(flat_bytes(source));
-        part *const sent = reinterpret_cast<part *>(device.get());
-        require(cudaMemcpyAsync(sent, flat, flat_bytes(source), cudaMemcpyHostToDevice));
-        fix_flattened<<<blocks_for(met.size()), block_threads>>>(
-            sent, met.size(), reinterpret_cast<uint32_t *>(sent + most));
-    } // The table is freed while the device works.
-    require(cudaStreamSynchronize(nullptr));
 }
 
 mirror mirror_of(vtfix_registry *opened, const part *root, const vtfix_mirror_options *options)
@@ -349,6 +275,25 @@ side mirroring(vtfix_registry *opened, const graph &source, mirror &made,
     return {[&made] { made.reset(); },
             [=, &source, &made] { made = mirror_of(opened, source.root, options); },
             [&source, &made] { source.check_device(vtfix_mirror_root(made.get())); }};
+}
+
+side updating(graph &source, vtfix_mirror *made, unsigned one_in)
+{
+    const void *root = vtfix_mirror_device_address(made, source.root);
+    return {[=, &source] { source.change_on_host(one_in); },
+            [=] { require(vtfix_mirror_update(made)); },
+            [=, &source] { source.check_device(root); }};
+}
+
+side downloading(graph &source, vtfix_mirror *made, unsigned one_in)
+{
+    void *root = vtfix_mirror_device_address(made, source.root);
+    return {[=, &source] { source.change_on_device(root, one_in); },
+            [=] { require(vtfix_mirror_download(made)); },
+            [=, &source] {
+                source.check_changed(one_in);
+                source.check_device(root);
+            }};
 }
 
 } // namespace bench

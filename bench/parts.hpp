@@ -1,4 +1,4 @@
-// The graphs that are measured, of 64-byte objects, and their baseline.
+// The graphs that are measured, of 64-byte objects.
 #ifndef BENCH_PARTS_HPP
 #define BENCH_PARTS_HPP
 
@@ -15,6 +15,8 @@ enum class kind : unsigned {
     texture,
     polygon
 };
+constexpr unsigned kind_count = 5;
+constexpr unsigned most_polygon_samples = 8;
 
 struct part;
 struct part_ops {
@@ -28,7 +30,7 @@ struct part {
     std::uint64_t id;
     std::uint32_t *samples;
     std::uint32_t sample_count;
-    std::uint32_t frame; // changes in every object at once
+    std::uint32_t frame; // in which it last changed
     float numbers[4];
 };
 static_assert(sizeof(part) == 64);
@@ -42,6 +44,12 @@ namespace bench
 const part_ops *table_of(kind is);
 const vtfix_type *type_of(kind is);
 
+// Any file's kernels may store these, but only those of parts.cu may call through them.
+struct device_tables {
+    explicit device_tables(const vtfix_registry *opened);
+    const part_ops *of_kind[kind_count];
+};
+
 // Owns its parts, which come from `arena` or, without one, from malloc.
 class graph
 {
@@ -54,42 +62,30 @@ public:
     part *add(kind is, part *first = nullptr, part *second = nullptr);
     // A BVH whose leaves are shuffled, and share up to a hundred materials.
     void grow_tree(std::size_t about, kind leaf = kind::triangle, kind material = kind::material);
+    // The same tree in a heap that has been long in use, where a part may lie anywhere.
+    void grow_aged_tree(std::size_t about);
     // A linked list of triangles in shuffled order, which ends in a material.
     void grow_chain(std::size_t count);
-    // Call it after changing the tree's shape or values.
-    void weigh();
 
-    void change_on_host();
-    void change_on_device(void *device_root);
-    void check_host() const;
+    // Each starts a frame, and changes about one part in `one_in`: other parts in each frame.
+    void change_on_host(unsigned one_in);
+    void change_on_device(void *device_root, unsigned one_in); // of a tree
+    // That the host has the changes of this frame.
+    void check_changed(unsigned one_in) const;
+    // That the device's graph equals the host's.
     void check_device(const void *device_root) const;
 
-    std::vector<part *> all;
+    std::vector<part *> all; // in a tree, each after those that it links to
     part *root = nullptr;
     std::size_t samples = 0;
 
 private:
+    void *allocate(kind is);
+
     vtfix_arena *arena;
-    std::size_t paths = 0; // 0 in a chain
+    std::vector<owned<char>> scattered; // room for the next parts
+    std::size_t paths = 0;              // 0 in a chain
     std::uint32_t frame = 0;
-    counter expected = 0;
-};
-
-// The best that one thread does by hand. It is told the graph's size, which vtfix is not, checks
-// nothing, and has its pinned buffer ready.
-class flattener
-{
-public:
-    explicit flattener(const graph &source);
-    // Freeing the device's copy is not timed.
-    side as_side();
-
-private:
-    template <bool WithSamples> void send();
-
-    const graph &source;
-    owned<char> pinned;
-    owned<char> device{nullptr, nullptr};
 };
 
 using mirror = std::unique_ptr<vtfix_mirror, decltype(&vtfix_mirror_free)>;
@@ -99,6 +95,10 @@ mirror mirror_of(vtfix_registry *opened, const part *root,
 // Makes `made` anew in each turn. Freeing it is not timed.
 side mirroring(vtfix_registry *opened, const graph &source, mirror &made,
                const vtfix_mirror_options *options = nullptr);
+
+// Whole calls, before each of which one part in `one_in` is changed on the side that sends.
+side updating(graph &source, vtfix_mirror *made, unsigned one_in = 1);
+side downloading(graph &source, vtfix_mirror *made, unsigned one_in = 1);
 
 } // namespace bench
 
