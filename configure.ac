@@ -15,9 +15,10 @@ AC_PROG_CXX
 AC_PROG_AWK
 LT_INIT([disable-static])
 
-# The walk counts bits, and every x86-64 processor that runs a CUDA 12 driver has the instruction.
-AS_CASE([$host_cpu], [x86_64], [POPCOUNT_FLAGS=-mpopcnt])
-AC_SUBST([POPCOUNT_FLAGS])
+# The walk counts bits and prefetches for writing. Every x86-64 processor that runs a CUDA 12 driver
+# takes both instructions.
+AS_CASE([$host_cpu], [x86_64], [PROCESSOR_FLAGS='-mpopcnt -mprfchw'])
+AC_SUBST([PROCESSOR_FLAGS])
 
 # Before glibc 2.34 these are in libraries of their own.
 AC_SEARCH_LIBS([dlopen], [dl])

@@ -1,5 +1,6 @@
 /* The library's device code. It knows no user type and calls through no pointer. */
 #include "kernels/image.h"
+#include "kernels/page_sums.h"
 #include "kernels/relocate.h"
 
 /* The work waits on memory, so a full multiprocessor matters more than the rare paths' spills. */
@@ -96,27 +97,35 @@ extern "C" __global__ void __launch_bounds__(VT_BLOCK_THREADS) vtfix_fixup_image
         vt_image_task(&job, index);
 }
 
-/* Scatter and gather, a warp to a piece, so that many small pieces cost one launch. One side lies
- * across the bus, so all of a thread's loads are under way before its first store. */
-extern "C" __global__ void vtfix_move(const vt_move *moves, uint64_t count)
+/* Scatter and gather, so that many small pieces cost one launch. One side lies across the bus, so a
+ * thread has many loads under way before its first store. */
+extern "C" __global__ void vtfix_move(const vt_move *moves, uint64_t count, unsigned threads)
 {
-    constexpr unsigned step = VT_WARP_THREADS * VT_WORD;
-    const uint64_t index = ((uint64_t)blockIdx.x * blockDim.x + threadIdx.x) / VT_WARP_THREADS;
-    const unsigned lane = threadIdx.x % VT_WARP_THREADS;
+    constexpr unsigned depth = VT_MOVE_BYTES / (VT_WARP_THREADS * VT_WORD);
+    const unsigned step = threads * VT_WORD;
+    const unsigned index = (blockIdx.x * blockDim.x + threadIdx.x) / threads;
+    const unsigned lane = threadIdx.x % threads;
     if (index >= count)
         return;
     const vt_move move = moves[index];
     const bool aligned = ((uint64_t)move.destination | (uint64_t)move.source) % VT_WORD == 0;
-    const uint64_t word_bytes = aligned ? move.bytes / VT_WORD * VT_WORD : 0;
-    uint64_t words[VT_MOVE_BYTES / step];
+    const unsigned word_bytes = aligned ? (unsigned)move.bytes / VT_WORD * VT_WORD : 0;
+    for (unsigned first = lane * VT_WORD; first < word_bytes; first += depth * step) {
+        uint64_t words[depth];
 #pragma unroll
-    for (unsigned i = 0; i < VT_MOVE_BYTES / step; i++)
-        if (i * step + lane * VT_WORD < word_bytes)
-            words[i] = vt_load(move.source + i * step + lane * VT_WORD);
+        for (unsigned i = 0; i < depth; i++)
+            if (first + i * step < word_bytes)
+                words[i] = vt_load(move.source + (first + i * step));
 #pragma unroll
-    for (unsigned i = 0; i < VT_MOVE_BYTES / step; i++)
-        if (i * step + lane * VT_WORD < word_bytes)
-            vt_store(move.destination + i * step + lane * VT_WORD, words[i]);
-    for (uint64_t i = word_bytes + lane; i < move.bytes; i += VT_WARP_THREADS)
+        for (unsigned i = 0; i < depth; i++)
+            if (first + i * step < word_bytes)
+                vt_store(move.destination + (first + i * step), words[i]);
+    }
+    for (uint64_t i = word_bytes + lane; i < move.bytes; i += threads)
         move.destination[i] = move.source[i];
+}
+
+extern "C" __global__ void vtfix_sum_pages(const vt_page_job job)
+{
+    vt_sum_page(&job, (uint64_t)blockIdx.x * blockDim.x + threadIdx.x);
 }

@@ -103,7 +103,8 @@ enum {
     VT_TYPE_OPAQUE_FIELDS = 64,
     VT_TYPE_UNDESCRIBED = 128, /* it, or an object that it embeds, may hold an unknown address */
     VT_TYPE_CONDITIONS = 256,
-    VT_TYPE_NEEDS_MIRROR = 512 /* whatever an object holds */
+    VT_TYPE_NEEDS_MIRROR = 512, /* whatever an object holds */
+    VT_TYPE_ALTERNATIVES = 1024 /* two of its slots overlap, unless their conditions differ */
 };
 
 enum {
@@ -137,6 +138,8 @@ struct vt_type {
     char *name;
     const struct vt_type *device_copy; /* NULL until a kernel needs it */
     struct vt_simple_form simple;
+    /* A bit for each word that is no host-only field; 0 if its words cannot be listed so. */
+    uint64_t summed_words;
     bool owns_device_copy;
     bool is_data; /* all of it is values, so its arrays are plain data */
     bool list;    /* it is a pointer to `declared`, as an element of an array */
@@ -234,6 +237,22 @@ struct vt_move {
     char *destination;
     const char *source;
     uint64_t bytes;
+};
+
+/* How many threads share each of so many moves. Where there are many they are small, and a warp
+ * takes several, which mostly lie together on the far side of the bus. */
+static inline unsigned vt_threads_per_move(uint64_t count)
+{
+    return count > 1024 ? VT_WARP_THREADS / 4 : VT_WARP_THREADS;
+}
+
+/* The pages of some device memory, whose checksums are to be compared and renewed. */
+struct vt_page_job {
+    const char *memory;
+    uint64_t bytes;
+    uint64_t page_bytes;
+    uint64_t *sums;
+    uint8_t *has_changed;
 };
 
 #endif

@@ -22,6 +22,20 @@ VT_SHARED uint64_t vt_hash(uint64_t key)
     return key * UINT64_C(0x9E3779B97F4A7C15);
 }
 
+/* Each bit of the result depends on each bit of the word. It is SplitMix64's last step. */
+VT_SHARED uint64_t vt_mix(uint64_t word)
+{
+    word = (word ^ word >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    word = (word ^ word >> 27) * UINT64_C(0x94d049bb133111eb);
+    return word ^ word >> 31;
+}
+
+/* A sum of these is a checksum of words at different places. */
+VT_SHARED uint64_t vt_word_checksum(uint64_t place, uint64_t value)
+{
+    return vt_mix(value + vt_hash(place + 1));
+}
+
 VT_SHARED uint32_t vt_home(uint64_t key, uint32_t bits)
 {
     return (uint32_t)(vt_hash(key) >> 32) >> (32 - bits);
@@ -111,7 +125,10 @@ VT_SHARED enum vt_reason vt_target_bytes(const struct vt_slot *slot, const char 
             return VT_NEGATIVE_LENGTH;
         if (*bytes >= VT_MAX_BYTES)
             return VT_HUGE_LENGTH;
-        return *bytes % slot->element_size ? VT_RAGGED_LENGTH : VT_SOUND;
+        /* Most sizes need no division. */
+        const uint64_t size = slot->element_size;
+        return (size & (size - 1) ? *bytes % size : *bytes & (size - 1)) ? VT_RAGGED_LENGTH
+                                                                         : VT_SOUND;
     }
     *bytes = 1;
     if ((slot->length_kind == VTFIX_LENGTH_CONSTANT || slot->length_width) &&

@@ -28,6 +28,7 @@ kernel_headers = \
 	kernels/image_tables.h \
 	kernels/image_targets.h \
 	kernels/job.h \
+	kernels/page_sums.h \
 	kernels/relocate.h \
 	kernels/slots.h \
 	kernels/tally.h \
@@ -46,7 +47,7 @@ pkginclude_HEADERS = \
 	include/vtfix/status.h \
 	include/vtfix/type.h
 
-LIB_CFLAGS = $(AM_CFLAGS) -Wmissing-prototypes -fvisibility=hidden $(POPCOUNT_FLAGS)
+LIB_CFLAGS = $(AM_CFLAGS) -Wmissing-prototypes -fvisibility=hidden $(PROCESSOR_FLAGS)
 
 ## Tests link these objects statically, to reach private functions and to use --wrap.
 noinst_LTLIBRARIES += lib/libvtfix-objects.la
@@ -58,7 +59,9 @@ lib_libvtfix_objects_la_LIBADD =
 lib_LTLIBRARIES = lib/libvtfix.la
 lib_libvtfix_la_SOURCES =
 lib_libvtfix_la_LIBADD = lib/libvtfix-objects.la
-lib_libvtfix_la_LDFLAGS = -version-info 2:0:0 -Wl,--version-script=$(srcdir)/lib/libvtfix.sym
+## A registry that is left open may have sleeping threads, so dlclose must leave their code.
+lib_libvtfix_la_LDFLAGS = -version-info 2:0:0 -Wl,--version-script=$(srcdir)/lib/libvtfix.sym \
+	-Wl,-z,nodelete
 EXTRA_lib_libvtfix_la_DEPENDENCIES = lib/libvtfix.sym
 EXTRA_DIST += lib/libvtfix.sym kernels/fixup.cu
 

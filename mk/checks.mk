@@ -99,7 +99,7 @@ sanitize-address: sub-build-source
 
 ## These start threads, or are large enough that the library does.
 threaded_tests = robustness/threads robustness/budgets registry/neighbours registry/registry \
-	run/large run/streams arena/frames mirror/frames mirror/layout mirror/random mirror/sync \
+	run/large run/streams arena/frames mirror/frames mirror/layout mirror/random mirror/route mirror/sync \
 	image/images cxx/frames
 
 ## On the test driver they run their cpu cases too.

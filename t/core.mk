@@ -48,6 +48,12 @@ wrapped = malloc calloc realloc aligned_alloc posix_memalign strdup free mmap mu
 wrap_flags = $(AM_LDFLAGS) $(addprefix -Xlinker --wrap=,$(wrapped))
 wrap_libs = t/support/libsamples.a lib/libvtfix-objects.la $(CU_LIBS)
 
+## It opens the library itself, so that it can close it.
+program_tests += t/registry/sleepers
+no_memcheck_tests += t/registry/sleepers
+t_registry_sleepers_SOURCES = t/registry/sleepers.c t/support/tap.c
+t_registry_sleepers_DEPENDENCIES = lib/libvtfix.la
+
 program_tests += t/robustness/faults t/robustness/budgets
 no_memcheck_tests += t/robustness/faults
 t_robustness_faults_SOURCES = t/robustness/faults.c t/support/wrap.c t/support/wrap.h

@@ -26,6 +26,11 @@ t_mirror_costs_SOURCES = t/mirror/costs.c t/support/wrap.c
 t_mirror_costs_LDFLAGS = $(wrap_flags) $(addprefix -Xlinker --wrap=,$(counted))
 t_mirror_costs_LDADD = t/mirror/libitems.a lib/libvtfix-objects.la
 
+program_tests += t/mirror/route
+t_mirror_route_SOURCES = t/mirror/route.c t/support/wrap.c
+t_mirror_route_LDFLAGS = $(wrap_flags)
+t_mirror_route_LDADD = t/mirror/libitems.a lib/libvtfix-objects.la
+
 t_cxx_frames_SOURCES = t/cxx/frames.cpp t/cxx/stale.cpp t/cxx/model.hpp t/cxx/referee.hpp \
 	t/cxx/snapshot.hpp t/cxx/guarded_heap.hpp t/cxx/graph.cu
-t_cxx_frames_LDADD = $(cxx_libs)
+t_cxx_frames_LDADD = t/cxx/libcheck.a lib/libvtfix-objects.la $(CU_LIBS)

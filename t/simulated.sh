@@ -8,7 +8,7 @@
     diagnose/audit diagnose/graphviz \
     graph/aliasing graph/callbacks graph/errors graph/slots graph/views \
     image/images \
-    arena/frames arena/sync mirror/costs mirror/frames mirror/reused_memory mirror/sync \
+    arena/frames arena/sync mirror/costs mirror/frames mirror/reused_memory mirror/route mirror/sync \
     arena/arena mirror/update_and_download mirror/layout mirror/ownership mirror/random mirror/record \
     registry/addresses registry/lifetimes registry/neighbours registry/registry \
     robustness/budgets robustness/faults robustness/threads \

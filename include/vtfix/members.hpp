@@ -46,7 +46,9 @@
 // it never runs. Between these two, around a class or its #include, nvcc says nothing of host calls
 // from device code. That holds for the methods defined there too, so vtfix-cc's check ignores them.
 #if defined(__NVCC__) && !defined(VTFIX_CHECKING_)
-#define VTFIX_QUIET_BEGIN VTFIX_QUIET_PUSH_ VTFIX_CALL_(VTFIX_QUIET_ANCHOR_, (__COUNTER__))
+#define VTFIX_QUIET_BEGIN \
+    VTFIX_QUIET_PUSH_ _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 177") \
+    VTFIX_CALL_(VTFIX_QUIET_ANCHOR_, (__COUNTER__)) _Pragma("nv_diagnostic pop")
 #define VTFIX_QUIET_PUSH_ _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 20011, 20014")
 #define VTFIX_QUIET_END _Pragma("nv_diagnostic pop")
 #else

@@ -61,6 +61,15 @@ vtfix_status vt_resize(void *items, size_t *capacity, size_t count, size_t item_
     (VT_MAKE_ROOM(vector, 1) ? VTFIX_ERROR_MEMORY                                                  \
                              : ((vector)->items[(vector)->count++] = (item), VTFIX_OK))
 
+/* Puts the items of `more` after the last. */
+#define VT_APPEND(vector, more)                                                                    \
+    (!(more)->count ? VTFIX_OK                                                                     \
+     : VT_MAKE_ROOM(vector, (more)->count)                                                         \
+         ? VTFIX_ERROR_MEMORY                                                                      \
+         : (memcpy((vector)->items + (vector)->count, (more)->items,                               \
+                   (more)->count * VT_ITEM_SIZE(more)),                                            \
+            (vector)->count += (more)->count, VTFIX_OK))
+
 #define VT_RELEASE(vector)                                                                         \
     (free((vector)->items), (vector)->items = NULL,                                                \
      (void)((vector)->count = (vector)->capacity = 0))

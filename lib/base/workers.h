@@ -1,5 +1,5 @@
-/* Threads that help one call. They start when there is work for them and end with the call, so
- * none is left over at a fork or at exit. */
+/* Threads that help a call. They start when there is first work for them. A registry's then sleep
+ * a while, for its next call; a call that finds those taken has its own, which end with it. */
 #ifndef VT_WORKERS_H
 #define VT_WORKERS_H
 
@@ -13,32 +13,46 @@
 
 typedef vtfix_status (*vt_task)(void *context, size_t part);
 
-struct vt_workers {
-    unsigned size;       /* the most threads, with the caller */
-    atomic_uint working; /* those asked for so far */
+/* All zero is one with no threads. */
+struct vt_crew {
+    atomic_bool is_taken;
+    atomic_bool is_ending;
+    atomic_uint wanted; /* threads, with the caller */
     atomic_uint started;
     atomic_uint numbered;
+    atomic_uint sleepers;
     pthread_t threads[VTFIX_MAX_THREADS];
     bool running[VTFIX_MAX_THREADS];
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    atomic_size_t round; /* SIZE_MAX once dismissed */
+    atomic_uint round;
 
     vt_task task;
     void *context;
     size_t parts;
     _Atomic uint64_t free_hands; /* a bit for each hand of parts that is still to be taken */
-    atomic_size_t hands_done;
+    atomic_uint hands_left;
 
+    atomic_bool lock;
     vtfix_status status;
     size_t failed_part;
     char message[VT_MESSAGE_SIZE];
 };
 
-void vt_workers_init(struct vt_workers *workers, unsigned size);
+/* Ends its threads, which a forked child does not have. */
+void vt_crew_end(struct vt_crew *crew);
+
+struct vt_workers {
+    unsigned size;    /* the most threads, with the caller */
+    unsigned working; /* those asked for so far */
+    struct vt_crew *kept;
+    struct vt_crew *crew; /* NULL while the caller works alone */
+    struct vt_crew own;
+};
+
+/* `kept` may be NULL. */
+void vt_workers_init(struct vt_workers *workers, unsigned size, struct vt_crew *kept);
 void vt_workers_dismiss(struct vt_workers *workers);
 
-/* Starts threads until `wanted` are at work, with the caller. If they cannot be started, fewer do
+/* Calls on threads until `wanted` are at work, with the caller. If they cannot be started, fewer do
  * the work. */
 void vt_workers_grow(struct vt_workers *workers, size_t wanted);
 
@@ -66,7 +80,7 @@ enum {
  * neither does the result. */
 static inline size_t vt_part_count(size_t count)
 {
-    const size_t parts = count / 16384 + 1;
+    const size_t parts = count / 4096 + 1;
     return parts < VT_MOST_PARTS ? parts : VT_MOST_PARTS;
 }
 

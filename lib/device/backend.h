@@ -99,6 +99,8 @@ struct vt_backend {
     vtfix_status (*fixup)(struct vt_device *device, const struct vt_job *job, vtfix_stream stream);
     vtfix_status (*move)(struct vt_device *device, const struct vt_move *moves, size_t count,
                          vtfix_stream stream);
+    vtfix_status (*sum_pages)(struct vt_device *device, const struct vt_page_job *job,
+                              vtfix_stream stream);
 };
 
 #define VT_CALL(device, operation, ...) ((device)->backend->operation(device, __VA_ARGS__))

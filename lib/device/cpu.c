@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "kernels/image.h"
+#include "kernels/page_sums.h"
 #include "kernels/relocate.h"
 #include "lib/device/ledger.h"
 #include "lib/device/rtti.h"
@@ -212,6 +213,15 @@ static vtfix_status cpu_move(struct vt_device *device, const struct vt_move *mov
     return VTFIX_OK;
 }
 
+static vtfix_status cpu_sum_pages(struct vt_device *device, const struct vt_page_job *job,
+                                  vtfix_stream stream)
+{
+    (void)device, (void)stream;
+    for (uint64_t page = 0; page * job->page_bytes < job->bytes; page++)
+        vt_sum_page(job, page);
+    return VTFIX_OK;
+}
+
 static const struct vt_backend cpu_backend = {
     .kind = VTFIX_BACKEND_CPU,
     .close = cpu_close,
@@ -240,6 +250,7 @@ static const struct vt_backend cpu_backend = {
     .clear = cpu_clear,
     .fixup = cpu_fixup,
     .move = cpu_move,
+    .sum_pages = cpu_sum_pages,
 };
 
 vtfix_status vt_cpu_open(struct vt_device **device)

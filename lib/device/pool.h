@@ -1,4 +1,5 @@
-/* What a call borrows for its own use: pinned chunks, their events, and a place for the verdict.
+/* What a call borrows for its own use: threads, pinned chunks, their events, and a place for the
+ * verdict.
  */
 #ifndef VT_POOL_H
 #define VT_POOL_H
@@ -6,6 +7,7 @@
 #include <pthread.h>
 
 #include "kernels/tally.h"
+#include "lib/base/workers.h"
 #include "lib/device/backend.h"
 
 /* A lane has two chunks, so that one is filled while the other crosses the bus. */
@@ -37,6 +39,7 @@ struct vt_lane {
 struct vt_pool {
     struct vt_device *device;
     unsigned threads; /* the most that one call uses */
+    struct vt_crew crew;
     /* All lanes copy in one for each direction: the copy engine takes half as long to change
      * streams as to copy a chunk. */
     vtfix_stream streams[2];
@@ -53,6 +56,11 @@ enum {
 void vt_pool_init(struct vt_pool *pool, struct vt_device *device, unsigned threads);
 vtfix_status vt_pool_start(struct vt_pool *pool);
 void vt_pool_free(struct vt_pool *pool);
+
+static inline void vt_pool_workers(struct vt_pool *pool, struct vt_workers *workers)
+{
+    vt_workers_init(workers, pool->threads, &pool->crew);
+}
 
 /* Gives so many idle lanes their chunks, so that no transfer runs out of memory halfway. */
 vtfix_status vt_pool_prepare(struct vt_pool *pool, size_t lanes);

@@ -9,8 +9,6 @@ enum {
     /* Below this the driver's own staging is as fast, and needs no pool. */
     STAGED_BYTES = 2 << 20,
     BYTES_PER_THREAD = 4 << 20,
-    /* From here a piece is worth a call to the copy engine. */
-    COPIED_BYTES = 48 << 10
 };
 
 _Static_assert((VT_LISTED_MOVES + VT_CHUNK_BYTES / VT_MOVE_BYTES) * sizeof(struct vt_move) <=
@@ -50,18 +48,11 @@ static vtfix_status run_in_lanes(struct lane_work *work, struct vt_workers *work
     return status;
 }
 
-/* Long pieces go to the copy engine, and the rest to one launch. */
-static vtfix_status start_moves(struct vt_device *device, struct vt_move *moves, size_t listed,
-                                vtfix_stream stream)
+/* One piece goes to the copy engine, and several to one launch, for which they must be short. */
+static size_t cut_moves(struct vt_move *moves, size_t listed)
 {
     size_t count = listed;
-    bool launches = false;
-    for (struct vt_move *move = moves; move != moves + listed; move++) {
-        if (move->bytes >= COPIED_BYTES || listed == 1) {
-            VT_TRY(VT_CALL(device, copy, move->destination, move->source, move->bytes, stream));
-            move->bytes = 0;
-        }
-        launches |= move->bytes != 0;
+    for (struct vt_move *move = moves; listed > 1 && move != moves + listed; move++) {
         while (move->bytes > VT_MOVE_BYTES) {
             const uint64_t kept = (move->bytes - 1) / VT_MOVE_BYTES * VT_MOVE_BYTES;
             moves[count++] =
@@ -69,13 +60,23 @@ static vtfix_status start_moves(struct vt_device *device, struct vt_move *moves,
             move->bytes = kept;
         }
     }
-    return launches ? VT_CALL(device, move, moves, count, stream) : VTFIX_OK;
+    return count;
+}
+
+static vtfix_status start_moves(struct vt_device *device, const struct vt_move *moves, size_t count,
+                                vtfix_stream stream)
+{
+    if (count == 1)
+        return VT_CALL(device, copy, moves->destination, moves->source, moves->bytes, stream);
+    return count ? VT_CALL(device, move, moves, count, stream) : VTFIX_OK;
 }
 
 struct pipeline {
     struct vt_pool *pool;
     const struct vt_transfer *transfer;
     atomic_size_t next_offset;
+    /* Threads that meet in the driver sleep on its lock, for longer than a chunk takes to cross. */
+    atomic_bool in_driver;
 };
 
 struct flight {
@@ -111,14 +112,18 @@ static vtfix_status take_off(struct pipeline *pipeline, const struct vt_chunk *c
     const bool up = transfer->to == VTFIX_DEVICE;
     const size_t listed =
         transfer->list_moves ? transfer->list_moves(transfer->context, chunk->bytes, offset) : 0;
-    if (up)
+    if (up && transfer->task)
         VT_TRY(transfer->task(transfer->context, chunk->bytes, offset, bytes));
-    if (transfer->list_moves)
-        VT_TRY(start_moves(device, (struct vt_move *)chunk->bytes, listed, stream));
-    else
-        VT_TRY(VT_CALL(device, copy, up ? transfer->device + offset : chunk->bytes,
-                       up ? chunk->bytes : transfer->device + offset, bytes, stream));
-    return VT_CALL(device, record, chunk->crossed, stream);
+    char *const there = (char *)((uintptr_t)transfer->device + offset);
+    const struct vt_move whole = {up ? there : chunk->bytes, up ? chunk->bytes : there, bytes};
+    struct vt_move *const moves = (struct vt_move *)chunk->bytes;
+    const size_t count = transfer->list_moves ? cut_moves(moves, listed) : 1;
+    vt_lock(&pipeline->in_driver);
+    vtfix_status status = start_moves(device, transfer->list_moves ? moves : &whole, count, stream);
+    if (!status)
+        status = VT_CALL(device, record, chunk->crossed, stream);
+    vt_unlock(&pipeline->in_driver);
+    return status;
 }
 
 static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *lane)
@@ -145,7 +150,7 @@ static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *la
 vtfix_status vt_transfer_chunks(struct vt_pool *pool, struct vt_workers *workers,
                                 const struct vt_transfer *transfer)
 {
-    struct pipeline pipeline = {pool, transfer, 0};
+    struct pipeline pipeline = {pool, transfer, 0, false};
     const size_t threads =
         transfer->list_moves ? transfer->threads : transfer->bytes / BYTES_PER_THREAD;
     const size_t lanes =
@@ -189,7 +194,7 @@ vtfix_status vt_transfer_bytes(struct vt_pool *pool, vtfix_side to, void *destin
                                          .task = up ? fill_chunk : empty_chunk,
                                          .context = up ? (void *)source : destination};
     struct vt_workers workers;
-    vt_workers_init(&workers, pool->threads);
+    vt_pool_workers(pool, &workers);
     const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
     vt_workers_dismiss(&workers);
     return status;
@@ -256,7 +261,7 @@ vtfix_status vt_fetch_words(struct vt_pool *pool, uint64_t *words, size_t count)
                                          .list_moves = list_words,
                                          .threads = vt_part_count(count)};
     struct vt_workers workers;
-    vt_workers_init(&workers, pool->threads);
+    vt_pool_workers(pool, &workers);
     const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
     vt_workers_dismiss(&workers);
     return status;

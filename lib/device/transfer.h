@@ -20,8 +20,8 @@ struct vt_transfer {
     vtfix_side to;
     char *device;
     size_t bytes;
-    size_t step; /* of each chunk, at most VT_CHUNK_BYTES */
-    vt_chunk_task task;
+    size_t step;        /* of each chunk, at most VT_CHUNK_BYTES */
+    vt_chunk_task task; /* NULL if `list_moves` fills the chunk too */
     void *context;
     /* If set, there are `bytes` chunks and the step is 1. Before each crosses, this lists its
      * pieces at its start, and they need not be small. The caller has waited for earlier work. */

@@ -30,7 +30,7 @@ struct vt_marks {
     struct vt_mark_table *_Atomic table;
     char apart[VT_CACHE_LINE];
     atomic_bool locked;
-    size_t used;
+    atomic_size_t used;
 };
 
 /* A plane of a type's own. `kind` is under 128. */
@@ -54,13 +54,17 @@ static inline size_t vt_word_index(uint64_t plane, uint64_t host)
     return (host >> VT_WORD_BITS) % VT_LEAF_WORDS * (plane == VT_STARTS ? 2 : 1);
 }
 
+static inline size_t vt_first_cell(uint64_t key)
+{
+    return key + (vt_hash(key >> (VT_ADDRESS_BITS - VT_LEAF_BITS)) >> 32);
+}
+
 /* The cell that has this key, or the empty one where it belongs. Neighbours get neighbouring cells,
  * so that a heap's leaves never collide; where others do, each goes on by a step of its own. */
 static inline struct vt_mark_cell *vt_mark_cell(struct vt_mark_table *table, uint64_t key,
                                                 uint64_t *found)
 {
-    for (size_t i = key + (vt_hash(key >> (VT_ADDRESS_BITS - VT_LEAF_BITS)) >> 32);;
-         i += vt_hash(key) >> 32 | 1) {
+    for (size_t i = vt_first_cell(key);; i += vt_hash(key) >> 32 | 1) {
         struct vt_mark_cell *cell = &table->cells[i & table->mask];
         *found = vt_acquire(&cell->key);
         if (__builtin_expect(*found == key, true) || !*found)
@@ -77,6 +81,29 @@ static inline uint64_t *vt_find_mark(const struct vt_marks *marks, uint64_t plan
         return NULL;
     const struct vt_mark_cell *cell = vt_mark_cell(table, vt_mark_key(plane, host), &found);
     return found ? cell->leaf + vt_word_index(plane, host) : NULL;
+}
+
+/* The table as it is now, for a loop that looks up many starts. */
+struct vt_starts {
+    const struct vt_mark_cell *cells;
+    size_t mask;
+};
+
+static inline struct vt_starts vt_starts_of(const struct vt_marks *marks)
+{
+    static const struct vt_mark_cell none;
+    const struct vt_mark_table *table = atomic_load_explicit(&marks->table, memory_order_acquire);
+    return table ? (struct vt_starts){table->cells, table->mask} : (struct vt_starts){&none, 0};
+}
+
+/* vt_find_mark for an address of at most 48 bits, but NULL unless the first cell has the leaf. */
+static inline uint64_t *vt_peek_start(struct vt_starts starts, uint64_t host)
+{
+    const uint64_t key = vt_mark_key(VT_STARTS, host);
+    const struct vt_mark_cell *cell =
+        &starts.cells[((host >> VT_LEAF_BITS) + vt_first_cell(vt_mark_key(VT_STARTS, 0))) &
+                      starts.mask];
+    return vt_acquire(&cell->key) == key ? cell->leaf + vt_word_index(VT_STARTS, host) : NULL;
 }
 
 vtfix_status vt_add_leaf(struct vt_marks *marks, struct vt_scratch *scratch, uint64_t plane,

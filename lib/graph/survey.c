@@ -1,11 +1,17 @@
 /* Puts a walk's extents in order without sorting them. Each marks its start, the companion of each
- * word becomes the count of the marks before it, and an extent's rank is then its place.
+ * word becomes the count of the marks before it, and an extent's rank is then its place. Most marks
+ * are at tables, which say all that their extents would; reading those again in order is quicker
+ * than scattering the extents.
  *
  * That leaves the few extents that share a mark, which are sorted, and the few that overlap, which
  * are merged into one block. Only a graph that has any pays for them. */
 #include "lib/graph/survey.h"
 
 #include "lib/graph/trace.h"
+
+enum {
+    LOOK_AHEAD = 16
+};
 
 struct ranked_leaf {
     uint64_t host;
@@ -14,6 +20,7 @@ struct ranked_leaf {
 
 struct ordering {
     struct vt_survey *survey;
+    const struct vt_job *job;
     size_t parts;
     VT_VECTOR(struct ranked_leaf) leaves;
     size_t first_rank[VTFIX_MAX_THREADS + 1];
@@ -49,12 +56,12 @@ static vtfix_status each_page(struct ordering *ordering, struct vt_workers *work
 
 static bool is_unmarked(const struct vt_extent *extent)
 {
-    return extent->bytes && !extent->marked && !extent->piece;
+    return extent->bytes && extent->standing == VT_UNMARKED;
 }
 
 static struct vt_block block_of(struct vt_extent extent)
 {
-    return (struct vt_block){.host = extent.host, .bits = extent.bits % VT_MARKED_BIT};
+    return (struct vt_block){.host = extent.host, .bits = extent.bits % VT_AT_TABLE_BITS};
 }
 
 static vtfix_status clear_false_starts(struct ordering *ordering, struct vt_page *page, size_t part)
@@ -67,6 +74,7 @@ static vtfix_status clear_false_starts(struct ordering *ordering, struct vt_page
     return VTFIX_OK;
 }
 
+/* Until the ranks are written, these marks are kept apart in the companions. */
 static vtfix_status mark_starts(struct ordering *ordering, struct vt_page *page, size_t part)
 {
     struct vt_survey *survey = ordering->survey;
@@ -80,8 +88,10 @@ static vtfix_status mark_starts(struct ordering *ordering, struct vt_page *page,
         __builtin_prefetch(words[i] ? words[i] : (uint64_t *)words, 1);
     }
     for (uint32_t i = 0; i < count; i++) {
-        if (words[i] && vt_claim(words[i], page->extents[i].host, ordering->parts == 1))
-            page->extents[i].marked = true;
+        const uint64_t host = page->extents[i].host;
+        if (words[i] && !(*words[i] & vt_mark_bit(host)) &&
+            vt_claim(words[i] + 1, host, ordering->parts == 1))
+            page->extents[i].standing = VT_MARKED;
         else if (words[i] && !ordering->has_extras)
             ordering->has_extras = true;
     }
@@ -115,30 +125,91 @@ static vtfix_status count_marks(void *context, size_t part)
     size_t count = 0;
     for (const struct ranked_leaf *leaf = first_leaf(ordering, part); leaf != end; leaf++)
         for (size_t i = 0; i < VT_LEAF_WORDS; i++)
-            count += (size_t)__builtin_popcountll(leaf->words[2 * i]);
+            count += (size_t)__builtin_popcountll(leaf->words[2 * i] | leaf->words[2 * i + 1]);
     ordering->first_rank[part + 1] = count;
     return VTFIX_OK;
 }
 
+struct coverage {
+    uint64_t end;
+    uint64_t largest;
+};
+
+/* Notes the first of these blocks that the next one overlaps. */
+static void cover(struct ordering *ordering, struct coverage *coverage,
+                  const struct vt_block *block, const struct vt_block *end)
+{
+    for (; block != end && coverage->end != UINT64_MAX; block++) {
+        __builtin_prefetch(block + VT_STREAM_AHEAD);
+        const bool overlaps = block->host < coverage->end;
+        if (overlaps)
+            vt_raise(&ordering->inverted_first_overlap,
+                     ~(uint64_t)(block - 1 - ordering->survey->blocks.items));
+        coverage->end = overlaps ? UINT64_MAX : vt_end(block);
+        coverage->largest = VT_MAX(coverage->largest, (uint64_t)block->bytes);
+    }
+}
+
+static bool scatters(const struct vt_survey *survey)
+{
+    return survey->met & (VT_MET_UNMARKED | VT_MET_CALLBACKS);
+}
+
+/* The blocks at tables have their addresses, and no bits yet. */
+static void read_tables(struct ordering *ordering, struct coverage *coverage,
+                        struct vt_block *first, const struct vt_block *end)
+{
+    const struct vt_job *job = ordering->job;
+    uint64_t table = 0;
+    uint64_t bits = 0;
+    for (struct vt_block *block = first; block != end; block++) {
+        if (!block->host)
+            continue;
+        if (vt_load((const void *)block->host) != table) {
+            table = vt_load((const void *)block->host);
+            const struct vt_cell *cell = vt_find(job->map, table);
+            const struct vt_type *type = cell ? job->entries[cell->entry].type : NULL;
+            bits = type ? vt_single_bits(type, type->size) : 0;
+        }
+        block->bits = bits;
+    }
+    if (!scatters(ordering->survey))
+        cover(ordering, coverage, first, end);
+}
+
 static vtfix_status write_ranks(void *context, size_t part)
 {
-    const struct ordering *ordering = context;
+    struct ordering *ordering = context;
+    struct coverage coverage = {0};
     const struct ranked_leaf *const end = first_leaf(ordering, part + 1);
-    size_t rank = ordering->first_rank[part];
+    struct vt_block *const blocks = ordering->survey->blocks.items;
+    struct vt_block *next = blocks + ordering->first_rank[part];
+    struct vt_block *unread = next;
     for (const struct ranked_leaf *leaf = first_leaf(ordering, part); leaf != end; leaf++) {
-        for (uint64_t *word = leaf->words; word != leaf->words + 2 * (size_t)VT_LEAF_WORDS;
-             word += 2) {
-            word[1] = rank;
-            rank += (size_t)__builtin_popcountll(word[0]);
+        for (size_t i = 0; i < VT_LEAF_WORDS; i++) {
+            uint64_t *word = leaf->words + 2 * i;
+            const uint64_t tables = word[0];
+            word[0] |= word[1];
+            word[1] = (uint64_t)(next - blocks);
+            for (uint64_t marks = word[0]; marks; marks &= marks - 1) {
+                const uint64_t host =
+                    leaf->host + (i << VT_WORD_BITS) + VT_WORD * (uint64_t)__builtin_ctzll(marks);
+                *next = (struct vt_block){.host = tables & marks & -marks ? host : 0};
+                __builtin_prefetch((const void *)(next->host ? host : (uint64_t)next));
+                __builtin_prefetch(++next + VT_STREAM_AHEAD, 1);
+            }
+            if (next - unread > 2 * (ptrdiff_t)LOOK_AHEAD) {
+                read_tables(ordering, &coverage, unread, next - LOOK_AHEAD);
+                unread = next - LOOK_AHEAD;
+            }
         }
     }
-    /* Each thread takes its own page faults, or all would wait on the same ones. */
-    for (size_t i = ordering->first_rank[part]; ordering->parts > 1 && i < rank; i += 128)
-        ordering->survey->blocks.items[i].host = 0;
+    read_tables(ordering, &coverage, unread, next);
+    vt_raise(&ordering->largest, coverage.largest);
     return VTFIX_OK;
 }
 
-static vtfix_status place_marked(struct ordering *ordering, struct vt_page *page, size_t part)
+static vtfix_status scatter(struct ordering *ordering, struct vt_page *page, size_t part)
 {
     const struct vt_survey *survey = ordering->survey;
     const uint64_t *words[VT_PAGE_EXTENTS];
@@ -147,8 +218,9 @@ static vtfix_status place_marked(struct ordering *ordering, struct vt_page *page
     const uint32_t count = page->count;
     (void)part;
     for (uint32_t i = 0; i < count; i++) {
-        words[i] =
-            extents[i].marked ? vt_find_mark(&survey->marks, VT_STARTS, extents[i].host) : NULL;
+        words[i] = extents[i].standing == VT_MARKED
+                       ? vt_find_mark(&survey->marks, VT_STARTS, extents[i].host)
+                       : NULL;
         if (words[i])
             __builtin_prefetch(words[i]);
     }
@@ -160,9 +232,7 @@ static vtfix_status place_marked(struct ordering *ordering, struct vt_page *page
     for (uint32_t i = 0; i < count; i++)
         if (places[i]) {
             places[i]->host = extents[i].host;
-            places[i]->bits = extents[i].bits % VT_MARKED_BIT;
-            memset(&places[i]->device_low, 0,
-                   sizeof(struct vt_block) - offsetof(struct vt_block, device_low));
+            places[i]->bits = extents[i].bits % VT_AT_TABLE_BITS;
         }
     return VTFIX_OK;
 }
@@ -192,20 +262,23 @@ static vtfix_status find_overlap(void *context, size_t part)
 {
     struct ordering *ordering = context;
     const struct vt_block *blocks = ordering->survey->blocks.items;
-    const size_t first = ordering->first_rank[part];
-    const size_t end = ordering->first_rank[part + 1];
-    uint64_t largest = 0;
-    for (uint64_t i = first, covered = first ? vt_end(&blocks[first - 1]) : 0; i < end; i++) {
-        __builtin_prefetch(&blocks[i + VT_STREAM_AHEAD]);
-        if (blocks[i].host < covered) {
-            vt_raise(&ordering->inverted_first_overlap, ~(i - 1));
-            break;
-        }
-        covered = vt_end(&blocks[i]);
-        largest = VT_MAX(largest, (uint64_t)blocks[i].bytes);
-    }
-    vt_raise(&ordering->largest, largest);
+    struct coverage coverage = {0};
+    cover(ordering, &coverage, blocks + ordering->first_rank[part],
+          blocks + ordering->first_rank[part + 1]);
+    vt_raise(&ordering->largest, coverage.largest);
     return VTFIX_OK;
+}
+
+/* The parts have each looked at their own blocks. */
+static void find_overlap_of_parts(struct ordering *ordering)
+{
+    const vt_blocks *blocks = &ordering->survey->blocks;
+    for (size_t part = 1; part < ordering->parts; part++) {
+        const size_t first = ordering->first_rank[part];
+        if (first && first < blocks->count)
+            cover(ordering, &(struct coverage){0}, blocks->items + first - 1,
+                  blocks->items + first + 1);
+    }
 }
 
 /* By address, and what contains before what is contained. A type's id is higher than those of the
@@ -288,10 +361,13 @@ static vtfix_status order(struct ordering *ordering, struct vt_graph *graph,
     VT_TRY(VT_RESERVE(&survey->blocks, count));
     survey->blocks.count = count;
     VT_TRY(vt_workers_run(workers, ordering->parts, write_ranks, ordering));
-    VT_TRY(each_page(ordering, workers, place_marked));
+    if (scatters(survey))
+        VT_TRY(each_page(ordering, workers, scatter));
     if (ordering->has_extras)
         VT_TRY(each_page(ordering, workers, collect_extras));
-    VT_TRY(vt_workers_run(workers, ordering->parts, find_overlap, ordering));
+    if (scatters(survey))
+        VT_TRY(vt_workers_run(workers, ordering->parts, find_overlap, ordering));
+    find_overlap_of_parts(ordering);
 
     survey->peak_bytes = VT_BYTES(&survey->blocks) + 2 * VT_BYTES(&ordering->extras);
     for (size_t i = 0; i < VTFIX_MAX_THREADS; i++)
@@ -313,6 +389,7 @@ vtfix_status vt_survey(struct vt_graph *graph, struct vt_workers *workers, struc
         return survey->too_large ? status : vt_retrace(graph, status);
     struct ordering ordering = {
         .survey = survey,
+        .job = &graph->resolver.job,
         .parts = VT_MAX(
             VT_MIN(vt_part_count(survey->pages.count * VT_PAGE_EXTENTS), (size_t)workers->size),
             workers->working)};

@@ -4,12 +4,11 @@
 #include "lib/graph/walker.h"
 
 enum {
-    /* Threads start once so many pages have been filled, and so many wait. */
-    LARGE_PAGES = 48,
-    WIDE_PAGES = 4,
-    /* Each costs a start and fresh memory, so until this many pages only a few do. */
-    VAST_PAGES = 192,
-    FEW_THREADS = 4,
+    /* Threads are called once so many pages have been filled or so many leaves marked, which means
+     * cache misses, and so many pages wait. */
+    LARGE_PAGES = 44,
+    SPREAD_LEAVES = 24,
+    WIDE_PAGES = 3,
     IDLE_YIELDS = 2000
 };
 
@@ -33,13 +32,9 @@ static struct vt_page *take_page(struct vt_walker *walker)
 
 static bool wants_threads(const struct vt_walk_state *walk)
 {
-    return walk->stacked >= WIDE_PAGES && walk->page_count >= LARGE_PAGES && walk->threads > 1;
-}
-
-static size_t threads_wanted(const struct vt_walk_state *walk)
-{
-    return walk->page_count < VAST_PAGES ? VT_MIN((size_t)walk->threads, (size_t)FEW_THREADS)
-                                         : walk->threads;
+    return walk->stacked >= WIDE_PAGES &&
+           (walk->page_count >= walk->least_pages || walk->survey->marks.used >= SPREAD_LEAVES) &&
+           walk->threads > 1;
 }
 
 /* False if the walk is over, or so narrow that this thread had better leave. */
@@ -72,8 +67,6 @@ static vtfix_status work(void *context, size_t part)
                 walk->stop = true;
             walker->found_bytes = 0;
         }
-        if (!walk->alone && walk->invited < threads_wanted(walk))
-            walk->stop = true;
         /* Threads that have left are called back. */
         if ((walk->alone || turn > LARGE_PAGES) && walk->present == 1 && wants_threads(walk))
             break;
@@ -143,9 +136,9 @@ static vtfix_status spread(struct vt_walk_state *walk, struct vt_workers *worker
     VT_TRY(vt_walker_take_roots(walk->walkers[0]));
     while (walk->stacked || has_own_work(walk, 0)) {
         walk->alone = !wants_threads(walk) && !has_own_work(walk, 1);
-        walk->invited = walk->alone ? 1 : threads_wanted(walk);
-        vt_workers_grow(workers, walk->invited);
-        VT_TRY(vt_workers_run(workers, walk->invited, work, walk));
+        const size_t invited = walk->alone ? 1 : walk->threads;
+        vt_workers_grow(workers, invited);
+        VT_TRY(vt_workers_run(workers, invited, work, walk));
         if (atomic_exchange(&walk->stop, false))
             VT_TRY(weigh(walk));
     }
@@ -167,6 +160,7 @@ vtfix_status vt_walk(struct vt_graph *graph, struct vt_workers *workers, struct 
     struct vt_walk_state walk = {.graph = graph,
                                  .survey = survey,
                                  .threads = workers->size,
+                                 .least_pages = workers->working > 1 ? 0 : LARGE_PAGES,
                                  .alone = true,
                                  .has_callbacks =
                                      graph->resolver.types->module_flags & VT_TYPE_CALLBACKS,

@@ -20,14 +20,31 @@ struct vt_extent {
             uint64_t type : VT_TYPE_ID_BITS;
             uint64_t single : 1;
             uint64_t is_vector : 1;
-            uint64_t marked : 1; /* the mark at `host` among the starts is this one's */
-            uint64_t piece : 1;  /* of an array that is there whole too */
+            uint64_t standing : 2;
         };
         uint64_t bits; /* up to `is_vector`, as a block's */
     };
 };
 
-#define VT_MARKED_BIT (VT_VECTOR_BIT << 1)
+_Static_assert(sizeof(struct vt_extent) == 2 * (size_t)VT_WORD,
+               "an extent's bits must fill one word");
+
+/* An extent's standing. */
+enum {
+    VT_UNMARKED,
+    VT_AT_TABLE, /* it has the mark at `host` among the starts, and the table there says all of it
+                  */
+    VT_PIECE,    /* of an array that is there whole too */
+    VT_MARKED    /* it has that mark, and no table says all of it */
+};
+
+#define VT_AT_TABLE_BITS (VT_VECTOR_BIT << 1)
+
+static inline uint64_t vt_single_bits(const struct vt_type *type, uint64_t bytes)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a resolver's explain always fails */
+    return bytes | (uint64_t)type->id << VT_BYTES_BITS | VT_SINGLE_BIT;
+}
 
 struct vt_page {
     struct vt_page *next_made;

@@ -7,15 +7,9 @@
 #include "lib/graph/walker.h"
 
 enum {
-    LOOK_AHEAD = 16,
+    LOOK_AHEAD = 32,
     CLEAR_BYTES = 4096
 };
-
-static inline uint64_t single_bits(const struct vt_type *type, uint64_t bytes)
-{
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a resolver's explain always fails */
-    return bytes | (uint64_t)type->id << VT_BYTES_BITS | VT_SINGLE_BIT;
-}
 
 /* Replaces a page that is full or was never made. */
 static __attribute__((noinline)) vtfix_status turn_page(struct vt_walker *walker,
@@ -71,15 +65,18 @@ static inline vtfix_status enqueue(struct vt_walker *walker, struct vt_extent ex
     return VTFIX_OK;
 }
 
+/* All marks are set before any page is written: each atomic waits for the stores before it. */
 static vtfix_status settle_claims(struct vt_walker *walker)
 {
     const struct vt_walk_state *walk = walker->walk;
-    const struct vt_pending_mark *const end = walker->claims + walker->claim_count;
+    const size_t count = walker->claim_count;
+    bool is_new[VT_PENDING_MARKS];
     walker->claim_count = 0;
-    for (const struct vt_pending_mark *claim = walker->claims; claim != end; claim++) {
-        if (vt_claim(claim->word, claim->extent.host, walk->alone))
-            VT_TRY(enqueue(walker, claim->extent, claim->parent));
-    }
+    for (size_t i = 0; i < count; i++)
+        is_new[i] = vt_claim(walker->claims[i].word, walker->claims[i].extent.host, walk->alone);
+    for (size_t i = 0; i < count; i++)
+        if (is_new[i])
+            VT_TRY(enqueue(walker, walker->claims[i].extent, walker->claims[i].parent));
     return VTFIX_OK;
 }
 
@@ -104,8 +101,10 @@ struct array {
 static vtfix_status enqueue_piece(void *context, uint64_t host, size_t count)
 {
     const struct array *array = context;
-    const struct vt_extent piece = {
-        .host = host, .bytes = count * array->type->size, .type = array->type->id, .piece = true};
+    const struct vt_extent piece = {.host = host,
+                                    .bytes = count * array->type->size,
+                                    .type = array->type->id,
+                                    .standing = VT_PIECE};
     return enqueue(array->walker, piece, array->parent);
 }
 
@@ -118,7 +117,7 @@ static vtfix_status add_target(struct vt_walker *walker, const struct vt_target 
     uint64_t *word = NULL;
     if (type && !type->size) {
         const struct vt_extent key = {.host = target->host + type->first_dispatch,
-                                      .bits = VT_MARKED_BIT};
+                                      .bits = VT_AT_TABLE_BITS};
         VT_TRY(vt_make_mark(marks, walker->scratch, VT_STARTS, key.host, &word));
         return claim_later(walker, word, key, walk->has_callbacks ? parent : 0);
     }
@@ -182,7 +181,7 @@ static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot
     if (!type->size) {
         uint64_t *word = vt_find_mark(marks, VT_STARTS, host);
         return word ? claim_later(walker, word,
-                                  (struct vt_extent){.host = host, .bits = VT_MARKED_BIT},
+                                  (struct vt_extent){.host = host, .bits = VT_AT_TABLE_BITS},
                                   walk->has_callbacks ? holder_of(walker, slot) : 0)
                     : follow_any(walker, slot, pointer);
     }
@@ -247,7 +246,8 @@ static inline vtfix_status identify(struct vt_walker *walker, struct vt_extent *
     const uint64_t key = walker->checked = extent->host;
     VT_TRY(vt_identify_host(walker->walk->graph, key, &whole));
     extent->host = whole.host;
-    extent->bits = single_bits(whole.type, whole.bytes) | (whole.host == key ? VT_MARKED_BIT : 0);
+    extent->bits =
+        vt_single_bits(whole.type, whole.bytes) | (whole.host == key ? VT_AT_TABLE_BITS : 0);
     if (whole.host == key)
         return VTFIX_OK;
     walker->met |= VT_MET_UNMARKED | VT_MET_FALSE_START;
@@ -257,13 +257,16 @@ static inline vtfix_status identify(struct vt_walker *walker, struct vt_extent *
 static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_extent *extent)
 {
     walker->checked = 0;
-    if (extent->marked)
+    if (extent->standing == VT_AT_TABLE)
         VT_TRY(identify(walker, extent));
     const struct vt_type *type = vt_type_by_id(walker->visitor.resolver->types, extent->type);
     struct vt_item item = {type, extent->host, extent->single ? VT_MAX_BYTES : type->size,
                            extent->single};
     const uint64_t end = extent->host + extent->bytes;
     const struct vt_graph *graph = walker->walk->graph;
+    if (type->slot_count)
+        walker->slot_span =
+            VT_MIN(vt_slots_end(type)[-1].furthest + VT_CACHE_LINE / 2, 4 * (size_t)VT_CACHE_LINE);
     walker->met |= type->flags & VT_TYPE_CALLBACKS ? VT_MET_CALLBACKS : 0;
     do {
         if (graph->prunes && graph->prunes(graph, &item, walker->parent, &walker->visitor.size))
@@ -272,8 +275,10 @@ static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_exten
             VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_slot));
         item.host += item.bytes;
     } while (item.host < end);
-    if (item.single && (type->flags & VT_TYPE_CALLBACKS))
+    if (item.single && (type->flags & VT_TYPE_CALLBACKS)) {
         extent->bytes = walker->visitor.size;
+        extent->standing = extent->standing == VT_AT_TABLE ? VT_MARKED : VT_UNMARKED;
+    }
     walker->found_bytes += item.single ? walker->visitor.size : 0;
     return VTFIX_OK;
 }
@@ -307,7 +312,7 @@ static inline bool list_pointers(const struct vt_type *type, uint64_t host, uint
         listed += pointer != 0;
         all |= pointer;
     }
-    if (all % VT_WORD || (host & (type->alignment - 1)))
+    if (all % VT_WORD || all >> VT_ADDRESS_BITS || (host & (type->alignment - 1)))
         return false;
 
     listing->count = listed;
@@ -348,15 +353,19 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const struct
     const bool alone = walk->alone;
     const bool clips = walk->graph->clip;
     uint64_t *words[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS];
+    bool is_new[VT_PAGE_EXTENTS * VT_SIMPLE_POINTERS];
+    const struct vt_starts starts = vt_starts_of(marks);
     for (size_t i = 0; i < count; i++) {
-        uint64_t *word = vt_find_mark(marks, VT_STARTS, pointers[i]);
-        if (!word) {
-            if (!walk->graph->clip || pointers[i] >> VT_ADDRESS_BITS)
+        uint64_t *word = vt_peek_start(starts, pointers[i]);
+        if (!word && !(word = vt_find_mark(marks, VT_STARTS, pointers[i]))) {
+            if (!walk->graph->clip)
                 VT_TRY(vt_check_readable(walk->graph, &walker->readable, pointers[i]));
             VT_TRY(vt_add_leaf(marks, walker->scratch, VT_STARTS, pointers[i], &word));
         }
         __builtin_prefetch(words[i] = word);
     }
+    for (size_t i = 0; i < count; i++)
+        is_new[i] = vt_claim(words[i], pointers[i], alone);
     for (size_t i = 0; i < count;) {
         if (!walker->queue || walker->queue->count == VT_PAGE_EXTENTS)
             VT_TRY(turn_page(walker, &walker->queue));
@@ -365,7 +374,7 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const struct
         VT_TRY(walk->has_callbacks ? keep_parents(walker, page) : VTFIX_OK);
         uint64_t *parents = page->parents;
         for (; i < count && next != page->extents + VT_PAGE_EXTENTS; i++) {
-            if (!vt_claim(words[i], pointers[i], alone))
+            if (!is_new[i])
                 continue;
             bool clipped = false;
             const uint64_t memory_page = pointers[i] / CLEAR_BYTES;
@@ -376,7 +385,7 @@ static inline vtfix_status claim_pointers(struct vt_walker *walker, const struct
             if (parents)
                 parents[next - page->extents] = scanned->extents[listing->holders[i]].host;
             next->host = pointers[i];
-            next++->bits = VT_MARKED_BIT;
+            next++->bits = VT_AT_TABLE_BITS;
         }
         page->count = (uint32_t)(next - page->extents);
     }
@@ -388,6 +397,14 @@ scan_generally(struct vt_walker *walker, struct vt_extent *extent, uint64_t pare
 {
     walker->parent = parent;
     return scan_extent(walker, extent);
+}
+
+VT_PREFETCHER void prefetch_slots(const struct vt_walker *walker, uint64_t host)
+{
+    __builtin_prefetch((const char *)host);
+    __builtin_prefetch((const char *)host + 3 * (size_t)VT_WORD - 1);
+    for (size_t at = VT_CACHE_LINE; at < walker->slot_span; at += VT_CACHE_LINE)
+        __builtin_prefetch((const char *)host + at + VT_WORD);
 }
 
 vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
@@ -403,17 +420,17 @@ vtfix_status vt_walker_scan(struct vt_walker *walker, struct vt_page *page)
     size_t bytes = 0;
     uint64_t table = 0;
     const struct vt_type *type = NULL; /* of that table */
-    for (uint32_t i = first, ahead = first; i < end; i++) {
-        for (; ahead < VT_MIN(end, i + LOOK_AHEAD); ahead++) {
-            __builtin_prefetch((const char *)page->extents[ahead].host);
-            __builtin_prefetch((const char *)page->extents[ahead].host + 3 * (size_t)VT_WORD - 1);
-        }
+    for (uint32_t i = first; i < VT_MIN(end, first + LOOK_AHEAD); i++)
+        prefetch_slots(walker, page->extents[i].host);
+    for (uint32_t i = first; i < end; i++) {
+        if (i + LOOK_AHEAD < end)
+            prefetch_slots(walker, page->extents[i + LOOK_AHEAD].host);
         struct vt_extent *extent = &page->extents[i];
-        const bool may_be_simple = extent->bits == VT_MARKED_BIT && !is_general;
+        const bool may_be_simple = extent->bits == VT_AT_TABLE_BITS && !is_general;
         if (may_be_simple && vt_load((const void *)extent->host) != table)
             type = simple_type(&job, table = vt_load((const void *)extent->host));
         if (may_be_simple && type && list_pointers(type, extent->host, i, &listing)) {
-            extent->bits = single_bits(type, type->size) | VT_MARKED_BIT;
+            extent->bits = vt_single_bits(type, type->size) | VT_AT_TABLE_BITS;
             bytes += type->size;
         } else {
             VT_TRY(scan_generally(walker, extent, parents ? parents[i] : 0));

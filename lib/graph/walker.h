@@ -29,6 +29,7 @@ struct vt_walker {
     struct vt_page *made;
     uint64_t parent;  /* of the object in hand */
     uint64_t checked; /* where the dispatch pointer is that told its type, if one did */
+    size_t slot_span; /* of the last object, and so likely of the next few */
     size_t found_bytes;
     unsigned met;
     VT_VECTOR(struct vt_parent_note) parents;
@@ -44,7 +45,7 @@ struct vt_walk_state {
     struct vt_survey *survey;
     struct vt_walker *walkers[VTFIX_MAX_THREADS];
     unsigned threads;
-    size_t invited; /* threads, to this round */
+    size_t least_pages; /* for threads to be called */
     bool alone;
     bool has_callbacks; /* some type that a table stands for has */
     size_t next_weighing;

@@ -159,7 +159,7 @@ static vtfix_status sum_all(struct summation sum, unsigned threads)
 {
     const size_t parts = sum.bytes / PART_BYTES + 1;
     struct vt_workers workers;
-    vt_workers_init(&workers, threads);
+    vt_workers_init(&workers, threads, NULL);
     vt_workers_grow(&workers, parts);
     const vtfix_status status = vt_workers_run(&workers, parts, sum_part, &sum);
     vt_workers_dismiss(&workers);

@@ -254,7 +254,7 @@ static vtfix_status save(const vtfix_mirror *mirror, struct request *request)
         VT_TRY(vt_drop_garbage(each));
     VT_TRY(vt_enter(vt_holdings(mirror)->registry, &scope));
     vt_mirror_hold(mirror);
-    vt_workers_init(&workers, vt_registry_pool(vt_holdings(mirror)->registry)->threads);
+    vt_pool_workers(vt_registry_pool(vt_holdings(mirror)->registry), &workers);
     const vtfix_status status = save_entered(mirror, &workers, request);
     vt_workers_dismiss(&workers);
     return vt_mirror_leave(mirror, &scope, status);

@@ -38,7 +38,8 @@ struct vt_block {
         struct {
             uint32_t alignment; /* that things inside it need, or 0 */
             uint32_t unused[2];
-            uint32_t is_glued; /* a new mirror keeps it right behind its neighbour */
+            uint16_t is_glued;         /* a new mirror keeps it right behind its neighbour */
+            uint16_t overlaps_nothing; /* in the mirror's index, if that is known */
         };
         /* In an arena. */
         struct {

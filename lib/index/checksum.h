@@ -2,24 +2,35 @@
 #ifndef VT_CHECKSUM_H
 #define VT_CHECKSUM_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "lib/type/type.h"
 
 enum {
     VT_PAGE_BYTES = 1024
 };
 
-__extension__ typedef unsigned __int128 vt_sum;
-
 /* Of `count` bytes that belong at `host`, and are read at `bytes`. */
 vt_sum vt_checksum_of(uint64_t host, const char *bytes, size_t count);
 
-/* Each bit of the result depends on each bit of the word. It is SplitMix64's last step. */
-static inline uint64_t vt_mix(uint64_t word)
+/* The keys of a page's words. */
+extern __attribute__((visibility("hidden")))
+uint64_t vt_word_keys[VT_PAGE_BYTES / sizeof(uint64_t)];
+
+/* The folded checksum of whole words, which count from place 0 and fill at most a page. */
+static inline uint64_t vt_words_checksum(const char *words, size_t bytes)
 {
-    word = (word ^ word >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    word = (word ^ word >> 27) * UINT64_C(0x94d049bb133111eb);
-    return word ^ word >> 31;
+    enum {
+        STEP = 8
+    };
+    const uint64_t *key = vt_word_keys;
+    const char *const end = words + bytes;
+    vt_sum sum = 0;
+    for (; end - words >= (ptrdiff_t)STEP * VT_WORD; words += (size_t)STEP * VT_WORD, key += STEP)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STEP; i++)
+            sum += (vt_sum)vt_load(words + i * VT_WORD) * key[i];
+    for (; words != end; words += VT_WORD)
+        sum += (vt_sum)vt_load(words) * *key++;
+    return vt_fold(sum);
 }
 
 #endif

@@ -85,10 +85,9 @@ static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slo
     struct vt_recorder *recorder = (struct vt_recorder *)visitor;
     const char *bytes = visitor->object + slot->offset;
     if (slot->kind == VTFIX_SLOT_HOST_FIELD && visitor->yielded)
-        recorder->hidden += vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size);
+        recorder->hidden += vt_checksum_of(slot->offset, bytes, slot->size);
     if (slot->kind == VTFIX_SLOT_PLAIN && !vt_is_mere_data(slot))
-        recorder->slots +=
-            vt_fold(vt_checksum_of(visitor->item.host + slot->offset, bytes, slot->size));
+        recorder->slots += vt_fold(vt_checksum_of(slot->offset, bytes, slot->size));
     for (size_t at = 0; vt_holds_address(slot) && at < slot->size; at += VT_WORD) {
         uint64_t value = vt_load(bytes + at);
         uint64_t length = 0;
@@ -102,9 +101,9 @@ static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slo
         } else if (slot->length_width) {
             length = vt_load_integer(visitor->object + slot->length, slot->length_width);
         }
+        length += (uint64_t)slot->condition << VT_BYTES_BITS;
         recorder->slots +=
-            vt_word_checksum(slot->offset + at,
-                             value + vt_mix(length + ((uint64_t)slot->condition << VT_BYTES_BITS)));
+            vt_word_checksum(slot->offset + at, value + (length ? vt_mix(length) : 0));
     }
     return VTFIX_OK;
 }
@@ -124,22 +123,26 @@ void vt_recorder_init(struct vt_recorder *recorder, struct vt_resolver *resolver
 }
 
 /* Another thread may be writing a host-only field, so those of the type are not read. */
-static vt_sum sum_around_host_fields(const struct vt_item *item, const char *object, size_t size)
+static vt_sum sum_around_host_fields(const struct vt_type *type, const char *object, size_t size)
 {
     vt_sum sum = 0;
-    uint64_t at = item->host;
-    for (size_t i = 0; i < item->type->slot_count; i++) {
-        const struct vt_slot *slot = &vt_slots(item->type)[i];
-        if (slot->kind != VTFIX_SLOT_HOST_FIELD || !vt_has_slot(item->type, slot, object))
+    size_t at = 0;
+    for (const struct vt_slot *slot = vt_slots(type); slot != vt_slots_end(type); slot++) {
+        if (slot->kind != VTFIX_SLOT_HOST_FIELD || !vt_has_slot(type, slot, object))
             continue;
-        sum += vt_checksum_of(at, object + (at - item->host), item->host + slot->offset - at);
-        at = item->host + slot->offset + slot->size;
+        sum += vt_checksum_of(at, object + at, slot->offset - at);
+        at = slot->offset + slot->size;
     }
-    return sum + vt_checksum_of(at, object + (at - item->host), item->host + size - at);
+    return sum + vt_checksum_of(at, object + at, size - at);
 }
 
-union vt_record vt_examine_copy(struct vt_recorder *recorder, const struct vt_item *item,
-                                const char *object, bool only_slots)
+uint64_t vt_checksum_around_fields(const struct vt_type *type, const char *object)
+{
+    return vt_fold(sum_around_host_fields(type, object, type->size));
+}
+
+VT_FLATTEN union vt_record vt_examine_copy(struct vt_recorder *recorder, const struct vt_item *item,
+                                           const char *object, bool only_slots)
 {
     const struct vt_type *type = item->type;
     union vt_record record = {0};
@@ -148,7 +151,9 @@ union vt_record vt_examine_copy(struct vt_recorder *recorder, const struct vt_it
         return VT_UNKNOWN_RECORD;
     const size_t size = recorder->visitor.size;
     if (!only_slots || (type->flags & VT_TYPE_GUARDED))
-        record.bytes = vt_fold(sum_around_host_fields(item, object, size) - recorder->hidden);
+        record.bytes = type->flags & VT_TYPE_CALLBACKS
+                           ? vt_fold(sum_around_host_fields(type, object, size) - recorder->hidden)
+                           : vt_object_checksum(type, object);
     record.slots = recorder->slots + size + (type->flags & VT_TYPE_GUARDED ? record.bytes : 0);
     return record;
 }
@@ -175,8 +180,10 @@ static inline vtfix_status record_objects(void *context, const struct vt_block *
          item.host + item.bytes <= vt_end(recording->part);
          item.host += item.bytes, record++) {
         const union vt_record now = vt_examine(recorder, &item, false);
-        if (recorder->watches && (item.type->flags & VT_TYPE_POINTERS))
-            recorder->has_relinked |= now.slots != record->slots;
+        if (recorder->watches && now.slots != record->slots) {
+            recorder->has_reshaped = true;
+            recorder->has_relinked |= (item.type->flags & VT_TYPE_POINTERS) != 0;
+        }
         *record = now;
     }
     return VTFIX_OK;

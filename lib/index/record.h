@@ -71,20 +71,36 @@ vtfix_status vt_add_nested_records(struct vt_index *index, uint64_t begin, uint6
 vt_sum vt_data_checksum(const struct vt_index *index, uint64_t host, const char *bytes,
                         size_t count);
 
-static inline uint64_t vt_fold(vt_sum sum)
+/* For whole pages of a block in which nothing is nested. */
+static inline void vt_record_pages(uint64_t host, uint64_t end, union vt_record *record)
 {
-    return (uint64_t)(sum >> 64) ^ vt_mix((uint64_t)sum);
+    for (uint64_t next; host < end; host = next, record++) {
+        next = VT_MIN((host | (VT_PAGE_BYTES - 1)) + 1, end);
+        record->page = vt_checksum_of(host, (const char *)host, next - host);
+    }
 }
 
-static inline uint64_t vt_word_checksum(size_t offset, uint64_t value)
+uint64_t vt_checksum_around_fields(const struct vt_type *type, const char *object);
+
+/* A record's `bytes`, for a type with no callbacks. An object's bytes count from place 0. */
+static inline uint64_t vt_object_checksum(const struct vt_type *type, const char *object)
 {
-    return vt_mix(value + vt_hash(offset + 1));
+    const uint64_t *key = vt_word_keys;
+    vt_sum sum = 0;
+    if (!type->summed_words)
+        return vt_checksum_around_fields(type, object);
+    if (!(type->flags & VT_TYPE_HOST_FIELDS))
+        return vt_words_checksum(object, type->size);
+    for (uint64_t left = type->summed_words; left; left >>= 1, object += VT_WORD, key++)
+        if (left & 1)
+            sum += (vt_sum)vt_load(object) * *key;
+    return vt_fold(sum);
 }
 
 /* Whether a type's simple form is all that matters to the record. */
 static inline bool vt_is_simple(const struct vt_type *type)
 {
-    return type->simple.exists && !(type->flags & (VT_TYPE_OPAQUE_FIELDS | VT_TYPE_GUARDED));
+    return type->simple.exists && !(type->flags & VT_TYPE_OPAQUE_FIELDS);
 }
 
 /* vt_examine, for such a type. */
@@ -92,13 +108,12 @@ static inline union vt_record vt_examine_simple(const struct vt_type *type, uint
                                                 bool only_slots)
 {
     const char *object = (const char *)host;
-    union vt_record record = {
-        .bytes = only_slots ? 0 : vt_fold(vt_checksum_of(host, object, type->size)),
-        .slots = vt_word_checksum(0, vt_load(object))};
+    const bool is_guarded = type->flags & VT_TYPE_GUARDED;
+    const uint64_t bytes = only_slots && !is_guarded ? 0 : vt_object_checksum(type, object);
+    vt_sum slots = (vt_sum)vt_load(object) * vt_word_keys[VT_SIMPLE_POINTERS];
     for (size_t i = 0; i < type->simple.pointer_count; i++)
-        record.slots +=
-            vt_word_checksum(type->simple.offsets[i], vt_load(object + type->simple.offsets[i]));
-    return record;
+        slots += (vt_sum)vt_load(object + type->simple.offsets[i]) * vt_word_keys[i];
+    return (union vt_record){.bytes = bytes, .slots = vt_fold(slots) + (is_guarded ? bytes : 0)};
 }
 
 /* One thread's means to take checksums. */
@@ -109,7 +124,8 @@ struct vt_recorder {
     vt_sum hidden; /* the host-only fields that callbacks have named */
     uint64_t slots;
     bool watches;      /* the records that it replaces are set, so it can tell that */
-    bool has_relinked; /* an object with pointers had other slots */
+    bool has_reshaped; /* an object had other slots, */
+    bool has_relinked; /* and pointers among them */
 };
 
 void vt_recorder_init(struct vt_recorder *recorder, struct vt_resolver *resolver,

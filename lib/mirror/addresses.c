@@ -66,8 +66,12 @@ void vt_look_up(const struct vt_operation *operation, struct vt_lookups *lookups
     const size_t guessed = operation->ranked_count ? count : 0;
     for (size_t i = guessed; i < count && count > 1; i++)
         vt_set_prefetch(&operation->index->blocks, addresses[i]);
+    const struct vt_starts starts = vt_starts_of(&operation->survey.marks);
     for (size_t i = 0; i < guessed; i++) {
-        const uint64_t *mark = vt_find_mark(&operation->survey.marks, VT_STARTS, addresses[i]);
+        const uint64_t host = addresses[i] % (UINT64_C(1) << VT_ADDRESS_BITS);
+        const uint64_t *mark = vt_peek_start(starts, host);
+        if (__builtin_expect(!mark, false))
+            mark = vt_find_mark(&operation->survey.marks, VT_STARTS, host);
         __builtin_prefetch(marks[i] = mark ? mark : no_mark);
     }
     for (size_t i = 0; i < guessed; i++) {
@@ -76,14 +80,19 @@ void vt_look_up(const struct vt_operation *operation, struct vt_lookups *lookups
         __builtin_prefetch(guesses[i]);
         __builtin_prefetch(&guesses[i]->device_high);
     }
-    for (size_t i = 0; i < count; i++) {
+    /* A binding may lie inside a block, and then comes first. */
+    const struct vt_region *const bound = bindings->items;
+    const size_t bound_count = bindings->count;
+    for (size_t i = 0; i < guessed; i++) {
         const uint64_t host = addresses[i];
-        /* A binding may lie inside a block, and then comes first. */
-        const bool is_ranked = i < guessed && host - guesses[i]->host < guesses[i]->bytes &&
-                               !vt_find_region(bindings->items, bindings->count, host, 1);
-        addresses[i] =
-            is_ranked ? vt_device_at(guesses[i], host) : recall(operation, lookups, host);
+        addresses[i] = __builtin_expect(host - guesses[i]->host < guesses[i]->bytes &&
+                                            !vt_find_region(bound, bound_count, host, 1),
+                                        true)
+                           ? vt_device_at(guesses[i], host)
+                           : recall(operation, lookups, host);
     }
+    for (size_t i = guessed; i < count; i++)
+        addresses[i] = recall(operation, lookups, addresses[i]);
 }
 
 static struct vt_block *confirm(const vtfix_mirror *mirror, uint64_t host, uint64_t device)

@@ -11,7 +11,7 @@ enum {
     RUNS_START = VT_LIST_BYTES + VT_LISTED_MOVES * sizeof(uint32_t),
     PAYLOAD_START = RUNS_START + VT_LISTED_MOVES * sizeof(uint16_t),
     PAYLOAD_BYTES = 768 << 10,
-    LEAST_BATCH = 128 << 10,
+    LEAST_BATCH = 256 << 10,
     BYTES_PER_THREAD = 1 << 20,
     LONGEST_GAP = 2 * VT_DEVICE_ALIGNMENT,
     SMALL_BLOCK = 256,
@@ -174,7 +174,7 @@ vtfix_status vt_plan(struct vt_shipment *shipment)
     if (shipment->count > VT_LISTED_MOVES / 2 && shipment->count < 64 * (size_t)VT_LISTED_MOVES)
         shipment->batch_bytes =
             VT_MIN(shipment->batch_bytes,
-                   VT_MAX(shipment->count,
+                   VT_MAX(4 * shipment->count,
                           LEAST_BATCH / (shipment->operation->workers.working > 1 ? 2U : 1U)));
     const vtfix_status status = plan(&planning);
     for (size_t part = 0; part < VT_MOST_PARTS; part++)

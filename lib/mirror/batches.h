@@ -43,6 +43,25 @@ static inline struct vt_piece vt_piece_of(const struct vt_cargo *cargo, size_t i
                              cargo->payload + offset};
 }
 
+/* Most objects are too short to be worth a call. */
+static inline void vt_copy_object_bytes(char *to, const char *from, size_t bytes)
+{
+    enum {
+        STEP = 2 * VT_WORD
+    };
+    if (bytes < STEP || bytes > 4 * (size_t)VT_CACHE_LINE) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    size_t at = 0;
+    for (; at + VT_CACHE_LINE <= bytes; at += VT_CACHE_LINE) {
+        memcpy(to + at, from + at, VT_CACHE_LINE);
+        __asm__(""); /* or the loop becomes that call again */
+    }
+    for (; at < bytes; at += STEP)
+        memcpy(to + VT_MIN(at, bytes - STEP), from + VT_MIN(at, bytes - STEP), STEP);
+}
+
 /* A batch of one piece, whose bytes are at `payload`. `shift` must last as long as the result. */
 static inline struct vt_cargo vt_lone_cargo(struct vt_batch *batch, char *payload, uint32_t *shift)
 {

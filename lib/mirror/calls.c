@@ -11,10 +11,14 @@ static vtfix_status run_entered(vtfix_mirror *mirror, enum verb verb, struct vt_
 {
     const struct vt_mirror_kind *kind = mirror->held.kind;
     if (verb == DOWNLOAD)
-        return vt_operate(mirror, kind->download, request);
+        return vt_follow_route(mirror, VTFIX_HOST, request)
+                   ? VTFIX_OK
+                   : vt_operate(mirror, kind->download, request);
     /* A whole send finds the garbage by itself, unless other mirrors may point to it. */
     if ((!request->is_whole || vt_is_base(mirror)) && vt_is_collection_due(mirror))
         VT_TRY(vt_operate(mirror, vt_collect, NULL));
+    if (vt_follow_route(mirror, VTFIX_DEVICE, request))
+        return VTFIX_OK;
     mirror->held.heap.ran_out = false;
     vtfix_status status = vt_operate(mirror, verb == SEND ? kind->send : kind->remove, request);
     /* An update may have to send, or have been given, what lies beyond an unchanged object. */

@@ -153,13 +153,13 @@ static vtfix_status compare_block(struct comparer *comparer, const struct vt_blo
     return add_region(&found->unsent, begin, end);
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `list` is a name */
-#define APPEND(status, all, some, list)                                                            \
-    if (!(status) && (some).list.count &&                                                          \
-        !((status) = VT_MAKE_ROOM(&(all).list, (some).list.count)))                                \
-    memcpy((all).list.items + ((all).list.count += (some).list.count) - (some).list.count,         \
-           (some).list.items, (some).list.count * sizeof *(some).list.items)
-/* NOLINTEND(bugprone-macro-parentheses) */
+static vtfix_status hand_in(struct vt_findings *all, const struct vt_findings *some)
+{
+    VT_TRY(VT_APPEND(&all->unsent, &some->unsent));
+    VT_TRY(VT_APPEND(&all->unsettled, &some->unsettled));
+    VT_TRY(VT_APPEND(&all->members, &some->members));
+    return VT_APPEND(&all->pages, &some->pages);
+}
 
 static vtfix_status compare_batch(void *context, size_t number)
 {
@@ -181,10 +181,7 @@ static vtfix_status compare_batch(void *context, size_t number)
                                VT_MIN(vt_end(block), batch->end), &cursor);
     }
     vt_lock(&changes->lock);
-    APPEND(status, changes->found, comparer.found, unsent);
-    APPEND(status, changes->found, comparer.found, unsettled);
-    APPEND(status, changes->found, comparer.found, members);
-    APPEND(status, changes->found, comparer.found, pages);
+    status = status ? status : hand_in(&changes->found, &comparer.found);
     vt_unlock(&changes->lock);
     vt_findings_free(&comparer.found);
     return status;

@@ -40,7 +40,8 @@ static size_t bookkeeping(const vtfix_mirror *mirror)
 {
     return vt_index_bytes(&mirror->held.index) + vt_set_bytes(&mirror->held.orphans) +
            vt_set_bytes(&mirror->moved) + vt_set_bytes(&mirror->cut_off) +
-           VT_BYTES(&mirror->held.stretches) + vt_heap_host_bytes(&mirror->held.heap);
+           VT_BYTES(&mirror->held.stretches) + vt_heap_host_bytes(&mirror->held.heap) +
+           vt_route_bytes(mirror->route);
 }
 
 static void count(vtfix_mirror *mirror)
@@ -73,7 +74,7 @@ static void count(vtfix_mirror *mirror)
 static bool is_loose(const vtfix_mirror *mirror)
 {
     const struct vt_index *index = &mirror->held.index;
-    return !mirror->is_counted && index->records.count &&
+    return !mirror->is_counted && index->records.count && !mirror->route &&
            bookkeeping(mirror) > BYTES_FOR_ANY_MIRROR + BYTES_FOR_EACH_BLOCK * index->blocks.count +
                                      sizeof(union vt_record) * mirror->garbage.kept_count;
 }

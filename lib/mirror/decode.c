@@ -203,9 +203,7 @@ static inline vtfix_status decode_item(void *context, const struct vt_item *item
     return vt_visit_as(&decoder->visitor, &live, view, decode_slot);
 }
 
-/* No page is written that has not changed, since it may be read-only. Another thread may be using a
- * host-only field, so near those no byte is. */
-static inline void write_changes(const struct vt_piece *piece, bool exactly)
+void vt_write_changes(const struct vt_piece *piece, bool exactly)
 {
     const char *from = piece->bytes;
     const size_t step = exactly ? VT_WORD : PAGE_BYTES;
@@ -237,7 +235,7 @@ decode_piece(struct decoder *decoder, const struct vt_index *index, size_t numbe
     VT_TRY(vt_each_item(index, cargo, &cargo->batch->blocks[number], &decoder->piece, decode_item,
                         decoder));
     if (decoder->download->writes)
-        write_changes(&decoder->piece, decoder->has_host_fields);
+        vt_write_changes(&decoder->piece, decoder->has_host_fields);
     return VTFIX_OK;
 }
 
@@ -252,7 +250,7 @@ static inline void decode_simple(struct decoder *decoder, const struct vt_type *
         for (size_t i = 0; i < type->simple.pointer_count; i++)
             vt_store(piece->bytes + type->simple.offsets[i],
                      vt_load(original + type->simple.offsets[i]));
-        write_changes(piece, false);
+        vt_write_changes(piece, false);
         return;
     }
     const struct vt_cell *cell = vt_find(decoder->visitor.job.map, vt_load(original));
@@ -288,7 +286,7 @@ static vtfix_status decode_pieces(struct decoder *decoder, const struct vt_index
         const struct vt_type *type =
             assumes_unchanged ? vt_simple_type(index->types, cargo, &batch->blocks[i]) : NULL;
         const struct vt_piece piece = vt_piece_of(cargo, i);
-        if (type && !(type->flags & VT_TYPE_NO_DOWNLOAD))
+        if (type && !(type->flags & (VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED)))
             decode_simple(decoder, type, &piece);
         else
             VT_TRY(decode_piece(decoder, index, i));

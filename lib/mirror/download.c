@@ -375,12 +375,15 @@ static vtfix_status fetch_twice(struct download *download)
     mirror->garbage.may_exist |= shared->relinks && !mirror->held.kind->holds_all;
     if (is_whole)
         vt_set_free(&mirror->cut_off);
+    if (is_whole && !download->has_parts && !shared->relinks && !download->seeds.count)
+        vt_consider_route(operation);
     return VTFIX_OK;
 }
 
 vtfix_status vt_download(struct vt_operation *operation, const void *request)
 {
     struct download download = {.shared.operation = operation, .request = request};
+    operation->keeps_route = download.request->is_whole;
     if (operation->mirror->held.options.base)
         operation->graph.clip = vt_clip_unless_own;
     const vtfix_status status = fetch_twice(&download);

@@ -27,16 +27,13 @@ static void settle(struct encoder *encoder)
     lookups->count = 0;
 }
 
-/* Only a slot that has all of a block owns it. */
-static void note_owner(const struct encoder *encoder, const struct vt_slot *slot, uint64_t pointer,
-                       uint64_t bytes)
+/* `block` is the one that the pointer leads to, if that is known. */
+static void note_owner(const struct encoder *encoder, const struct vt_slot *slot,
+                       struct vt_block *block, uint64_t pointer, uint64_t bytes)
 {
-    struct vt_block *block = vt_ranked_block(encoder->operation, pointer);
     if (!block)
         block = vt_set_find(&encoder->operation->index->blocks, pointer);
-    if (block &&
-        (slot->length_kind == VTFIX_LENGTH_ONE ? block->single
-                                               : block->host == pointer && block->bytes == bytes))
+    if (block && vt_has_all_of(slot, block, pointer, bytes))
         vt_set_owner(block, encoder->visitor.item.host + encoder->visitor.offset);
 }
 
@@ -50,8 +47,10 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
     uint64_t other = 0;
     if (slot->length_kind != VTFIX_LENGTH_ONE)
         VT_TRY(vt_visit_length(&encoder->visitor, slot, pointer, &bytes));
-    *device = bytes ? vt_operation_to_device(operation, pointer)
-                    : vt_edge_to_device(operation, pointer, &other);
+    struct vt_block *ranked = bytes ? vt_ranked_block(operation, pointer) : NULL;
+    *device = ranked  ? vt_device_at(ranked, pointer)
+              : bytes ? vt_to_device(operation->mirror, operation->index, pointer)
+                      : vt_edge_to_device(operation, pointer, &other);
     if (borrowed && other)
         return vt_fail_ambiguous(pointer);
     if (borrowed && !*device)
@@ -63,11 +62,12 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
     if (bytes && !*device)
         return vt_fail_leaving(pointer, bytes, false);
     if ((slot->flags & VTFIX_POINTER_UNIQUE) && bytes && !encoder->only_checks)
-        note_owner(encoder, slot, pointer, bytes);
+        note_owner(encoder, slot, ranked, pointer, bytes);
     return VTFIX_OK;
 }
 
-static inline vtfix_status encode_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+static inline __attribute__((always_inline)) vtfix_status encode_slot(struct vt_visitor *visitor,
+                                                                      const struct vt_slot *slot)
 {
     struct encoder *encoder = (struct encoder *)visitor;
     const size_t end = slot->offset + slot->size;
@@ -118,23 +118,26 @@ static __attribute__((noinline, flatten)) vtfix_status encode_piece(struct encod
                                                                     size_t number)
 {
     const struct vt_piece piece = encoder->piece = vt_piece_of(cargo, number);
-    memcpy(piece.bytes, (const void *)piece.begin, piece.end - piece.begin);
+    __builtin_prefetch(piece.bytes + 16 * (size_t)VT_CACHE_LINE, 1);
+    vt_copy_object_bytes(piece.bytes, (const char *)piece.begin, piece.end - piece.begin);
     return vt_each_item(index, cargo, &cargo->batch->blocks[number], &piece, encode_item, encoder);
 }
 
-static inline void prefetch_original(const struct vt_batch *batch, size_t index)
+VT_PREFETCHER void prefetch_original(const struct vt_batch *batch, size_t index)
 {
     if (index < batch->count) {
-        __builtin_prefetch((const void *)batch->blocks[index].host);
-        __builtin_prefetch((const void *)(vt_end(&batch->blocks[index]) - 1));
+        const struct vt_block *block = &batch->blocks[index];
+        __builtin_prefetch((const void *)block->host);
+        __builtin_prefetch((const void *)(block->host + block->bytes / 2));
+        __builtin_prefetch((const void *)(vt_end(block) - 1));
     }
 }
 
 /* Does the simple objects of one type from `index` on, which the walk has just checked, and
  * records them in `recorded` if that is set. It returns the index of the next block. */
-static size_t encode_simple(struct encoder *encoder, const struct vt_cargo *shared,
-                            const struct vt_type *type, size_t index,
-                            const struct vt_index *recorded)
+VT_FLATTEN static size_t encode_simple(struct encoder *encoder, const struct vt_cargo *shared,
+                                       const struct vt_type *type, size_t index,
+                                       const struct vt_index *recorded)
 {
     const struct vt_cargo cargo = *shared;
     const struct vt_batch batch = *cargo.batch;
@@ -156,7 +159,8 @@ static size_t encode_simple(struct encoder *encoder, const struct vt_cargo *shar
         for (size_t i = 0; i < form.pointer_count; i++)
             full = vt_look_up_later(&encoder->lookups, vt_load(object + form.offsets[i]),
                                     (uint64_t)image + form.offsets[i]);
-        memcpy(image, object, size);
+        __builtin_prefetch(image + 16 * (size_t)VT_CACHE_LINE, 1);
+        vt_copy_object_bytes(image, object, size);
         vt_store(image, tables[VTFIX_DEVICE]);
         if (recorded)
             recorded->records.items[block->record] = vt_examine_simple(type, block->host, false);
@@ -208,19 +212,29 @@ static vtfix_status encode_batch(struct vt_shipment *shipment, const struct vt_c
             continue;
         }
         prefetch_original(batch, i + LOOK_AHEAD);
-        status = encode_piece(&encoder, shipment->index, cargo, i);
-        if (records)
-            vt_record(&recorder, shipment->index, &batch->blocks[i], batch->begin, batch->end,
-                      true);
-        i++;
+        const struct vt_block *block = &batch->blocks[i];
+        status = encode_piece(&encoder, shipment->index, cargo, i++);
+        if (!records)
+            continue;
+        if (cargo->has_nested || batch->count == 1 || !(block->single || !block->type))
+            vt_record(&recorder, shipment->index, block, batch->begin, batch->end, true);
+        else if (block->single)
+            *vt_record_at(shipment->index, block, block->host) =
+                vt_examine(&recorder,
+                           &(struct vt_item){vt_type_by_id(shipment->index->types, block->type),
+                                             block->host, block->bytes, true},
+                           false);
+        else
+            vt_record_pages(block->host, vt_end(block),
+                            vt_record_at(shipment->index, block, block->host));
     }
     settle(&encoder);
     vt_range_end();
     return vt_note_failure(shipment, &encoder.visitor, status);
 }
 
-bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,
-                   char *room)
+vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_block *part, char *room,
+                            const char **image)
 {
     struct vt_batch batch = {part, 1, part->host, vt_end(part), false, false};
     struct encoder encoder;
@@ -230,8 +244,15 @@ bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, 
     cargo.has_nested = vt_has_nested(operation->index, batch.begin, batch.end);
     encoder_init(&encoder, operation, true);
     encoder.careful = true;
-    return !encode_piece(&encoder, operation->index, &cargo, 0) &&
-           !memcmp(cargo.payload, device, part->bytes);
+    *image = cargo.payload;
+    return encode_piece(&encoder, operation->index, &cargo, 0);
+}
+
+bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,
+                   char *room)
+{
+    const char *image = NULL;
+    return !vt_encode_part(operation, part, room, &image) && !memcmp(image, device, part->bytes);
 }
 
 static vtfix_status apply_patches(struct vt_operation *operation)

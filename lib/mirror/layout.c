@@ -17,9 +17,9 @@ enum {
 };
 
 struct batch {
-    size_t bytes;     /* later, its offset */
-    size_t stretches; /* later, the place of its next */
-    size_t stretch_first;
+    size_t bytes;       /* later, its offset */
+    size_t stretches;   /* later, the place of its next */
+    size_t stretch_end; /* the index from which a block starts another */
     uint32_t stretch_members;
     uint32_t alignment;
     uint32_t next; /* the type met after it. Threads decide the ids, so those set no order. */
@@ -60,21 +60,19 @@ static size_t part_start(const struct layout *layout, size_t part)
 /* Counts the block in, and says whether it starts a stretch. */
 static bool starts_stretch(struct batch *batch, const struct vt_block *block, size_t index)
 {
-    const size_t span = index - batch->stretch_first;
-    const bool starts =
-        !batch->stretch_members || block->bytes >= LARGE_BLOCK ||
-        span >= (batch->stretch_members < STRETCH_MEMBERS ? LONGEST_STRETCH_SPAN : STRETCH_SPAN);
-    if (starts)
-        batch->stretch_first = index;
-    batch->stretch_members = block->bytes >= LARGE_BLOCK ? 0
-                             : starts                    ? 1
-                                                         : batch->stretch_members + 1;
-    return starts;
+    if (__builtin_expect(index < batch->stretch_end && block->bytes < LARGE_BLOCK, true)) {
+        if (++batch->stretch_members == STRETCH_MEMBERS)
+            batch->stretch_end -= LONGEST_STRETCH_SPAN - STRETCH_SPAN;
+        return false;
+    }
+    batch->stretch_end = block->bytes < LARGE_BLOCK ? index + LONGEST_STRETCH_SPAN : 0;
+    batch->stretch_members = 1;
+    return true;
 }
 
 /* Gives the blocks from `first` on that are glued together, or else all of one shape that need no
  * padding, their offsets in their batch. It returns the index of the next. */
-static inline size_t measure_row(const struct vt_operation *operation, struct batch *batch,
+static inline size_t measure_row(const struct vt_operation *operation, struct batch *restrict batch,
                                  size_t first, size_t end)
 {
     const struct vt_types *types = operation->index->types;
@@ -90,22 +88,20 @@ static inline size_t measure_row(const struct vt_operation *operation, struct ba
     const bool repeats = next == first + 1 && !gap && !blocks[first].alignment &&
                          !(blocks[first].bytes & (alignment - 1)) &&
                          !(operation->survey.met & VT_MET_EMPTY_ARRAY);
-    struct batch grown = *batch;
-    grown.alignment = (uint32_t)VT_MAX(grown.alignment, alignment);
-    grown.bytes += (blocks[first].host - grown.bytes) & (alignment - 1);
+    size_t bytes = batch->bytes + ((blocks[first].host - batch->bytes) & (alignment - 1));
+    batch->alignment = (uint32_t)VT_MAX(batch->alignment, alignment);
     for (; first < next ||
            (repeats && first < end && blocks[first].bits == shape && !blocks[first].alignment);
          first++) {
         struct vt_block *block = &blocks[first];
         __builtin_prefetch(block + VT_STREAM_AHEAD, 1);
-        grown.stretches += starts_stretch(&grown, block, first);
-        vt_set_device(block, grown.bytes);
-        grown.bytes += block->bytes;
+        if (starts_stretch(batch, block, first))
+            batch->stretches++;
+        vt_set_device(block, bytes);
+        bytes += block->bytes;
         block->bits = (block->bits & ~VT_ALONE_BIT) | (alone ? VT_ALONE_BIT : 0);
     }
-    if (gap)
-        grown.bytes = vt_round_up(grown.bytes + 1, VT_WORD);
-    *batch = grown;
+    batch->bytes = gap ? vt_round_up(bytes + 1, VT_WORD) : bytes;
     return first;
 }
 
@@ -159,17 +155,16 @@ VT_FLATTEN static vtfix_status place_part(void *context, size_t part)
     const size_t end = part_start(layout, part + 1);
     for (size_t i = part_start(layout, part); i < end;) {
         const uint32_t type = blocks[i].type;
-        struct batch batch = batches[type];
-        const uint64_t start = layout->device + batch.bytes;
+        struct batch *batch = &batches[type];
+        const uint64_t start = layout->device + batch->bytes;
         do {
             const uint64_t device = start + vt_device(&blocks[i]);
             __builtin_prefetch(&blocks[i + VT_STREAM_AHEAD], 1);
-            if (starts_stretch(&batch, &blocks[i], i))
-                stretches[batch.stretches++] = (struct vt_stretch){device, blocks[i].host, 0};
-            stretches[batch.stretches - 1].end = vt_end(&blocks[i]);
+            if (starts_stretch(batch, &blocks[i], i))
+                stretches[batch->stretches++] = (struct vt_stretch){device, blocks[i].host, 0};
+            stretches[batch->stretches - 1].end = vt_end(&blocks[i]);
             vt_set_device(&blocks[i], device);
         } while (++i < end && (glues ? is_glued(operation, i) : blocks[i].type == type));
-        batches[type] = batch;
     }
     return VTFIX_OK;
 }

@@ -3,6 +3,7 @@ lib_sources += \
 	lib/mirror/addresses.h \
 	lib/mirror/batches.c \
 	lib/mirror/batches.h \
+	lib/mirror/births.c \
 	lib/mirror/calls.c \
 	lib/mirror/changes.h \
 	lib/mirror/check.c \
@@ -11,16 +12,19 @@ lib_sources += \
 	lib/mirror/collect.c \
 	lib/mirror/compare.c \
 	lib/mirror/contents.c \
+	lib/mirror/cross.c \
 	lib/mirror/decode.c \
 	lib/mirror/decode.h \
 	lib/mirror/decode_pointer.c \
 	lib/mirror/decoder.h \
 	lib/mirror/donors.c \
 	lib/mirror/download.c \
+	lib/mirror/edges.c \
 	lib/mirror/encode.c \
 	lib/mirror/heap.c \
 	lib/mirror/heap.h \
 	lib/mirror/inquire.c \
+	lib/mirror/inspect.c \
 	lib/mirror/layout.c \
 	lib/mirror/mirror.c \
 	lib/mirror/mirror.h \
@@ -33,9 +37,14 @@ lib_sources += \
 	lib/mirror/private.h \
 	lib/mirror/remove.c \
 	lib/mirror/room.c \
+	lib/mirror/route.c \
+	lib/mirror/route.h \
+	lib/mirror/route_build.c \
 	lib/mirror/send.c \
 	lib/mirror/send_chosen.c \
 	lib/mirror/splice.c \
 	lib/mirror/staging.c \
 	lib/mirror/strings.c \
-	lib/mirror/undoing.c
+	lib/mirror/undoing.c \
+	lib/mirror/written.c \
+	lib/mirror/written.h

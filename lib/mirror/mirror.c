@@ -4,7 +4,7 @@
 
 enum {
     /* Below this a graph is not worth asking the driver how much memory is free. */
-    FIRST_LIMIT = 4 << 20
+    FIRST_LIMIT = 128 << 20
 };
 
 vtfix_status vt_sort_regions(vt_regions *regions, const char *what)
@@ -156,6 +156,13 @@ vtfix_status vt_survey_into(struct vt_operation *operation, struct vt_graph *gra
     return status ? status : vt_set_load(&survey->index.blocks, &survey->blocks);
 }
 
+void vt_note_met(vtfix_mirror *mirror, unsigned met)
+{
+    mirror->met |= met & ~(unsigned)VT_MET_PRUNED;
+    if (mirror->met & VT_MET_BORROWED)
+        vt_heap_keep_gaps(&mirror->held.heap);
+}
+
 bool vt_is_base(const vtfix_mirror *mirror)
 {
     return mirror->references > 1;
@@ -217,6 +224,8 @@ static void tidy(struct vt_operation *operation, bool succeeded)
     struct vt_heap *heap = &mirror->held.heap;
     if (succeeded && heap->is_clearing) /* the call has waited for what it sent after that */
         heap->is_clearing = false;
+    if (succeeded && !operation->keeps_route && (operation->edits.count || operation->packs))
+        vt_drop_route(mirror);
     if (operation->edits.count) {
         vt_index_tidy(&mirror->held.index);
         vt_set_tidy(&mirror->held.orphans);
@@ -242,7 +251,7 @@ vtfix_status vt_operate(const vtfix_mirror *mirror, vt_operation_task task, cons
         operation.graph.clip = vt_clip_held;
         operation.graph.is_clear = NULL;
     }
-    vt_workers_init(&operation.workers, vt_registry_pool(mirror->held.registry)->threads);
+    vt_pool_workers(vt_registry_pool(mirror->held.registry), &operation.workers);
     /* Earlier work may still be using the copy, or writing originals that are pinned or managed. */
     vtfix_status status =
         VT_CALL(vt_registry_device(mirror->held.registry), wait, mirror->held.options.stream);
@@ -285,6 +294,8 @@ vtfix_status vt_mirror_make(vtfix_mirror **mirror, vtfix_registry *registry,
         return VT_FAIL_MEMORY();
     struct vt_holdings *held = &made->held;
     made->references = 1;
+    made->walks_to_route = 2;
+    made->route_patience = 1;
     *held = (struct vt_holdings){.registry = vt_registry_hold(registry),
                                  .kind = kind,
                                  .index.types = vt_registry_types(registry),
@@ -330,6 +341,7 @@ void vtfix_mirror_free(vtfix_mirror *mirror)
         leave_base(mirror, base);
     if (mirror->held.kind->free)
         mirror->held.kind->free(mirror, entered);
+    vt_route_free(mirror, entered);
     vt_heap_free(&mirror->held.heap, entered);
     if (entered)
         vt_leave(registry, &scope, VTFIX_OK);

@@ -65,6 +65,7 @@ struct vt_operation {
 
     bool releases;     /* room is released at once, and makes no orphans */
     bool packs;        /* the bookkeeping is made as small as it can be afterwards */
+    bool keeps_route;  /* the mirror's, if it has one, knows what this call changes */
     vt_regions moves;  /* of arrays, from device to device */
     bool moves_viewed; /* more than their owners may point into them */
     VT_VECTOR(struct vt_patch) patches;
@@ -151,6 +152,10 @@ vtfix_status vt_drop_garbage(const vtfix_mirror *mirror);
 
 /* For tests: NULL, or the invariant of the index or the heap that is broken. */
 const char *vt_mirror_check(const vtfix_mirror *mirror);
+
+/* For tests: every whole walk tries to make a route; and how many calls the mirror's has served. */
+extern bool vt_routes_eagerly;
+size_t vt_route_calls(const vtfix_mirror *mirror);
 
 /* For a mirror that holds all its originals: these take a vt_request, and need no record. */
 vtfix_status vt_send_held(struct vt_operation *operation, const void *request);

@@ -97,6 +97,7 @@ void vt_add_to_pages(const struct vt_index *index, const vt_blocks *ends,
 struct recording {
     const struct vt_index *parents;
     bool are_whole;
+    atomic_bool has_reshaped;
     atomic_bool has_relinked;
 };
 
@@ -117,6 +118,8 @@ static vtfix_status record_batch(void *context, size_t number)
         vt_record(&recorder, shipment->index, &batch->blocks[i], batch->begin, batch->end,
                   recording->are_whole);
     }
+    if (recorder.has_reshaped)
+        recording->has_reshaped = true;
     if (recorder.has_relinked)
         recording->has_relinked = true;
     return VTFIX_OK;
@@ -125,10 +128,12 @@ static vtfix_status record_batch(void *context, size_t number)
 bool vt_record_shipment(struct vt_shipment *shipment, const struct vt_index *parents,
                         bool are_whole)
 {
-    struct recording recording = {parents, are_whole, false};
+    struct recording recording = {parents, are_whole, false, false};
     shipment->context = &recording;
     if (shipment->index->records.count)
         (void)vt_each_batch(shipment, record_batch);
     shipment->context = NULL;
+    if (recording.has_reshaped && !shipment->operation->keeps_route)
+        vt_drop_route(shipment->operation->mirror);
     return recording.has_relinked;
 }

@@ -13,7 +13,7 @@ enum {
 struct pairing {
     struct vt_operation *operation;
     struct {
-        VT_VECTOR(struct vt_block *) changed;
+        vt_block_list changed;
         vt_blocks left;
         char apart[VT_CACHE_LINE];
     } parts[VT_MOST_PARTS];
@@ -69,7 +69,8 @@ static vtfix_status place(struct vt_operation *operation, struct vt_block *block
     const struct vt_block unplaced = *block;
     struct vt_cursor cursor;
     uint64_t device = 0;
-    VT_TRY(vt_find_old_room(operation, block, !is_base, &device));
+    if (!block->overlaps_nothing)
+        VT_TRY(vt_find_old_room(operation, block, !is_base, &device));
     if (device) {
         inherit_place(&held->heap, block, vt_set_find(&held->index.blocks, block->host), device);
         return VTFIX_OK;
@@ -87,28 +88,6 @@ static vtfix_status place(struct vt_operation *operation, struct vt_block *block
     return VTFIX_OK;
 }
 
-static vtfix_status place_changed(struct pairing *pairing)
-{
-    struct vt_operation *operation = pairing->operation;
-    size_t expected = 0;
-    for (size_t part = 0; part < VT_MOST_PARTS; part++)
-        for (size_t i = 0; i < pairing->parts[part].changed.count; i++)
-            expected += pairing->parts[part].changed.items[i]->bytes;
-    for (size_t part = 0; part < VT_MOST_PARTS; part++) {
-        struct vt_block **changed = pairing->parts[part].changed.items;
-        for (size_t i = 0, count = pairing->parts[part].changed.count; i < count; i++) {
-            if (i + LOOK_AHEAD < count)
-                __builtin_prefetch(changed[i + LOOK_AHEAD]);
-            if (i + LOOK_AHEAD / 2 < count)
-                vt_set_prefetch(&operation->mirror->held.index.blocks,
-                                changed[i + LOOK_AHEAD / 2]->host);
-            VT_TRY(place(operation, changed[i], expected));
-            expected -= changed[i]->bytes;
-        }
-    }
-    return vt_note_new_room(operation);
-}
-
 static vtfix_status give_up_rest(struct vt_operation *operation, const struct vt_block *old)
 {
     struct vt_cursor cursor;
@@ -123,16 +102,32 @@ static vtfix_status give_up_rest(struct vt_operation *operation, const struct vt
     return rest < vt_end(old) ? vt_give_up(operation, vt_part_of(old, rest, UINT64_MAX)) : VTFIX_OK;
 }
 
-static vtfix_status place_all(struct pairing *pairing)
+vtfix_status vt_place_born(struct vt_operation *operation, const vt_block_list *born)
 {
-    struct vt_operation *operation = pairing->operation;
+    size_t expected = 0;
+    for (size_t i = 0; i < born->count; i++)
+        expected += born->items[i]->bytes;
+    for (size_t i = 0; i < born->count; i++) {
+        if (i + LOOK_AHEAD < born->count && !born->items[i + LOOK_AHEAD]->overlaps_nothing)
+            vt_set_prefetch(&operation->mirror->held.index.blocks,
+                            born->items[i + LOOK_AHEAD]->host);
+        VT_TRY(place(operation, born->items[i], expected));
+        expected -= born->items[i]->bytes;
+    }
+    return vt_check_moves(operation);
+}
+
+vtfix_status vt_settle_rooms(struct vt_operation *operation, const vt_blocks *dead)
+{
     struct vt_cursor cursor;
-    VT_TRY(vt_workers_run(&operation->workers, vt_part_count(operation->ranked_count), pair_part,
-                          pairing));
-    VT_TRY(place_changed(pairing));
-    for (size_t part = 0; part < VT_MOST_PARTS; part++)
-        for (size_t i = 0; i < pairing->parts[part].left.count; i++)
-            VT_TRY(give_up_rest(operation, &pairing->parts[part].left.items[i]));
+    VT_TRY(vt_note_new_room(operation));
+    for (size_t i = 0; i < dead->count; i++) {
+        if (i + LOOK_AHEAD < dead->count)
+            vt_set_prefetch(operation->releases ? &operation->mirror->moved
+                                                : &operation->mirror->held.orphans,
+                            vt_device(&dead->items[i + LOOK_AHEAD]));
+        VT_TRY(give_up_rest(operation, &dead->items[i]));
+    }
     /* All is about to be overwritten, so nothing will lead to an orphan. */
     VT_EACH_BLOCK (orphan, &cursor, &operation->mirror->held.orphans, 0,
                    operation->releases ? UINT64_MAX : 0) {
@@ -140,7 +135,20 @@ static vtfix_status place_all(struct pairing *pairing)
         VT_TRY(vt_release(operation, &block));
         VT_TRY(vt_set_remove(&cursor, &operation->edits));
     }
-    return vt_check_moves(operation);
+    return VTFIX_OK;
+}
+
+static vtfix_status place_all(struct pairing *pairing)
+{
+    struct vt_operation *operation = pairing->operation;
+    VT_TRY(vt_workers_run(&operation->workers, vt_part_count(operation->ranked_count), pair_part,
+                          pairing));
+    for (size_t part = 1; part < VT_MOST_PARTS; part++) {
+        VT_TRY(VT_APPEND(&pairing->parts->changed, &pairing->parts[part].changed));
+        VT_TRY(VT_APPEND(&pairing->parts->left, &pairing->parts[part].left));
+    }
+    VT_TRY(vt_place_born(operation, &pairing->parts->changed));
+    return vt_settle_rooms(operation, &pairing->parts->left);
 }
 
 vtfix_status vt_place_all(struct vt_operation *operation)

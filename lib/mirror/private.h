@@ -24,6 +24,9 @@ struct vtfix_mirror {
     /* What chosen downloads may have cut off since the host last changed a pointer. The host has
      * unlinked none of it, so it is still there. */
     struct vt_block_set cut_off;
+    struct vt_route *route;  /* or NULL */
+    unsigned walks_to_route; /* whole ones that are still to come before one is made */
+    unsigned route_patience; /* how many that was at first */
 
     pthread_rwlock_t lock; /* see vt_mirror_hold */
     pthread_mutex_t uppers_lock;
@@ -50,6 +53,29 @@ struct vt_graph vt_graph_from(const vtfix_mirror *mirror, const vt_blocks *seeds
 vtfix_status vt_survey_into(struct vt_operation *operation, struct vt_graph *graph,
                             struct vt_survey *survey);
 
+/* Takes in what a walk has met, before anything that it found is placed. */
+void vt_note_met(vtfix_mirror *mirror, unsigned met);
+
+/* ---- send.c ---- */
+
+bool vt_whole_send_releases(const vtfix_mirror *mirror, const struct vt_request *request);
+
+/* ---- route.c ---- */
+
+/* Does the call, if it is whole and the mirror has a route that serves. Otherwise nothing changes.
+ */
+bool vt_follow_route(vtfix_mirror *mirror, vtfix_side to, const struct vt_request *request);
+
+/* After a whole walk has reached just the blocks of the operation's index, and those have crossed.
+ */
+void vt_consider_route(struct vt_operation *operation);
+
+/* When anything else has changed the index or an outline. */
+void vt_drop_route(vtfix_mirror *mirror);
+
+void vt_route_free(vtfix_mirror *mirror, bool entered);
+size_t vt_route_bytes(const struct vt_route *route);
+
 /* ---- send_chosen.c ---- */
 
 vtfix_status vt_send_chosen(struct vt_operation *operation, const struct vt_request *request);
@@ -72,6 +98,13 @@ vtfix_status vt_choose_and_survey(struct vt_operation *operation, const struct v
  * the mirror's. */
 vtfix_status vt_lay_out(struct vt_operation *operation);
 vtfix_status vt_place_all(struct vt_operation *operation);
+
+typedef VT_VECTOR(struct vt_block *) vt_block_list;
+
+/* The latter's two steps: for the survey's blocks that the mirror lacks, and then for the mirror's
+ * that the survey lacks. If the call releases, the second does not read the mirror's index. */
+vtfix_status vt_place_born(struct vt_operation *operation, const vt_block_list *born);
+vtfix_status vt_settle_rooms(struct vt_operation *operation, const vt_blocks *dead);
 
 /* ---- room.c ---- */
 
@@ -123,6 +156,18 @@ vtfix_status vt_splice(struct vt_operation *operation, struct vt_block block, vt
  * them is the call's to write too. */
 vtfix_status vt_encode(struct vt_operation *operation, const struct vt_block *blocks, size_t count,
                        bool is_new);
+
+/* What a placed part would be sent as. `room` is for its bytes and for malloc's alignment. */
+vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_block *part, char *room,
+                            const char **image);
+
+/* Whether a unique pointer to so many bytes owns the block that it leads to. */
+static inline bool vt_has_all_of(const struct vt_slot *slot, const struct vt_block *block,
+                                 uint64_t pointer, uint64_t bytes)
+{
+    return slot->length_kind == VTFIX_LENGTH_ONE ? block->single
+                                                 : block->host == pointer && block->bytes == bytes;
+}
 
 /* Whether the device has what a placed part of the survey would be sent as. */
 bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,

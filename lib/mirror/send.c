@@ -50,19 +50,23 @@ static vtfix_status send_graph(struct vt_operation *operation, bool is_new)
     operation->index = &survey->index;
     operation->ranked = survey->index.blocks.loaded.items;
     operation->ranked_count = survey->index.blocks.count;
-    mirror->met |= survey->met;
-    if (mirror->met & VT_MET_BORROWED)
-        vt_heap_keep_gaps(&mirror->held.heap);
+    vt_note_met(mirror, survey->met);
     if (is_new)
         mirror->contents.peak_host_bytes = survey->peak_bytes;
     VT_TRY(is_new ? vt_lay_out(operation) : vt_place_all(operation));
     VT_TRY(make_records(operation));
     VT_TRY(vt_outdate_contents(mirror));
     VT_TRY(vt_encode(operation, operation->ranked, operation->ranked_count, is_new));
+    vt_consider_route(operation);
     VT_SWAP(mirror->held.index, survey->index);
     vt_set_free(&mirror->cut_off);
     mirror->garbage.may_exist = mirror->held.orphans.count != 0;
     return VTFIX_OK;
+}
+
+bool vt_whole_send_releases(const vtfix_mirror *mirror, const struct vt_request *request)
+{
+    return !vt_is_base(mirror) && (request->is_sync || vt_is_collection_due(mirror));
 }
 
 static vtfix_status send_whole(struct vt_operation *operation, const struct vt_request *request)
@@ -76,7 +80,7 @@ static vtfix_status send_whole(struct vt_operation *operation, const struct vt_r
         operation->graph.roots = request->roots;
         operation->graph.root_count = request->root_count;
     }
-    operation->releases = !vt_is_base(mirror) && (request->is_sync || vt_is_collection_due(mirror));
+    operation->releases = vt_whole_send_releases(mirror, request);
     VT_TRY(send_graph(operation, !held->heap.bytes && !held->stretches.count));
     if (request->roots)
         memcpy(held->roots.items, request->roots,

@@ -237,9 +237,7 @@ static vtfix_status send(struct vt_operation *operation, const struct vt_request
     struct vt_findings *found = &sending->changes.found;
     VT_TRY(vt_choose_and_survey(operation, request, &sending->seeds, survey_chosen, sending));
     VT_TRY(find_changes(operation, sending));
-    mirror->met |= operation->survey.met & ~(unsigned)VT_MET_PRUNED;
-    if (mirror->met & VT_MET_BORROWED)
-        vt_heap_keep_gaps(&mirror->held.heap);
+    vt_note_met(mirror, operation->survey.met);
     VT_TRY(edit_index(operation, found));
     vt_join_regions(&found->unsent);
     VT_TRY(mend_pointers(operation, sending));

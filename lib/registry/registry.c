@@ -147,6 +147,8 @@ static void close_device(vtfix_registry *registry)
 {
     struct vt_device *device = registry->device;
     struct vt_scope scope;
+    if (registry->process == getpid())
+        vt_crew_end(&registry->pool.crew);
     const bool entered = vt_enter_to_free(registry, &scope);
     if (entered)
         vt_outbox_free(&registry->outbox);

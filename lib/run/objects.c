@@ -93,7 +93,7 @@ static vtfix_status download_array(struct vt_call *call, struct vt_tally *tally)
                                          .task = unpack_chunk,
                                          .context = call};
     struct vt_workers workers;
-    vt_workers_init(&workers, vt_registry_pool(call->registry)->threads);
+    vt_pool_workers(vt_registry_pool(call->registry), &workers);
     const vtfix_status status =
         vt_transfer_chunks(vt_registry_pool(call->registry), &workers, &transfer);
     vt_workers_dismiss(&workers);

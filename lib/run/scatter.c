@@ -37,7 +37,7 @@ static vtfix_status run_pass(struct pass pass)
     if (parts == 1)
         return pass.task(pass.context, 0, pass.call->job.count);
     struct vt_workers workers;
-    vt_workers_init(&workers, vt_registry_pool(pass.call->registry)->threads);
+    vt_pool_workers(vt_registry_pool(pass.call->registry), &workers);
     vt_workers_grow(&workers, parts);
     const vtfix_status status = vt_workers_run(&workers, parts, run_part, &pass);
     vt_workers_dismiss(&workers);
@@ -144,6 +144,7 @@ struct shipment {
     VT_VECTOR(struct parcel) parcels;
     VT_VECTOR(uint64_t) firsts; /* each chunk's first object, and then the count */
     VT_VECTOR(char) spare;      /* for one object that no chunk can hold */
+    atomic_bool shares_memory;  /* the host can reach some place on the device's side */
 };
 
 static bool goes_up(const struct shipment *shipment)
@@ -156,10 +157,8 @@ static char *on_device(const struct shipment *shipment, const struct vt_object *
     return goes_up(shipment) ? object->destination : (char *)object->source;
 }
 
-/* Objects in a list may lie anywhere, so each would be waited for. Unless it is inlined early, gcc
- * takes a function that only prefetches for one that does nothing. */
-static inline __attribute__((always_inline)) void prefetch_object(const struct shipment *shipment,
-                                                                  uint64_t index, size_t offset)
+/* Objects in a list may lie anywhere, so each would be waited for. */
+VT_PREFETCHER void prefetch_object(const struct shipment *shipment, uint64_t index, size_t offset)
 {
     const struct vt_job *job = &shipment->job;
     const char *list = goes_up(shipment) ? job->source : job->destination;
@@ -211,7 +210,7 @@ static vtfix_status learn_tables(const struct shipment *shipment, uint64_t first
 
 static vtfix_status make_parcels(void *context, uint64_t first, uint64_t end)
 {
-    const struct shipment *shipment = context;
+    struct shipment *shipment = context;
     struct vt_locator locator = {0};
     const char *last_end = NULL;
     VT_TRY(learn_tables(shipment, first, end));
@@ -229,8 +228,44 @@ static vtfix_status make_parcels(void *context, uint64_t first, uint64_t end)
         shipment->parcels.items[i] = (struct parcel){
             bytes, place == last_end && allocation->bytes && (uintptr_t)place > allocation->start};
         last_end = place + bytes;
+        if (allocation->kind != VTFIX_MEMORY_DEVICE && !shipment->shares_memory)
+            shipment->shares_memory = true;
     }
     return VTFIX_OK;
+}
+
+/* Threads write some objects before they have read others. An object may be its own destination. */
+static vtfix_status refuse_overlaps(const struct shipment *shipment)
+{
+    struct side {
+        uint64_t begin;
+        uint64_t end;
+        uint64_t is_source;
+    };
+    VT_VECTOR(struct side) sides = {0};
+    VT_TRY(VT_RESERVE(&sides, 2 * shipment->job.count));
+    for (uint64_t i = 0; i < shipment->job.count; i++) {
+        const size_t bytes = shipment->parcels.items[i].bytes;
+        struct vt_object object;
+        if (!bytes || !find_object(shipment, i, &object) || object.source == object.destination)
+            continue;
+        const uint64_t begins[] = {(uint64_t)object.destination, (uint64_t)object.source};
+        for (size_t k = 0; k < 2; k++)
+            sides.items[sides.count++] = (struct side){begins[k], begins[k] + bytes, k};
+    }
+    VT_SORT(&sides);
+    uint64_t ends[2] = {0, 0};
+    uint64_t overlap = 0;
+    for (const struct side *side = sides.items; side != sides.items + sides.count; side++) {
+        overlap = side->begin < ends[!side->is_source] ? side->begin : overlap;
+        ends[side->is_source] = VT_MAX(ends[side->is_source], side->end);
+    }
+    VT_RELEASE(&sides);
+    return overlap ? VT_FAIL(VTFIX_ERROR_POINTER,
+                             "a source and a destination overlap at %p; vtfix_fix and vtfix_unfix "
+                             "work in place",
+                             (void *)overlap)
+                   : VTFIX_OK;
 }
 
 /* What an object takes of a chunk: nothing, if it is faulty or too large. */
@@ -303,11 +338,10 @@ VT_FLATTEN static size_t list_chunk(void *context, char *chunk, size_t number)
     return listed;
 }
 
-/* For an upload nothing is left to do. */
 VT_FLATTEN static vtfix_status unpack_chunk(void *context, char *chunk, size_t number, size_t step)
 {
     const struct shipment *shipment = context;
-    const uint64_t end = goes_up(shipment) ? 0 : shipment->firsts.items[number + step];
+    const uint64_t end = shipment->firsts.items[number + step];
     char *staged = chunk + VT_LIST_BYTES;
     for (uint64_t i = shipment->firsts.items[number]; i < end; i++) {
         const size_t room = room_for(shipment->parcels.items[i]);
@@ -325,12 +359,12 @@ static vtfix_status ship_chunks(struct shipment *shipment)
     const struct vt_transfer transfer = {.to = (vtfix_side)shipment->job.to,
                                          .bytes = shipment->firsts.count - 1,
                                          .step = 1,
-                                         .task = unpack_chunk,
+                                         .task = goes_up(shipment) ? NULL : unpack_chunk,
                                          .context = shipment,
                                          .list_moves = list_chunk,
                                          .threads = shipment->firsts.count / VT_LANE_CHUNKS};
     struct vt_workers workers;
-    vt_workers_init(&workers, pool->threads);
+    vt_pool_workers(pool, &workers);
     const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
     vt_workers_dismiss(&workers);
     return status;
@@ -364,6 +398,7 @@ static vtfix_status ship(struct shipment *shipment)
     }
     VT_TRY(VT_RESERVE(&shipment->parcels, count));
     VT_TRY(run_pass((struct pass){call, make_parcels, shipment}));
+    VT_TRY(shipment->shares_memory ? refuse_overlaps(shipment) : VTFIX_OK);
     VT_TRY(plan_chunks(shipment));
     VT_TRY(ship_chunks(shipment));
     for (uint64_t i = 0; shipment->spare.items && i < count; i++)

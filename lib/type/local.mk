@@ -3,6 +3,8 @@ lib_sources += \
 	lib/type/flatten.h \
 	lib/type/measure.c \
 	lib/type/names.c \
+	lib/type/outline.c \
+	lib/type/outline.h \
 	lib/type/slot.c \
 	lib/type/slot.h \
 	lib/type/type.c \

@@ -113,8 +113,11 @@ static vtfix_status set_flags(struct vt_type *compiled)
     if (!compiled->list && (type->flags & VTFIX_TYPE_UNDESCRIBED_))
         compiled->flags |= VT_TYPE_UNDESCRIBED;
     compiled->is_data = !(compiled->flags & VT_TYPE_GUARDED);
+    uint64_t taken = 0;
     for (size_t i = 0; i < compiled->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(compiled)[i];
+        if (vt_overlaps_earlier(slot, &taken))
+            compiled->flags |= VT_TYPE_ALTERNATIVES;
         compiled->is_data &= vt_is_mere_data(slot);
         if (slot->is_opaque)
             compiled->flags |= VT_TYPE_OPAQUE_FIELDS;
@@ -160,6 +163,23 @@ static struct vt_simple_form simple_form(const struct vt_type *compiled)
     return form;
 }
 
+static uint64_t summed_words(const struct vt_type *compiled)
+{
+    const size_t count = compiled->size / VT_WORD;
+    if (!count || count > 64 || compiled->alignment < VT_WORD)
+        return 0;
+    uint64_t words = UINT64_MAX >> (64 - count);
+    for (const struct vt_slot *slot = vt_slots(compiled); slot != vt_slots_end(compiled); slot++) {
+        if (slot->kind != VTFIX_SLOT_HOST_FIELD)
+            continue;
+        if (slot->condition || (slot->offset | slot->size) % VT_WORD)
+            return 0;
+        for (size_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD)
+            words &= ~(UINT64_C(1) << at / VT_WORD);
+    }
+    return words;
+}
+
 static vtfix_status enroll(struct vt_types *types, struct vt_type *compiled, uint32_t id)
 {
     struct vt_type ***page = &types->pages[id / VT_TYPE_PAGE];
@@ -187,6 +207,7 @@ static vtfix_status finish(struct vt_types *types, struct vt_type *compiled)
         VT_TRY(claim_tables(types, compiled, compiled->id));
     VT_TRY(set_flags(compiled));
     compiled->simple = simple_form(compiled);
+    compiled->summed_words = summed_words(compiled);
     return enroll(types, compiled, compiled->id);
 }
 

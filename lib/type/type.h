@@ -17,6 +17,14 @@ enum {
     VT_PLAIN_DATA = 0 /* the id of bytes that have no type */
 };
 
+/* A checksum that is a sum of products, and what is kept of one. */
+__extension__ typedef unsigned __int128 vt_sum;
+
+static inline uint64_t vt_fold(vt_sum sum)
+{
+    return (uint64_t)(sum >> 64) ^ (uint64_t)sum;
+}
+
 struct vt_types {
     const vtfix_module *module;
     VT_VECTOR(const vtfix_entry *) tables; /* those that stand for a type, sorted by type */

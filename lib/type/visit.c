@@ -254,23 +254,18 @@ vtfix_status vt_visit_fail(const struct vt_visitor *visitor, enum vt_reason reas
     return visitor->resolver->explain(visitor->resolver->registry, &fault);
 }
 
-vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *slot,
-                             uint64_t pointer, uint64_t *bytes)
+enum vt_reason vt_compute_length(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                 uint64_t *bytes)
 {
-    enum vt_reason reason = VT_SOUND;
-    if (slot->compute) {
-        struct vt_visitor *outer = calling;
-        calling = visitor;
-        const int64_t count = slot->compute(visitor->object + slot->base);
-        calling = outer;
-        reason = count < 0 ? VT_NEGATIVE_LENGTH
-                           : vt_count_bytes((uint64_t)count, slot->element_size, bytes);
-        if (reason)
-            *bytes = (uint64_t)count;
-    } else {
-        reason = vt_target_bytes(slot, visitor->object, pointer, bytes);
-    }
-    return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
+    struct vt_visitor *outer = calling;
+    calling = visitor;
+    const int64_t count = slot->compute(visitor->object + slot->base);
+    calling = outer;
+    const enum vt_reason reason =
+        count < 0 ? VT_NEGATIVE_LENGTH : vt_count_bytes((uint64_t)count, slot->element_size, bytes);
+    if (reason)
+        *bytes = (uint64_t)count;
+    return reason;
 }
 
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string)

@@ -10,6 +10,9 @@
 /* For the loops that run for each object of a graph, where calls would double the work. */
 #define VT_FLATTEN __attribute__((flatten))
 
+/* gcc drops a call to a function that only prefetches, unless it is inlined first. */
+#define VT_PREFETCHER static inline __attribute__((always_inline))
+
 struct vt_visitor;
 
 /* What the work on a graph needs of its registry and its mirror. */
@@ -76,8 +79,10 @@ vtfix_status vt_visit_with_callbacks(struct vt_visitor *visitor);
 vtfix_status vt_fail_overlap(struct vt_visitor *visitor, size_t offset);
 
 /* `on_slot` is the visitor's own, named again so that a busy caller can have it inlined. */
-static inline vtfix_status vt_visit_as(struct vt_visitor *visitor, const struct vt_item *item,
-                                       const void *object, vt_slot_task on_slot)
+static inline __attribute__((always_inline)) vtfix_status vt_visit_as(struct vt_visitor *visitor,
+                                                                      const struct vt_item *item,
+                                                                      const void *object,
+                                                                      vt_slot_task on_slot)
 {
     const struct vt_type *type = item->type;
     visitor->item = *item;
@@ -85,15 +90,14 @@ static inline vtfix_status vt_visit_as(struct vt_visitor *visitor, const struct 
     if (type->flags & VT_TYPE_CALLBACKS)
         return vt_visit_with_callbacks(visitor);
     visitor->size = type->size;
+    const bool may_overlap = type->flags & VT_TYPE_ALTERNATIVES;
     uint64_t taken = 0;
     for (const struct vt_slot *slot = vt_slots(type), *end = vt_slots_end(type); slot != end;
          slot++) {
-        if (type->flags & VT_TYPE_CONDITIONS) {
-            if (!vt_has_slot(type, slot, object))
-                continue;
-            if (vt_overlaps_earlier(slot, &taken))
-                return vt_fail_overlap(visitor, slot->offset);
-        }
+        if (!vt_has_slot(type, slot, object))
+            continue;
+        if (may_overlap && vt_overlaps_earlier(slot, &taken))
+            return vt_fail_overlap(visitor, slot->offset);
         VT_TRY(on_slot(visitor, slot));
     }
     return VTFIX_OK;
@@ -129,10 +133,19 @@ static inline vtfix_status vt_visit_code(const struct vt_visitor *visitor,
     return reason ? vt_visit_fail(visitor, reason, value) : VTFIX_OK;
 }
 
+enum vt_reason vt_compute_length(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                 uint64_t *bytes);
+
 /* How many bytes a pointer slot leads to. Nothing is read through the pointer, so a string counts
  * as one byte. */
-vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *slot,
-                             uint64_t pointer, uint64_t *bytes);
+static inline vtfix_status vt_visit_length(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                           uint64_t pointer, uint64_t *bytes)
+{
+    const enum vt_reason reason = slot->compute
+                                      ? vt_compute_length(visitor, slot, bytes)
+                                      : vt_target_bytes(slot, visitor->object, pointer, bytes);
+    return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
+}
 
 /* The bytes of a host string, with its end, or more than the limit. */
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string);

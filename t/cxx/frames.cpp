@@ -98,11 +98,12 @@ static void seeded_frames(const registry &types)
 {
     const bool is_quick = types.backend() == VTFIX_BACKEND_CPU && !test_is_light();
     const char *const asked = std::getenv("VTFIX_TEST_SEEDS");
-    const unsigned long seeds = asked ? std::strtoul(asked, nullptr, 10) : is_quick ? 12 : 3;
+    const unsigned long seeds = asked ? std::strtoul(asked, nullptr, 10) : is_quick ? 16 : 4;
     tally events;
     for (unsigned long seed = 0; seed < seeds; seed++) {
         const int frames = is_quick ? 300 : 60;
         int frame = 0;
+        vt_routes_eagerly = seed % 4 == 3;
         try {
             for (scene_model model(types, seed, events); frame < frames; frame++)
                 model.play_frame();
@@ -111,9 +112,10 @@ static void seeded_frames(const registry &types)
         }
         tap_ok(frame == frames && guarded_heap::restart(), "seed %lu: %d frames", seed, frames);
     }
-    if (!is_quick || seeds < 12)
+    vt_routes_eagerly = false;
+    if (!is_quick || seeds < 16)
         return;
-    tap_equal(events.size(), 20, "each kind of event is looked for");
+    tap_equal(events.size(), 22, "each kind of event is looked for");
     for (const auto &[name, count] : events)
         tap_ok(count > 0, "%d times, %s", count, name.c_str());
 }
@@ -395,9 +397,8 @@ static void exceptions_come_out(const registry &like)
     };
     vtfix::mirror<touchy *> copy = make(2);
     std::thread([] {}).join(); // ThreadSanitizer starts a thread of its own with the first
-    const int threads = count_threads();
-
     const std::size_t all = list.size();
+    const int threads = count_threads() + 3; // which the registry may keep
 
     counting.refuses = true;
     tap_ok(throws_users_own([&] { make(all); }), "from an allocator");

@@ -7,6 +7,10 @@
 #include "launch.hpp"
 #include "referee.hpp"
 
+// From lib/mirror/mirror.h, which is C.
+extern "C" bool vt_routes_eagerly;
+extern "C" std::size_t vt_route_calls(const vtfix_mirror *mirror);
+
 class scene_model
 {
 public:
@@ -20,18 +24,23 @@ public:
     // Throws what is wrong.
     void play_frame()
     {
-        const std::size_t what = random(16);
+        const std::size_t whole_calls[] = {0, 1, 2, 11, 12};
+        const std::size_t what =
+            vt_routes_eagerly && random(8) ? whole_calls[random(5)] : random(16);
+        const std::size_t routed = vt_route_calls(copy_.handle());
         for (std::size_t edits = what < 11 ? 1 + random(5) : random(5) == 0; edits > 0; edits--)
             edit_host();
         if (what >= 11 || random(2))
             run_kernel(what < 11 ? 1 + random(4) : 12);
         remove_some();
-        if (what < 3 && (is_tidy_ || random(16) == 0))
+        if (what < 3 && (is_tidy_ || vt_routes_eagerly || random(16) == 0))
             send_whole();
         else if (what < 11)
             send_chosen(what < 7);
         else
             bring_back(what < 13);
+        events_[what < 11 ? "a send follows a route" : "a download follows a route"] +=
+            vt_route_calls(copy_.handle()) > routed;
         mend_pointers();
         check_counts();
         if (random(16) == 0)

@@ -19,6 +19,13 @@ struct standard_members : host_destructor {
 };
 VTFIX_QUIET_END
 
+// The quiet itself draws no warning, even where nothing else can use it.
+namespace
+{
+VTFIX_QUIET_BEGIN
+VTFIX_QUIET_END
+} // namespace
+
 struct careless : base {
     VTFIX_FN int value() const override { return host_function(); } // warning
 };

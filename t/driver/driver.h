@@ -118,6 +118,7 @@ typedef struct task {
     unsigned blocks;
     unsigned threads;
     struct vt_job job;
+    struct vt_page_job page_job;
     void (*function)(void *);
     bool owns_source;
     bool allocates;

@@ -35,5 +35,10 @@ void run_fixup_grid(unsigned blocks, unsigned threads, const vt_job *job)
 
 void run_move_grid(unsigned blocks, unsigned threads, const vt_move *moves, uint64_t count)
 {
-    run_grid(blocks, threads, [=] { vtfix_move(moves, count); });
+    run_grid(blocks, threads, [=] { vtfix_move(moves, count, vt_threads_per_move(count)); });
+}
+
+void run_page_grid(unsigned blocks, unsigned threads, const vt_page_job *job)
+{
+    run_grid(blocks, threads, [=] { vtfix_sum_pages(*job); });
 }

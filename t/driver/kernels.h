@@ -7,5 +7,6 @@
 VTFIX_EXTERN void run_fixup_grid(unsigned blocks, unsigned threads, const struct vt_job *job);
 VTFIX_EXTERN void run_move_grid(unsigned blocks, unsigned threads, const struct vt_move *moves,
                                 uint64_t count);
+VTFIX_EXTERN void run_page_grid(unsigned blocks, unsigned threads, const struct vt_page_job *job);
 
 #endif

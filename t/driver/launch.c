@@ -18,6 +18,7 @@ struct CUmod_st {
     struct CUfunc_st fixup_lone;
     struct CUfunc_st fixup_arena;
     struct CUfunc_st fixup_image;
+    struct CUfunc_st sum_pages;
     struct CUfunc_st move;
 };
 
@@ -27,7 +28,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     if ((uintptr_t)image % sizeof(uint64_t) || *(const uint32_t *)image != FATBIN_MAGIC)
         return end(CUDA_ERROR_INVALID_IMAGE);
     *module = (CUmodule)resource_new(MODULE, NULL, sizeof **module)->start;
-    **module = (struct CUmod_st){{*module}, {*module}, {*module}, {*module}, {*module}};
+    **module = (struct CUmod_st){{*module}, {*module}, {*module}, {*module}, {*module}, {*module}};
     return end(CUDA_SUCCESS);
 }
 
@@ -45,6 +46,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
              : strcmp(name, "vtfix_fixup_lone") == 0  ? &hmod->fixup_lone
              : strcmp(name, "vtfix_fixup_arena") == 0 ? &hmod->fixup_arena
              : strcmp(name, "vtfix_fixup_image") == 0 ? &hmod->fixup_image
+             : strcmp(name, "vtfix_sum_pages") == 0   ? &hmod->sum_pages
              : strcmp(name, "vtfix_move") == 0        ? &hmod->move
                                                       : NULL;
     return end(*hfunc ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
@@ -117,6 +119,17 @@ static void run_move(const task *self)
     run_move_grid(self->blocks, self->threads, moves, self->bytes);
 }
 
+static void run_sum_pages(const task *self)
+{
+    const struct vt_page_job *job = &self->page_job;
+    const size_t pages = (job->bytes + job->page_bytes - 1) / job->page_bytes;
+    expose_all();
+    check_reach(job->memory, job->bytes, "the pages");
+    check_reach(job->sums, pages * sizeof *job->sums, "the pages' sums");
+    check_reach(job->has_changed, pages, "the pages' flags");
+    run_page_grid(self->blocks, self->threads, job);
+}
+
 CUresult test_driver_run(void (*function)(void *), void *argument)
 {
     BEGIN(0);
@@ -138,7 +151,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     if (!gridDimX || gridDimY * gridDimZ * blockDimY * blockDimZ != 1 || sharedMemBytes || extra)
         return end(CUDA_ERROR_INVALID_VALUE);
     task launch = {.blocks = gridDimX, .threads = blockDimX};
-    if (f != &f->module->move) {
+    if (f == &f->module->sum_pages) {
+        launch.run = run_sum_pages;
+        launch.page_job = *(const struct vt_page_job *)kernelParams[0];
+    } else if (f != &f->module->move) {
         launch.run = run_fixup;
         launch.job = *(const struct vt_job *)kernelParams[0];
         if (vt_job_is_single_slot(&launch.job) != (f == &f->module->fixup_lone) ||

@@ -55,7 +55,8 @@ static uint64_t any_target(struct editor *editor, enum role role)
 static struct thing *new_target(struct editor *editor, enum role role)
 {
     const enum kind objects[] = {editor->branch, editor->branch, LEAF, BLOB, CHOICE};
-    enum kind kind = objects[model_random(&editor->model, LENGTH_OF(objects))];
+    enum kind kind =
+        objects[model_random(&editor->model, editor->avoids_callbacks ? 3 : LENGTH_OF(objects))];
     if (role == MEMBER || role == OWNED_RECORDS)
         kind = RECORDS;
     else if (role == VIEW || role == OWNED_NUMBERS)

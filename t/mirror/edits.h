@@ -8,6 +8,7 @@ struct editor {
     struct model model;
     size_t population; /* that births keep up */
     enum kind branch;  /* with a cursor, or without */
+    bool avoids_callbacks;
     struct thing *foreign_leaf, *foreign_arrays[2];
 };
 

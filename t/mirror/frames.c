@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/mirror/mirror.h"
+
 /* Each must happen, or the test would prove less than it seems to. */
 enum event {
     BAD_OBJECT,
@@ -29,6 +31,8 @@ enum event {
     REMOVED,
     FETCHED_LINK,
     FETCHED_IN_PIECES,
+    ROUTED_SEND,
+    ROUTED_DOWNLOAD,
     EVENTS
 };
 
@@ -59,6 +63,8 @@ static const struct {
     [REMOVED] = {.name = "something that the device reaches is removed"},
     [FETCHED_LINK] = {.name = "a kernel's pointer is downloaded"},
     [FETCHED_IN_PIECES] = {.name = "a download links what the one before cut off"},
+    [ROUTED_SEND] = {.name = "a send follows a route"},
+    [ROUTED_DOWNLOAD] = {.name = "a download follows a route"},
 };
 
 static size_t counts[EVENTS];
@@ -521,8 +527,11 @@ static const char *make_call(struct run *run)
         word = plan_page(run, word);
     memcpy(model->expected, model->heap, model->size * sizeof *model->heap);
     model_guard(model, true);
+    const size_t routed = vt_route_calls(model->mirror);
     const vtfix_status status = call_library(run);
     model_guard(model, false);
+    counts[run->call == DOWNLOAD ? ROUTED_DOWNLOAD : ROUTED_SEND] +=
+        vt_route_calls(model->mirror) > routed;
 
     const unsigned must = run->must, may = run->must | run->may;
     size_t reason = 0;
@@ -971,22 +980,26 @@ static const char *save_and_load(const struct model *model)
 }
 
 /* Returns the most device memory that it had, if it has an allocator. A short run has each call in
- * turn. The seed's next bit leaves the mirror to collect by itself. */
+ * turn. The seed's next bit leaves the mirror to collect by itself. The one after that overrides
+ * the last two, for a graph that has routes, and calls that mostly can follow them. */
 static size_t play(vtfix_registry *registry, uint64_t seed, size_t population, size_t frame_count)
 {
-    struct run run = {.editor.population = population,
+    const bool is_routed = vt_routes_eagerly = seed & 16;
+    struct run run = {.editor = {.population = population, .avoids_callbacks = is_routed},
                       .meter.registry = registry,
-                      .edits = population / 8,
+                      .edits = is_routed && seed & 4 ? 1 + population / 400 : population / 8,
                       .call = SYNC};
     struct model *model = &run.editor.model;
     model_open(model, registry, population, seed);
     run.chosen = test_calloc(3 * model->size, sizeof *run.chosen);
 
-    const char *fault = begin_run(&run, seed);
+    const char *fault = begin_run(&run, is_routed ? seed % 4 : seed);
     size_t frame = 0;
     while (!fault && frame < frame_count) {
         run.call = frame++ < CALLS ? CALLS - frame : model_random(model, CALLS);
-        if (frame > CALLS && (run.call >= UPDATE || run.call == CONTENTS) && seed & 8)
+        if (is_routed && model_random(model, 8))
+            run.call = DOWNLOAD + model_random(model, 3);
+        else if (frame > CALLS && (run.call >= UPDATE || run.call == CONTENTS) && seed & 8)
             run.call = SYNC_CHOSEN;
         fault = play_frame(&run);
         if (!fault && run.call == CONTENTS)
@@ -1007,10 +1020,11 @@ static void small_graphs(vtfix_registry *registry)
 {
     const char *asked = getenv("VTFIX_TEST_SEEDS");
     const bool is_quick = vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU && !test_is_light();
-    const uint64_t seeds = asked ? strtoull(asked, NULL, 10) : is_quick ? 16 : 8;
+    const uint64_t seeds = asked ? strtoull(asked, NULL, 10) : is_quick ? 32 : 24;
     memset(counts, 0, sizeof counts);
     for (uint64_t seed = 0; seed < seeds; seed++)
-        play(registry, seed, 16 + seed * 7 % 64, is_quick ? 240 : 60);
+        if (asked || is_quick || !(seed & 8))
+            play(registry, seed, 16 + seed * 7 % 64, is_quick ? 240 : 60);
     for (size_t i = 0; is_quick && i < EVENTS; i++)
         tap_ok(counts[i] > 0, "%s: %zu times", events[i].name, counts[i]);
 }
@@ -1034,6 +1048,9 @@ static void large_graph(vtfix_registry *like)
         return;
     vtfix_registry *registry = test_open(items_module(), vtfix_registry_backend(like), 4);
     play(registry, 7, test_is_light() ? 20000 : 26000, CALLS);
+    counts[ROUTED_SEND] = 0;
+    play(registry, 20, 8000, 12);
+    tap_ok(counts[ROUTED_SEND] > 0, "%zu sends follow a route", counts[ROUTED_SEND]);
     vtfix_close(registry);
 }
 

@@ -53,7 +53,7 @@ static void threads(vtfix_registry *registry)
                   "the limit can be reached");
     }
 
-    const sample_graph graph = sample_graph_new(1000, NULL);
+    const sample_graph graph = sample_graph_new(200, NULL);
     vtfix_mirror *mirror = NULL;
     wrap_threads_started = 0;
     MUST(vtfix_mirror_new(&mirror, registry, graph.ring, vtfix_one(&keeper_type), NULL));

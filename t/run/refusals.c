@@ -155,6 +155,10 @@ static void bad_lists(vtfix_registry *registry)
     }
     refused(&at, EVERY_VERB | ASYNC, pageable, host, run, VTFIX_ERROR_POINTER, "pinned",
             "a list that the device cannot read");
+    device[5] = host[6];
+    refused(&at, COPYING | PLAIN, device, host, run, VTFIX_ERROR_POINTER, "overlap",
+            "one object's source as another's destination");
+    device[5] = pageable[5];
 
     const struct {
         const char *name;

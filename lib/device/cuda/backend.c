@@ -245,9 +245,18 @@ static vtfix_status cuda_fixup(struct vt_device *device, const struct vt_job *jo
 static vtfix_status cuda_move(struct vt_device *device, const struct vt_move *moves, size_t count,
                               vtfix_stream stream)
 {
-    void *arguments[] = {&moves, &count};
-    return launch(device, vt_cuda(device)->move, count, VT_BLOCK_THREADS / VT_WARP_THREADS,
-                  arguments, stream);
+    unsigned threads = vt_threads_per_move(count);
+    void *arguments[] = {&moves, &count, &threads};
+    return launch(device, vt_cuda(device)->move, count, VT_BLOCK_THREADS / threads, arguments,
+                  stream);
+}
+
+static vtfix_status cuda_sum_pages(struct vt_device *device, const struct vt_page_job *job,
+                                   vtfix_stream stream)
+{
+    void *arguments[] = {(void *)job};
+    return launch(device, vt_cuda(device)->sum_pages, job->bytes,
+                  VT_BLOCK_THREADS * job->page_bytes, arguments, stream);
 }
 
 static vtfix_status initialize(struct vt_device *device, const vtfix_module *module,
@@ -343,4 +352,5 @@ const struct vt_backend vt_cuda_backend = {
     .clear = cuda_clear,
     .fixup = cuda_fixup,
     .move = cuda_move,
+    .sum_pages = cuda_sum_pages,
 };

@@ -154,6 +154,7 @@ static vtfix_status load(struct vt_device *device)
         VT_CUDA(device, ModuleGetFunction, &cuda->fixup_arena, cuda->kernels, "vtfix_fixup_arena"));
     VT_TRY(
         VT_CUDA(device, ModuleGetFunction, &cuda->fixup_image, cuda->kernels, "vtfix_fixup_image"));
+    VT_TRY(VT_CUDA(device, ModuleGetFunction, &cuda->sum_pages, cuda->kernels, "vtfix_sum_pages"));
     return VT_CUDA(device, ModuleGetFunction, &cuda->move, cuda->kernels, "vtfix_move");
 }
 

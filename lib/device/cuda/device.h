@@ -24,6 +24,7 @@ struct vt_cuda_device {
     CUfunction fixup_arena;
     CUfunction fixup_image;
     CUfunction move;
+    CUfunction sum_pages;
     CUmodule user_link; /* NULL if the module's callback named no kernel */
 };
 
