@@ -7,6 +7,8 @@
 #include "launch.hpp"
 #include "referee.hpp"
 
+#include <memory_resource>
+
 // From lib/mirror/mirror.h, which is C.
 extern "C" bool vt_routes_eagerly;
 extern "C" std::size_t vt_route_calls(const vtfix_mirror *mirror);
@@ -94,7 +96,8 @@ private:
     // Its control block lies elsewhere, so that the object's room is reused while it is watched.
     std::shared_ptr<node> share(node *born)
     {
-        std::shared_ptr<node> owner(born, guarded_delete());
+        std::shared_ptr<node> owner(born, guarded_delete(),
+                                    std::pmr::polymorphic_allocator<char>(&control_blocks_));
         shared_[age_of(born)] = {owner};
         return owner;
     }
@@ -527,6 +530,9 @@ private:
     const bool is_tidy_ = seed_ % 2; // often sends everything
     tally &events_;
     int numbers_ = 0;
+    // The mirror lets objects go in the order of their control blocks, so those lie by age.
+    std::vector<char> control_room_ = std::vector<char>(1 << 18);
+    std::pmr::monotonic_buffer_resource control_blocks_{control_room_.data(), control_room_.size()};
     std::map<int, shared> shared_; // by age
     std::vector<const node *> dead_;
     std::shared_ptr<node> root_, parked_;
