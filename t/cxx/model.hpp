@@ -117,6 +117,7 @@ private:
             node *const object = at->second.watch.lock().get();
             if (object && object != root_.get())
                 found.push_back(object);
+            has_let_go_ |= !object && at->second.may_be_kept;
             at = object ? std::next(at) : shared_.erase(at);
         }
         for (std::size_t i = 0; i < found.size(); i++)
@@ -518,10 +519,13 @@ private:
         for (auto &[age, each] : shared_) {
             const node *const object = each.watch.lock().get();
             const long extra = each.watch.use_count() - owners[object];
+            // The mirror takes the place of a last owner that it lets go of.
+            each.may_be_kept |= has_let_go_ && owners[object] == 0 && copy_.device_address(object);
             require(extra == 0 || (extra == 1 && each.may_be_kept), "a count is wrong");
             each.may_be_kept = extra == 1;
             events_["the mirror is an object's last owner"] += owners[object] == 0;
         }
+        has_let_go_ = false;
     }
 
     const vtfix::registry &types_;
@@ -534,6 +538,7 @@ private:
     std::vector<char> control_room_ = std::vector<char>(1 << 18);
     std::pmr::monotonic_buffer_resource control_blocks_{control_room_.data(), control_room_.size()};
     std::map<int, shared> shared_; // by age
+    bool has_let_go_ = false;      // the mirror, of one that it kept, in this frame
     std::vector<const node *> dead_;
     std::shared_ptr<node> root_, parked_;
     vtfix::mirror<node> copy_;

@@ -129,6 +129,11 @@ public:
                 last_owners_.insert(dying.extract(owner));
             at = stays ? std::next(at) : known_.erase(at);
         }
+        if (dying.empty())
+            return;
+        owner_set staying = hold_known();
+        dying.clear();
+        keep_last(staying);
     }
 
     void release_now_and_then(const vtfix_mirror *mirror) noexcept
@@ -184,6 +189,20 @@ private:
     {
         credit_ += 2; // so the set at most doubles before it is looked through
         known_.insert({reinterpret_cast<std::uintptr_t>(pointer), owner});
+    }
+
+    // For while others die, which may be their last owners. Without memory for that, a later
+    // download finds that they are gone, and is refused.
+    owner_set hold_known() const noexcept
+    {
+        owner_set held;
+        try {
+            for (const known &each : known_)
+                held.insert(each.owner.lock());
+        } catch (const std::bad_alloc &) {
+            held.clear();
+        }
+        return held;
     }
 
     void keep_last(owner_set &displaced) noexcept
