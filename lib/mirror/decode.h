@@ -9,6 +9,7 @@ struct vt_reassignment {
     uint64_t slot;
     uint64_t target;
     uint64_t donor;
+    uint64_t displaced; /* the host's old target */
     struct vt_item item;
 };
 

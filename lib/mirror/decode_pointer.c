@@ -204,6 +204,7 @@ vtfix_status vt_decode_pointer(struct decoder *decoder, const struct vt_slot *sl
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "this shared pointer differs on the device, and the mirror has no share "
                        "callback to move its reference count");
-    return NOTE(download, reassignments,
-                ((struct vt_reassignment){visitor->item.host + offset, *host, 0, visitor->item}));
+    return NOTE(
+        download, reassignments,
+        ((struct vt_reassignment){visitor->item.host + offset, *host, 0, original, visitor->item}));
 }

@@ -225,26 +225,6 @@ static vtfix_status fail_unlinked(struct vt_operation *operation, const struct v
                       vt_fail_unlinked(doubt->target.host));
 }
 
-/* Adds to the seeds what earlier downloads have cut off, and the device links to again. */
-static vtfix_status take_back(struct download *download)
-{
-    struct vt_operation *operation = download->shared.operation;
-    const size_t before = download->seeds.count;
-    for (size_t i = 0; i < download->shared.doubts.count; i++) {
-        const struct vt_target *target = &download->shared.doubts.items[i].target;
-        if (is_kept(operation->mirror, target))
-            VT_TRY(VT_PUSH(&download->seeds,
-                           vt_whole_objects(operation->index,
-                                            vt_set_find(&operation->index->blocks, target->host),
-                                            target->host, target->host + vt_least_bytes(target))));
-    }
-    const bool is_first_new =
-        download->seeds.count > before &&
-        !vt_has_bytes(&download->shared.reached->blocks, download->seeds.items[before].host,
-                      download->seeds.items[before].bytes);
-    return is_first_new ? VTFIX_OK : fail_unlinked(operation, download->shared.doubts.items);
-}
-
 struct relinking {
     struct vt_recorder recorder;
     const struct vt_index *index;
@@ -275,6 +255,44 @@ static bool has_relinked(struct vt_operation *operation, const struct vt_index *
     return false;
 }
 
+static bool has_lost_owner(const vtfix_mirror *mirror)
+{
+    struct vt_cursor cursor;
+    VT_EACH_BLOCK (block, &cursor, &mirror->cut_off, 0, UINT64_MAX)
+        if (block->single && !vt_outside_owner(mirror, block->host))
+            return true;
+    return false;
+}
+
+/* Comes before `cut_off` is trusted. It does not say who owns what, so one death voids it all. */
+static void review_cut_off(struct vt_operation *operation, const struct vt_index *reached)
+{
+    vtfix_mirror *mirror = operation->mirror;
+    if (mirror->cut_off.count && (has_lost_owner(mirror) || has_relinked(operation, reached)))
+        vt_set_free(&mirror->cut_off);
+}
+
+/* Adds to the seeds what earlier downloads have cut off, and the device links to again. */
+static vtfix_status take_back(struct download *download)
+{
+    struct vt_operation *operation = download->shared.operation;
+    const size_t before = download->seeds.count;
+    review_cut_off(operation, download->shared.reached);
+    for (size_t i = 0; i < download->shared.doubts.count; i++) {
+        const struct vt_target *target = &download->shared.doubts.items[i].target;
+        if (is_kept(operation->mirror, target))
+            VT_TRY(VT_PUSH(&download->seeds,
+                           vt_whole_objects(operation->index,
+                                            vt_set_find(&operation->index->blocks, target->host),
+                                            target->host, target->host + vt_least_bytes(target))));
+    }
+    const bool is_first_new =
+        download->seeds.count > before &&
+        !vt_has_bytes(&download->shared.reached->blocks, download->seeds.items[before].host,
+                      download->seeds.items[before].bytes);
+    return is_first_new ? VTFIX_OK : fail_unlinked(operation, download->shared.doubts.items);
+}
+
 static vtfix_status settle_chosen_doubts(struct download *download)
 {
     struct vt_download *shared = &download->shared;
@@ -288,8 +306,8 @@ static vtfix_status settle_chosen_doubts(struct download *download)
     vtfix_status status = vt_survey_into(operation, &operation->graph, &whole);
     if (!status)
         drop_doubts(shared, &whole.index);
-    if (!status && shared->doubts.count && has_relinked(operation, &whole.index))
-        vt_set_free(&operation->mirror->cut_off);
+    if (!status && shared->doubts.count)
+        review_cut_off(operation, &whole.index);
     vt_survey_free(&whole);
     for (size_t i = 0; i < shared->doubts.count && !status; i++)
         if (!is_kept(operation->mirror, &shared->doubts.items[i].target))
@@ -301,18 +319,37 @@ static vtfix_status settle_chosen_doubts(struct download *download)
 static vtfix_status note_cut_off(struct vt_operation *operation, const struct vt_index *reached)
 {
     struct vt_block_set *set = &operation->mirror->cut_off;
+    const struct vt_index *index = operation->index;
+    bool has_members = false;
     struct vt_cursor cursor;
     VT_EACH_BLOCK (block, &cursor, &reached->blocks, 0, UINT64_MAX) {
         /* Nothing keeps one alive that the mirror lacks, nor what that owns. */
-        if (!is_mirrored(operation->index, block, block->host))
+        if (!is_mirrored(index, block, block->host))
             return vt_set_carve(set, 0, UINT64_MAX, NULL, &operation->edits);
+        has_members |=
+            vt_kinship(index, block, vt_set_find(&index->blocks, block->host)) == VT_MEMBER;
         if (vt_has_bytes(set, block->host, block->bytes))
             continue;
         VT_TRY(vt_set_carve(set, block->host, vt_end(block), NULL, &operation->edits));
         VT_TRY(vt_set_add(set, &(const struct vt_block){.host = block->host, .bytes = block->bytes},
                           &operation->edits));
     }
-    return VTFIX_OK;
+    /* What looks like a member may be new, and would pass for the dead object around it. */
+    return has_members && has_relinked(operation, reached)
+               ? vt_set_carve(set, 0, UINT64_MAX, NULL, &operation->edits)
+               : VTFIX_OK;
+}
+
+/* A shared pointer's old target dies with its last owner, which may be one that no call sees. */
+static void note_outside_owners(const struct vt_download *download)
+{
+    const vtfix_mirror *mirror = download->operation->mirror;
+    for (size_t i = 0; i < download->reassignments.count; i++) {
+        struct vt_block *block =
+            vt_set_find(&mirror->cut_off, download->reassignments.items[i].displaced);
+        if (block && !block->single)
+            block->single = vt_outside_owner(mirror, block->host) != 0;
+    }
 }
 
 /* ---- The call ---- */
@@ -375,6 +412,8 @@ static vtfix_status fetch_twice(struct download *download)
     mirror->garbage.may_exist |= shared->relinks && !mirror->held.kind->holds_all;
     if (is_whole)
         vt_set_free(&mirror->cut_off);
+    else
+        note_outside_owners(shared);
     if (is_whole && !download->has_parts && !shared->relinks && !download->seeds.count)
         vt_consider_route(operation);
     return VTFIX_OK;

@@ -22,7 +22,8 @@ struct vtfix_mirror {
     struct vt_block_set moved;
     struct vt_garbage garbage;
     /* What chosen downloads may have cut off since the host last changed a pointer. The host has
-     * unlinked none of it, so it is still there. */
+     * unlinked none of it, so it is still there. A `single` block counts only while the `donor`
+     * option knows an owner of it. */
     struct vt_block_set cut_off;
     struct vt_route *route;  /* or NULL */
     unsigned walks_to_route; /* whole ones that are still to come before one is made */

@@ -260,6 +260,85 @@ static void freed_before_a_download(const registry &types)
     tap_ok(!root.child && root.visits == 0 && guarded_heap::is_intact(), "with nothing written");
 }
 
+static vtfix::shared_ptr<crowd> new_crowd(std::initializer_list<vtfix::shared_ptr<node>> items)
+{
+    std::shared_ptr<crowd> made(guarded_heap::make<crowd>(0), guarded_delete());
+    made->items.assign(items);
+    return made;
+}
+
+// A kernel moves the root's first item to the second place, and the first place comes back.
+static void move_and_cut_off(const registry &types, vtfix::mirror<crowd> &copy, crowd &root)
+{
+    poke(types, copy.device_address(&root.items[1]), copy.device_address(root.items[0].get()));
+    poke(types, copy.device_address(&root.items[0]), nullptr);
+    copy.download(&root.items[0]);
+}
+
+static void freed_by_an_outside_owner(const registry &types)
+{
+    for (const bool is_whole : {true, false}) {
+        vtfix::shared_ptr<node> outside = new_crowd({});
+        const auto root = new_crowd({outside, nullptr});
+        vtfix::mirror<crowd> copy(types, root);
+        move_and_cut_off(types, copy, *root);
+        outside.reset();
+        test_throws([&] { is_whole ? copy.download() : copy.download(&root->items[1]); },
+                    VTFIX_ERROR_POINTER, "items[1]|unlinked", "does not come back");
+    }
+}
+
+// The download sees no clash, since both sides have cleared the same pointer.
+static void freed_after_a_piece(const registry &types)
+{
+    const auto root = new_crowd({new_crowd({}), nullptr, new_crowd({})});
+    vtfix::mirror<crowd> copy(types, root);
+    poke(types, copy.device_address(&root->items[2]), nullptr);
+    copy.download(root);
+    poke(types, copy.device_address(&root->items[1]), copy.device_address(root->items[0].get()));
+    poke(types, copy.device_address(&root->items[0]), nullptr);
+    root->items[0].reset();
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "items[1]|unlinked", "is not read");
+}
+
+// A pointer into the dead one lets anything pass for its member.
+static void array_in_a_dead_objects_place(const registry &types)
+{
+    const auto root = new_crowd({new_crowd({}), new_crowd({}), nullptr});
+    crowd *const dead = static_cast<crowd *>(root->items[0].get());
+    auto &numbers = static_cast<crowd &>(*root->items[1]).numbers;
+    dead->spot = std::get_if<point>(&dead->plan);
+    vtfix::mirror<crowd> copy(types, root);
+    poke(types, copy.device_address(&root->items[2]), copy.device_address<node>(dead));
+    poke(types, copy.device_address(&root->items[1]), nullptr);
+    root->items[0].reset();
+    copy.update(&root->items[0]);
+    numbers.assign(2, 0);
+    TEST_THAT(static_cast<void *>(numbers.data()) == dead);
+    copy.download(&root->items[1]);
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "items[2]|unlinked",
+                "is not taken for it");
+}
+
+// Its other owner has left the mirror, which may let go of that in any later call.
+static void owned_by_what_is_let_go(const registry &types)
+{
+    const auto root = new_crowd({new_crowd({}), nullptr, nullptr});
+    const std::weak_ptr<node> moved = root->items[0];
+    root->items[2] = new_crowd({root->items[0]});
+    const std::weak_ptr<node> other_owner = root->items[2];
+    vtfix::mirror<crowd> copy(types, root);
+    poke(types, copy.device_address(&root->items[2]), nullptr);
+    copy.download(&root->items[2]);
+    copy.contents();
+    move_and_cut_off(types, copy, *root);
+    for (int i = 0; i < 4; i++)
+        copy.download(&root->items[0]);
+    tap_ok(other_owner.expired() && !moved.expired(), "outlives that");
+    copy.download();
+    test_equal(root->items[1].use_count(), 1, "and comes back");
+}
+
 static void resized_handle(const registry &types)
 {
     char small[1], large[2];
@@ -411,6 +490,10 @@ void test_stale_copies()
                             TEST_CASE(never_removed),
                             TEST_CASE(level_bookkeeping),
                             TEST_CASE(freed_before_a_download),
+                            TEST_CASE(freed_by_an_outside_owner),
+                            TEST_CASE(freed_after_a_piece),
+                            TEST_CASE(array_in_a_dead_objects_place),
+                            TEST_CASE(owned_by_what_is_let_go),
                             TEST_CASE(resized_handle),
                             TEST_CASE(address_in_padding),
                             TEST_CASE(owner_beside_a_viewer),
