@@ -250,6 +250,7 @@ public:
         require(!is_unlinked, "a download has taken a pointer to an unlinked object");
         require(read_device() == on_device_, "a download has changed the device");
         check_host_but(written);
+        const std::set<const char *> blurred = blurred_by(written);
         for (const spot where : written) {
             if (where.is_part() || !guarded_heap::birth_of(where.at))
                 continue;
@@ -266,6 +267,8 @@ public:
             else if (records_.count(where))
                 records_.at(where).is_unsure = true;
         }
+        for (auto &[where, last] : records_)
+            last.is_blurred |= blurred.count(guarded_heap::start_of(where.at)) != 0;
         // A whole download also takes in what the device links to again.
         for (const auto &[where, was] : facts_)
             if (!reached_.count(where) && !written.count(where) && was.is_sound &&
@@ -282,7 +285,8 @@ private:
         piece held;
         std::size_t birth;
         bool is_written = false, is_unsure = false;
-        bool is_ragged = false; // other numbers of its page were sent without it
+        bool is_ragged = false;  // other numbers of its page were sent without it
+        bool is_blurred = false; // its page has no checksum, so any write may be a kernel's
     };
 
     // An array that a send may reach, but does not overwrite.
@@ -375,11 +379,28 @@ private:
         for (const auto &[where, last] : records_) {
             const auto judged = arrays.find(guarded_heap::start_of(where.at));
             if (judged != arrays.end() && where.is_plain()) {
-                judged->second.is_written |= last.is_written;
-                judged->second.is_in_doubt |= !must.count(where) || last.is_ragged;
+                judged->second.is_written |= last.is_written || last.is_blurred;
+                judged->second.is_in_doubt |=
+                    !must.count(where) || last.is_ragged || last.is_blurred;
             }
         }
         return arrays;
+    }
+
+    // The arrays of which a download overwrites a host's change, but not the rest. The mirror does
+    // not know what that number was when it crossed, so cannot take it out of the checksum.
+    std::set<const char *> blurred_by(const spots &written) const
+    {
+        std::set<const char *> changed, blurred;
+        for (const auto &[where, last] : records_)
+            if (where.is_plain() && written.count(where) &&
+                (about(where).is_changed || last.is_blurred))
+                changed.insert(guarded_heap::start_of(where.at));
+        for (const auto &[where, last] : records_)
+            if (const char *const array = guarded_heap::start_of(where.at);
+                changed.count(array) && !written.count(where))
+                blurred.insert(array);
+        return blurred;
     }
 
     bool has_hosts_pointers(spot where, const piece &held) const
@@ -416,7 +437,13 @@ private:
         const bool is_resent = on_device.edges[1].count && numbers.count &&
                                originals_.at(start) == numbers.to.at &&
                                start != about(numbers.to).place;
-        return is_sound && !is_resent && (!numbers.count || about(numbers.to).is_sound);
+        // The host may have handed a removed vector to another holder.
+        const auto first = on_device.edges[1].count
+                               ? facts_.find({originals_.at(start), kind::number})
+                               : facts_.end();
+        const bool is_removed = first != facts_.end() && !first->second.place;
+        return is_sound && !is_resent && !is_removed &&
+               (!numbers.count || about(numbers.to).is_sound);
     }
 
     // Its pointers follow what has moved. One to a dead piece may now lead to its successor.
