@@ -959,6 +959,18 @@ static const char *begin_run(struct run *run, uint64_t seed)
     return model_check(model);
 }
 
+/* Whether a save has blamed an orphan that the device does not reach. A collection may keep one,
+ * as it lacks the length of a choice's view, and a whole send may have reused its targets. */
+static bool blames_garbage(const struct model *model)
+{
+    const char *place = strstr(vtfix_last_error(), "at device address ");
+    void *word = NULL;
+    return place && sscanf(place, "at device address %p", &word) == 1 &&
+           tap_has_words(place, "leads to no") && copy_at(model, word) &&
+           copy_at(model, word)->checked != model->checks &&
+           !vtfix_mirror_host_address(model->mirror, word);
+}
+
 /* Whichever call or kernel has set its pointers, unless one leads to a dead blob that has lost its
  * tail. */
 static const char *save_and_load(const struct model *model)
@@ -970,7 +982,9 @@ static const char *save_and_load(const struct model *model)
     options.bindings = &binding;
     options.binding_count = 1;
     if (vtfix_mirror_save(model->mirror, NULL, 0, NULL, 0, &bytes))
-        return tap_has_words(vtfix_last_error(), "blob|has grown") ? NULL : vtfix_last_error();
+        return tap_has_words(vtfix_last_error(), "blob|has grown") || blames_garbage(model)
+                   ? NULL
+                   : vtfix_last_error();
     char *image = test_calloc(bytes, 1);
     const bool fails = vtfix_mirror_save(model->mirror, NULL, 0, image, bytes, &bytes) ||
                        vtfix_mirror_load(&loaded, model->registry, image, bytes, NULL, 0, &options);
