@@ -39,8 +39,7 @@ public:
     // Comes before each call. `alive` has the root first.
     void look(const std::vector<spot> &alive)
     {
-        for (auto at = records_.begin(); at != records_.end();)
-            at = copy_.device_address(at->first.at) ? std::next(at) : records_.erase(at);
+        forget_departed();
         on_host_ = host_.read_all(alive);
         on_device_ = read_device();
         reached_ = reach(on_host_, {alive.front()}, [](spot, const edge &) { return true; });
@@ -119,6 +118,7 @@ public:
             return;
         }
         check_host_but({});
+        blur_lost_tails(may);
         const snapshot after = read_device();
         std::set<const char *> sent;
         for (const auto &[where, was] : facts_) {
@@ -328,6 +328,33 @@ private:
     {
         if (!where.is_part())
             records_[where] = {on_host_.at(where), guarded_heap::birth_of(where.at)};
+    }
+
+    // Where a kernel's write leaves with a part of a dead array, the rest has no checksum.
+    void forget_departed()
+    {
+        std::set<const char *> cut;
+        for (auto at = records_.begin(); at != records_.end();) {
+            const bool stays = copy_.device_address(at->first.at);
+            if (!stays && at->first.is_plain() && (at->second.is_written || at->second.is_blurred))
+                cut.insert(guarded_heap::start_of(at->first.at));
+            at = stays ? std::next(at) : records_.erase(at);
+        }
+        for (auto &[where, last] : records_)
+            last.is_blurred |= cut.count(guarded_heap::start_of(where.at)) &&
+                               last.birth != guarded_heap::birth_of(where.at);
+    }
+
+    // Nor has the tail that a send cuts from a shortened vector, if a kernel had written that.
+    void blur_lost_tails(const spots &may)
+    {
+        std::set<const char *> written;
+        for (const auto &[where, last] : records_)
+            if (where.is_plain() && may.count(where) && (last.is_written || last.is_blurred))
+                written.insert(guarded_heap::start_of(where.at));
+        for (auto &[where, last] : records_)
+            last.is_blurred |=
+                written.count(guarded_heap::start_of(where.at)) && !facts_.count(where);
     }
 
     spots with_vectors(const spots &chosen) const
