@@ -37,6 +37,15 @@ static void note_owner(const struct encoder *encoder, const struct vt_slot *slot
         vt_set_owner(block, encoder->visitor.item.host + encoder->visitor.offset);
 }
 
+/* An update may have to send an unchanged object that it has not looked past. What the index has
+ * at its targets may be dead, and of another type. */
+static bool is_unseen(const struct vt_operation *operation, uint64_t pointer, uint64_t bytes)
+{
+    return (operation->survey.met & VT_MET_PRUNED) &&
+           !vt_has_bytes(&operation->survey.index.blocks, pointer, bytes) &&
+           vt_set_find(&operation->index->blocks, pointer);
+}
+
 static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *encoder,
                                                              const struct vt_slot *slot,
                                                              uint64_t pointer, uint64_t *device)
@@ -60,6 +69,10 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
                        (void *)pointer);
     /* An empty array's pointer may be stale, and is then NULL on the device. */
     if (bytes && !*device)
+        return vt_fail_leaving(pointer, bytes, false);
+    /* The call is then made again, as a sync. */
+    if (bytes && !borrowed && encoder->only_checks &&
+        is_unseen(operation, pointer, slot->length_kind == VTFIX_LENGTH_ONE ? 1 : bytes))
         return vt_fail_leaving(pointer, bytes, false);
     if ((slot->flags & VTFIX_POINTER_UNIQUE) && bytes && !encoder->only_checks)
         note_owner(encoder, slot, ranked, pointer, bytes);

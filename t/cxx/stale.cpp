@@ -267,6 +267,27 @@ static vtfix::shared_ptr<crowd> new_crowd(std::initializer_list<vtfix::shared_pt
     return made;
 }
 
+// The element is as it once was, but the mirror has an array at its target's address by now.
+static void element_that_returns(const registry &types)
+{
+    const auto inner = new_crowd({nullptr, new_crowd({})});
+    const auto root = new_crowd({inner});
+    const void *const place = inner->items[1].get();
+    vtfix::mirror<crowd> copy(types, root);
+    inner->items.pop_back();
+    root->numbers.assign(2, 0);
+    copy.update(root);
+    TEST_THAT(root->numbers.data() == place);
+    decltype(root->numbers)().swap(root->numbers);
+    inner->items.push_back(new_crowd({}));
+    copy.update(root);
+    const node *const sent = target_of<node>(types, copy, &inner->items[1]);
+    tap_ok(inner->items[1].get() == place &&
+               peek(types, reinterpret_cast<const void *const *>(sent)) ==
+                   peek(types, reinterpret_cast<const void *const *>(copy.get())),
+           "leads to a crowd");
+}
+
 // A kernel moves the root's first item to the second place, and the first place comes back.
 static void move_and_cut_off(const registry &types, vtfix::mirror<crowd> &copy, crowd &root)
 {
@@ -490,6 +511,7 @@ void test_stale_copies()
                             TEST_CASE(never_removed),
                             TEST_CASE(level_bookkeeping),
                             TEST_CASE(freed_before_a_download),
+                            TEST_CASE(element_that_returns),
                             TEST_CASE(freed_by_an_outside_owner),
                             TEST_CASE(freed_after_a_piece),
                             TEST_CASE(array_in_a_dead_objects_place),
