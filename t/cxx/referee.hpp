@@ -105,7 +105,9 @@ public:
     void send_chosen(const spots &chosen, bool is_update, const call &send)
     {
         const spots overwritten = with_vectors(chosen), must = must_reach(chosen, is_update);
-        const spots may = may_reach(chosen, overwritten, is_update);
+        const bool stops =
+            is_update && !may_resend(may_reach(chosen, overwritten, true), overwritten);
+        const spots may = may_reach(chosen, overwritten, stops);
         const auto arrays = judge_arrays(overwritten, must, may);
         const bool may_clash = std::any_of(arrays.begin(), arrays.end(), [](const auto &each) {
             return each.second.is_written && each.second.is_in_doubt;
@@ -361,6 +363,16 @@ private:
     {
         return reach(on_host_, chosen,
                      [](spot, const edge &out) { return out.holds == edge::vector; });
+    }
+
+    // An update that sends an unchanged element, which its vector had lost, goes as far as a sync.
+    bool may_resend(const spots &may, const spots &overwritten) const
+    {
+        return std::any_of(may.begin(), may.end(), [&](spot where) {
+            return where.is == kind::item && !overwritten.count(where) &&
+                   !about(where).is_changed && !about(where).is_sound &&
+                   on_host_.at(where).edges[0].count;
+        });
     }
 
     // A pointer into a variant may bring in the whole crowd.
