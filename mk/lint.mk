@@ -11,7 +11,8 @@ sources = $(sort $(patsubst $(srcdir)/%,%,$(wildcard $(foreach top,bench example
 	$(addprefix $(srcdir)/$(top)/,$(1) */$(1) */*/$(1))))))
 
 tidy_sources = $(filter-out $(no_tidy_sources),$(foreach suffix,c cpp cu,$(call sources,*.$(suffix))))
-tidy_targets = $(addprefix tidy/,$(tidy_sources))
+TIDY_ONLY = %
+tidy_targets = $(addprefix tidy/,$(filter $(TIDY_ONLY),$(tidy_sources)))
 
 .PHONY: lint lint-format lint-layers lint-shell lint-tidy $(tidy_targets)
 lint: lint-format lint-layers lint-shell lint-tidy
