@@ -755,7 +755,9 @@ static void plan_pointer(struct run *run, const struct copy *copy, bool is_secon
             run->may |= (unsigned)!is_next_piece << UNLINKED;
             counts[FETCHED_IN_PIECES] += is_next_piece;
         } else {
-            expect(run, UNLINKED, true, copy->host);
+            /* A cursor that has not moved may be the end of an array that has shrunk. */
+            const bool is_end = !is_kernels && copy->role == CURSOR && cell[-1].marks & REACHED;
+            expect(run, UNLINKED, !is_end, copy->host);
         }
     }
 }
