@@ -292,7 +292,8 @@ static vtfix_status inspect_legs(struct inspector *inspector)
             return VT_GIVE_UP;
         inspector->changes = 0;
         VT_TRY(inspect_leg(inspector, number));
-        if (inspector->changes && (tour->changes += inspector->changes) > vt_most_changes(route))
+        const size_t more = inspector->changes;
+        if (more && atomic_fetch_add(&tour->changes, more) + more > vt_most_changes(route))
             return VT_GIVE_UP;
         atomic_store_explicit(&leg->is_inspected, true, memory_order_release);
     }
