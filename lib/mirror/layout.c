@@ -29,6 +29,7 @@ struct batch {
 struct layout {
     struct vt_operation *operation;
     size_t parts;
+    size_t starts[VT_MOST_PARTS + 1]; /* found before the threads write to the blocks */
     size_t types;
     struct batch *batches; /* for each part: one for each type, and one that links to the first */
     size_t bytes;
@@ -110,8 +111,8 @@ VT_FLATTEN static vtfix_status measure_part(void *context, size_t part)
     const struct layout *layout = context;
     struct batch *batches = batches_of(layout, part);
     uint32_t *link = &batches[layout->types].next;
-    const size_t end = part_start(layout, part + 1);
-    for (size_t i = part_start(layout, part); i < end;) {
+    const size_t end = layout->starts[part + 1];
+    for (size_t i = layout->starts[part]; i < end;) {
         const uint32_t type = layout->operation->ranked[i].type;
         if (!batches[type].alignment) {
             *link = type;
@@ -152,8 +153,8 @@ VT_FLATTEN static vtfix_status place_part(void *context, size_t part)
     struct vt_block *blocks = operation->ranked;
     const bool glues =
         operation->mirror->held.heap.has_gaps || (operation->survey.met & VT_MET_EMPTY_ARRAY);
-    const size_t end = part_start(layout, part + 1);
-    for (size_t i = part_start(layout, part); i < end;) {
+    const size_t end = layout->starts[part + 1];
+    for (size_t i = layout->starts[part]; i < end;) {
         const uint32_t type = blocks[i].type;
         struct batch *batch = &batches[type];
         const uint64_t start = layout->device + batch->bytes;
@@ -173,6 +174,8 @@ static vtfix_status lay_out(struct layout *layout)
 {
     struct vt_operation *operation = layout->operation;
     vtfix_mirror *mirror = operation->mirror;
+    for (size_t part = 1; part <= layout->parts; part++)
+        layout->starts[part] = part_start(layout, part);
     VT_TRY(vt_workers_run(&operation->workers, layout->parts, measure_part, layout));
     for (size_t part = 0; part < layout->parts; part++) {
         const struct batch *batches = batches_of(layout, part);
