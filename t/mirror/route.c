@@ -344,7 +344,8 @@ static void memory_stays_level(vtfix_registry *like)
     }
     tap_ok(walks > 0 && walks <= frames / 10, "%zu of %zu frames walk, to renew the route", walks,
            frames);
-    tap_ok(most <= 300 * (size_t)NODES, "both sides take at most %zu bytes an object",
+    /* It is 246 with glibc's heap, and 300 with ASan's. Keeping the dead would add over 100. */
+    tap_ok(most <= 330 * (size_t)NODES, "both sides take at most %zu bytes an object",
            most / NODES);
     tap_equal(vtfix_mirror_contents(tree->mirror)->objects, NODES + 3, "and the dead are gone");
     tree_free(tree);
