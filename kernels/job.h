@@ -83,9 +83,9 @@ struct vt_slot {
     struct vt_factor factors[2];
     uint64_t furthest; /* where this slot, or any before it, ends */
     uint16_t bias;
+    bool is_opaque; /* plain: it may hold a handle or a device address */
 
     /* For the host alone. */
-    bool is_opaque; /* plain: it may hold a handle or a device address */
     bool is_union;
     const vtfix_type *target;
     int64_t (*compute)(const void *object);

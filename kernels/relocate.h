@@ -156,6 +156,18 @@ VT_SHARED bool vt_check_word(const struct vt_job *job, const struct vt_object *o
            vt_blame(fault, VT_OTHER_LIVE_TYPE, live);
 }
 
+/* A live object keeps a member that owns device memory, or it would be freed twice. */
+VT_SHARED bool vt_replaces_owner(const struct vt_job *job, const struct vt_object *object,
+                                 const struct vt_slot *slot)
+{
+    if (!(job->flags & VT_JOB_LIVE) || !slot->is_opaque || !slot->flags)
+        return false;
+    for (uint64_t at = slot->offset; at < slot->offset + slot->size; at++)
+        if (object->source[at] != object->destination[at])
+            return true;
+    return false;
+}
+
 /* Every slot is checked before any is written, so that a faulty object is left whole. */
 VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object *object,
                                struct vt_fault *fault, bool *changes)
@@ -181,6 +193,8 @@ VT_SHARED bool vt_check_object(const struct vt_job *job, const struct vt_object 
         fault->offset = slot->offset;
         if (vt_overlaps_earlier(slot, &taken))
             return vt_blame(fault, VT_OVERLAPPING_SLOTS, slot->offset);
+        if (vt_replaces_owner(job, object, slot))
+            return vt_blame(fault, VT_OTHER_OWNER, 0);
         if (!vt_holds_address(slot) || (counts && slot->kind == VTFIX_SLOT_POINTER))
             continue;
         for (; fault->offset < slot->offset + slot->size; fault->offset += VT_WORD)

@@ -28,7 +28,8 @@ enum vt_reason {
     VT_UNTYPED_POINTER,
     VT_OVERLAPPING_SLOTS,
     VT_LONG_STRING,
-    VT_OTHER_ALTERNATIVE
+    VT_OTHER_ALTERNATIVE,
+    VT_OTHER_OWNER /* the same for a member that owns what vtfix does not know of */
 };
 
 struct vt_fault {

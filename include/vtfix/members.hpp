@@ -22,24 +22,26 @@
 //   string(name)           a C string
 //   as(name, Type)         a void pointer to one Type; with a third argument, to so many. Or a
 //                          pointer to a base of one Type that has no vptr.
-//   when(tag, 2, member)   any of these, while the member `tag` is 2. Its name may be a path.
+//   when(tag, 2, member)   any of these, while the member or const method `tag` gives 2. Its name
+//                          may be a path.
 //   borrowed(name)         a pointer or view, not followed, in or just past something that is copied;
 //                          or a pair, an optional, a vector or the like of those
 //   link(name)             the same, but never just past: a parent link
 //   host_only(name)        zero on the device, and untouched by download
 //   plain(name)            copied as it is, such as a pointer that is already the device's
+//   plain(this)            the same for every object of the class, wherever it is a member
 //
 // Without the scan, the declaration, even of no member, vouches that the others are plain data.
 #define VTFIX_MEMBERS(...) \
-    VTFIX_MEMBERS_(VTFIX_FIRST_(__VA_ARGS__, ~), __VA_ARGS__)
+    VTFIX_NUMBERED_MEMBERS_(__COUNTER__, VTFIX_FIRST_(__VA_ARGS__, ~), __VA_ARGS__)
 
-// The same for all instances of a template:
+// The same for all instances of a template, whose private members it can name under vtfix-cc:
 //   VTFIX_TEMPLATE_MEMBERS((class T, int N), (Grid<T, N>), members...);
 #define VTFIX_TEMPLATE_MEMBERS(parameters, ...) \
     VTFIX_TEMPLATE_MEMBERS_(parameters, VTFIX_FIRST_(__VA_ARGS__, ~), __VA_ARGS__)
 
-// In a class, for what C++ lets no one else name: a private reference, a private member of a
-// template, or one that computed() reads.
+// In a class, for what C++ lets no one else name: a private reference, a private member that
+// computed() reads or, without vtfix-cc, one of a template.
 #define VTFIX_FRIEND template <class> friend struct ::vtfix_members_
 
 // Without vtfix-cc, nvcc warns (20011, 20014) that the probe reaches a host-only destructor, which
@@ -65,27 +67,37 @@
 #define VTFIX_QUIET_ANCHOR_(number)
 #endif
 
-// Access is not checked in an explicit instantiation, which is how private members get a name.
-#define VTFIX_MEMBERS_(Class, ...) \
-    VTFIX_MARK_(members, #__VA_ARGS__, (VTFIX_BARE_(Class) *)0) \
+// Access is not checked in an explicit instantiation, which is how private members get a name, and
+// a private class another.
+#define VTFIX_NUMBERED_MEMBERS_(...) VTFIX_NAMED_MEMBERS_(__VA_ARGS__)
+#define VTFIX_NAMED_MEMBERS_(number, Class, ...) \
     VTFIX_BEGIN_MEMBERS_ \
-    template <> struct vtfix_members_<VTFIX_BARE_(Class)> { \
+    [[maybe_unused]] inline auto vtfix_find_class_##number(); \
+    template <class Class_> struct vtfix_bind_class_##number { \
+        friend auto vtfix_find_class_##number() { return static_cast<Class_ *>(nullptr); } \
+    }; \
+    template struct vtfix_bind_class_##number<VTFIX_BARE_(Class)>; \
+    using vtfix_class_##number = std::remove_pointer_t<decltype(vtfix_find_class_##number())>; \
+    VTFIX_MARK_(members, #__VA_ARGS__, (vtfix_class_##number *)0) \
+    VTFIX_MEMBERS_(VTFIX_IS_ASKED_(Class), vtfix_class_##number, vtfix_class_##number VTFIX_EACH_(VTFIX_ITSELF_, __VA_ARGS__)) \
+    VTFIX_END_MEMBERS_
+#define VTFIX_ITSELF_(Class, member, index) , member
+#define VTFIX_MEMBERS_(is_asked, Class, ...) \
+    template <> struct vtfix_members_<Class> { \
         friend auto vtfix_fields_(vtfix_members_ *); \
         VTFIX_NAMES_(VTFIX_HELPER_, __VA_ARGS__) \
     }; \
     template <class Derived_, std::uint64_t mask_, std::uint64_t bits_> \
-    std::enable_if_t<VTFIX_IS_ASKED_(Class) && std::is_base_of<VTFIX_BARE_(Class), Derived_>::value, \
-                     vtfix::detail::list<VTFIX_BARE_(Class)>> \
+    std::enable_if_t<is_asked && std::is_base_of<Class, Derived_>::value, vtfix::detail::list<Class>> \
     vtfix_declared_base_(vtfix_base_query_<Derived_, mask_, bits_>); \
-    template <class... Fields_> struct vtfix_expose_<VTFIX_BARE_(Class), Fields_...> { \
-        friend auto vtfix_fields_(vtfix_members_<VTFIX_BARE_(Class)> *) \
+    template <class... Fields_> struct vtfix_expose_<Class, Fields_...> { \
+        friend auto vtfix_fields_(vtfix_members_<Class> *) \
         { \
             return vtfix::detail::list<Fields_...>(); \
         } \
     }; \
-    template struct vtfix_expose_<VTFIX_BARE_(Class) VTFIX_EACH_(VTFIX_FIELD_OF_, __VA_ARGS__)>; \
-    VTFIX_EACH_(VTFIX_READER_, __VA_ARGS__) \
-    VTFIX_END_MEMBERS_
+    template struct vtfix_expose_<Class VTFIX_EACH_(VTFIX_FIELD_OF_, __VA_ARGS__)>; \
+    VTFIX_EACH_(VTFIX_READER_, __VA_ARGS__)
 
 #define VTFIX_TEMPLATE_MEMBERS_(parameters, Class, ...) \
     VTFIX_MARK_(template, #parameters ", " #__VA_ARGS__, (char *)0) \
@@ -94,8 +106,11 @@
         VTFIX_NAMES_(VTFIX_OPEN_HELPER_, __VA_ARGS__) \
         template <class> static void vtfix_find_(...); \
         VTFIX_EACH_(VTFIX_FINDER_, __VA_ARGS__) \
-        using fields_ = \
-            vtfix::detail::all_but_first<void VTFIX_EACH_(VTFIX_OPEN_FIELD_OF_, __VA_ARGS__)>; \
+        template <class Self_> static vtfix::detail::all_but_first< \
+            void VTFIX_EACH_(VTFIX_OPEN_FIELD_OF_, __VA_ARGS__)> vtfix_list_(int); \
+        template <class> static vtfix::detail::hiding<vtfix::detail::all_but_first< \
+            void VTFIX_EACH_(VTFIX_HIDDEN_FIELD_OF_, __VA_ARGS__)>> vtfix_list_(long); \
+        using fields_ = decltype(vtfix_list_<VTFIX_BARE_(Class)>(0)); \
     }; \
     template <VTFIX_BARE_(parameters)> vtfix::detail::list<VTFIX_BARE_(Class)> \
     vtfix_instance_(vtfix_template_<vtfix::detail::hash(#Class)>, const VTFIX_BARE_(Class) *); \
@@ -134,7 +149,8 @@
 #define VTFIX_MEMBER_borrowed(name) ~, (borrowed, name, VTFIX_NOTHING_, ())
 #define VTFIX_MEMBER_link(name) ~, (link, name, VTFIX_NOTHING_, ())
 #define VTFIX_MEMBER_host_only(name) ~, (host_only, name, VTFIX_NOTHING_, ())
-#define VTFIX_MEMBER_plain(name) ~, (plain, name, VTFIX_NOTHING_, ())
+#define VTFIX_MEMBER_plain(name) ~, VTFIX_SECOND_(VTFIX_PLAIN_OF_##name, (plain, name, VTFIX_NOTHING_, ()), ~)
+#define VTFIX_PLAIN_OF_this ~, (plain, this, VTFIX_NOTHING_, (), VTFIX_WHOLE_, ~, ~)
 #define VTFIX_MEMBER_when(tag, value, member) \
     ~, VTFIX_WITH_CONDITION_(VTFIX_SECOND_(VTFIX_MEMBER_##member, (by_type, member, VTFIX_NOTHING_, ()), ~), tag, value)
 #define VTFIX_WITH_CONDITION_(parts, tag, value) (VTFIX_ALL_ parts, VTFIX_WHEN_, tag, value)
@@ -149,7 +165,8 @@
 #define VTFIX_READER_(Class, member, index) VTFIX_APPLY_(VTFIX_READER_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_FIELD_PART_, Class, index, VTFIX_PARTS_(member))
 #define VTFIX_FINDER_(Class, member, index) VTFIX_APPLY_(VTFIX_FINDER_PART_, Class, index, VTFIX_PARTS_(member))
-#define VTFIX_OPEN_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_OPEN_FIELD_PART_, Class, index, VTFIX_PARTS_(member))
+#define VTFIX_OPEN_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_OPEN_FIELD_PART_, Self_, index, VTFIX_PARTS_(member))
+#define VTFIX_HIDDEN_FIELD_OF_(Class, member, index) , VTFIX_APPLY_(VTFIX_HIDDEN_FIELD_PART_, Class, index, VTFIX_PARTS_(member))
 
 #define VTFIX_NAME_PART_(Class, index, how, name, ...) #name
 #define VTFIX_HELPER_PART_(Class, index, how, name, Others, others, ...) \
@@ -171,7 +188,12 @@
 #define VTFIX_OPEN_FIELD_PART_(...) VTFIX_FIELD_BY_(VTFIX_FOUND_, __VA_ARGS__)
 #define VTFIX_FIELD_BY_(Find, Class, index, how, name, Others, others, Condition, tag, value, ...) \
     Condition##FIELD_(Find, Class, index, name, tag, value), vtfix::detail::kind::how, \
-        Others##OTHERS_(Class, index, others)>
+        Others##OTHERS_(VTFIX_SIBLING_, Class, index, others)>
+#define VTFIX_HIDDEN_FIELD_PART_(Class, index, how, name, Others, others, Condition, tag, value, ...) \
+    vtfix::detail::field<Condition##HIDDEN_(Class, name, tag, value), vtfix::detail::kind::how, \
+        Others##OTHERS_(VTFIX_HIDDEN_, Class, index, others)>
+#define VTFIX_SIBLING_(Class, name) vtfix::detail::sibling<&VTFIX_BARE_(Class)::name>
+#define VTFIX_HIDDEN_(Class, name) vtfix::detail::hidden<vtfix::detail::hash(#name)>
 #define VTFIX_HELPER_OF_(Class, index) typename vtfix_members_<VTFIX_BARE_(Class)>::vtfix_member_##index##_
 
 // Each of these is member<&Class::name>, but for a reference, to which no such pointer exists. A
@@ -180,6 +202,7 @@
     decltype(vtfix_find_<VTFIX_BARE_(Class)>(vtfix::detail::constant<index>()))
 #define VTFIX_FINDER_PART_(Class, index, how, name, Others, others, Condition, ...) Condition##FINDER_(index, name)
 #define VTFIX_WHEN_FINDER_(index, name)
+#define VTFIX_WHOLE_FINDER_(index, name)
 #define VTFIX_ALWAYS_FINDER_(index, name) \
     template <class Self_> \
     static vtfix::detail::member<&Self_::name> vtfix_find_(vtfix::detail::constant<index>);
@@ -197,11 +220,17 @@
 #define VTFIX_ALWAYS_FIELD_(Find, Class, index, name, tag, value) \
     vtfix::detail::field<vtfix::detail::named<VTFIX_BARE_(Class), decltype(VTFIX_BARE_(Class)::name), \
         VTFIX_HELPER_OF_(Class, index)::template vtfix_reader_<void>, Find(Class, index, name)>
+#define VTFIX_ALWAYS_HIDDEN_(Class, name, tag, value) VTFIX_HIDDEN_(Class, name)
 #define VTFIX_WHEN_READ_(name)
 #define VTFIX_WHEN_FIELD_(Find, Class, index, name, tag, value) \
-    vtfix::detail::field<vtfix::detail::tagged<&VTFIX_BARE_(Class)::tag, std::int64_t(value), \
+    vtfix::detail::field<vtfix::detail::tagged<VTFIX_SIBLING_(Class, tag), std::int64_t(value), \
         vtfix::detail::member_at<VTFIX_BARE_(Class), decltype(VTFIX_BARE_(Class)::name), \
                                  __builtin_offsetof(VTFIX_BARE_(Class), name)>>
+#define VTFIX_WHEN_HIDDEN_(Class, name, tag, value) \
+    vtfix::detail::tagged<VTFIX_HIDDEN_(Class, tag), std::int64_t(value), VTFIX_HIDDEN_(Class, name)>
+#define VTFIX_WHOLE_READ_(name)
+#define VTFIX_WHOLE_FIELD_(Find, Class, ...) vtfix::detail::field<VTFIX_WHOLE_HIDDEN_(Class, ~)
+#define VTFIX_WHOLE_HIDDEN_(Class, ...) vtfix::detail::whole<VTFIX_BARE_(Class)>
 
 #define VTFIX_NOTHING_HELP_(...)
 #define VTFIX_NUMBER_HELP_(...)
@@ -216,23 +245,23 @@
     { \
         return count; \
     }
-#define VTFIX_NOTHING_OTHERS_(Class, index, others) vtfix::detail::list<>
-#define VTFIX_NUMBER_OTHERS_(Class, index, others) vtfix::detail::list<vtfix::detail::constant<others>>
-#define VTFIX_EXPRESSION_OTHERS_(Class, index, others) \
+#define VTFIX_NOTHING_OTHERS_(Name, Class, index, others) vtfix::detail::list<>
+#define VTFIX_NUMBER_OTHERS_(Name, Class, index, others) vtfix::detail::list<vtfix::detail::constant<others>>
+#define VTFIX_EXPRESSION_OTHERS_(Name, Class, index, others) \
     vtfix::detail::list<vtfix::detail::expression<VTFIX_HELPER_OF_(Class, index)>>
-#define VTFIX_COUNTS_OTHERS_(Class, index, others) \
-    vtfix::detail::all_but_first<void VTFIX_SIBLINGS_(Class, ~, VTFIX_ALL_ others)>
-#define VTFIX_TARGET_OTHERS_(Class, index, others) \
-    vtfix::detail::list<VTFIX_BARE_(VTFIX_TARGET_OF_ others) VTFIX_SIBLINGS_(Class, VTFIX_ALL_ others)>
+#define VTFIX_COUNTS_OTHERS_(Name, Class, index, others) \
+    vtfix::detail::all_but_first<void VTFIX_SIBLINGS_(Name, Class, ~, VTFIX_ALL_ others)>
+#define VTFIX_TARGET_OTHERS_(Name, Class, index, others) \
+    vtfix::detail::list<VTFIX_BARE_(VTFIX_TARGET_OF_ others) VTFIX_SIBLINGS_(Name, Class, VTFIX_ALL_ others)>
 #define VTFIX_TARGET_OF_(...) VTFIX_FIRST_(__VA_ARGS__, ~)
 
-// Each argument after the second, as a count.
+// Name(C, n) for each argument n after the third.
 #define VTFIX_SIBLINGS_(...) VTFIX_SIBLINGS_OF_(__VA_ARGS__, 3, 2, 1, 0, ~)(__VA_ARGS__, ~)
-#define VTFIX_SIBLINGS_OF_(C, skipped, a1, a2, a3, count, ...) VTFIX_SIBLINGS_##count##_
+#define VTFIX_SIBLINGS_OF_(Name, C, skipped, a1, a2, a3, count, ...) VTFIX_SIBLINGS_##count##_
 #define VTFIX_SIBLINGS_0_(...)
-#define VTFIX_SIBLINGS_1_(C, skipped, n, ...) , vtfix::detail::sibling<&VTFIX_BARE_(C)::n>
-#define VTFIX_SIBLINGS_2_(C, skipped, n, ...) VTFIX_SIBLINGS_1_(C, ~, n, ~) VTFIX_SIBLINGS_1_(C, ~, __VA_ARGS__)
-#define VTFIX_SIBLINGS_3_(C, skipped, n, ...) VTFIX_SIBLINGS_1_(C, ~, n, ~) VTFIX_SIBLINGS_2_(C, ~, __VA_ARGS__)
+#define VTFIX_SIBLINGS_1_(Name, C, skipped, n, ...) , Name(C, n)
+#define VTFIX_SIBLINGS_2_(Name, C, skipped, n, ...) , Name(C, n) VTFIX_SIBLINGS_1_(Name, C, ~, __VA_ARGS__)
+#define VTFIX_SIBLINGS_3_(Name, C, skipped, n, ...) , Name(C, n) VTFIX_SIBLINGS_2_(Name, C, ~, __VA_ARGS__)
 
 #define VTFIX_ALL_(...) __VA_ARGS__
 #define VTFIX_CALL_(macro, arguments) macro arguments

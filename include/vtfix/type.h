@@ -38,7 +38,7 @@ enum {
     /* It holds a counted reference, so download passes a change to the mirror's `share`. */
     VTFIX_POINTER_SHARED = 16,
     /* Download refuses a change to it or to its end pointer. A plain slot may have this flag too,
-     * and then a mirror's download refuses a change to its bytes. */
+     * and then a download over a live object refuses a change to its bytes. */
     VTFIX_POINTER_FIXED = 32,
     /* For the C++ layer's plain slots: these bytes are values, which a download may overwrite. */
     VTFIX_PLAIN_VALUES_ = 64,
@@ -94,7 +94,9 @@ typedef struct vtfix_slot {
     size_t offset;
     /* The field's bytes. A field that holds several pointers or objects is an array of them. */
     size_t size;
-    /* What is embedded or pointed to. NULL in a pointer slot means plain data. */
+    /* What is embedded or pointed to. NULL in a pointer slot means plain data. For the C++ layer,
+     * a callback slot with no `describe` names this type's slots, each while its conditions hold.
+     * Those may then have a `length.compute`, which gives 1 if they do, 0 if not, or fails. */
     const vtfix_type *type;
     size_t element_size; /* of plain data that is pointed to */
     /* How far into its one target object the pointer points. */

@@ -127,6 +127,11 @@ static vtfix_status use_slot(struct search *search, const vtfix_slot *slot, uint
             VT_TRY(use_type(search, slot->type, start + slot->offset + at));
         return VTFIX_OK;
     }
+    /* Only code knows which of the slots that a callback lists are there. */
+    const vtfix_type *listed =
+        slot->kind == VTFIX_SLOT_CALLBACK && !slot->describe ? slot->type : NULL;
+    for (size_t i = 0; listed && i < listed->slot_count; i++)
+        VT_TRY(use(search, start + listed->slots[i].offset, listed->slots[i].size));
     if (is_embedded || slot->kind == VTFIX_SLOT_PLAIN || slot->kind == VTFIX_SLOT_CONDITION)
         return use(search, start + slot->offset, slot->size);
     const vtfix_factor counts[] = {

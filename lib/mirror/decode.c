@@ -138,10 +138,7 @@ static vtfix_status fail_owner(const struct vt_type *type, const struct vt_slot 
 {
     char name[VT_MESSAGE_SIZE] = "";
     vt_name_in_type(name, sizeof name, type->declared, slot->offset, vt_conditions_of(type, slot));
-    return VT_FAIL(VTFIX_ERROR_POINTER,
-                   "only one side has the alternative %s, which owns something or has a host-only "
-                   "member; make such a change on the host, and send it before a download",
-                   name + (*name == '.'));
+    return vt_fail_owner(name + (*name == '.'));
 }
 
 static __attribute__((noinline)) vtfix_status

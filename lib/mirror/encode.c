@@ -64,8 +64,9 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
         return vt_fail_ambiguous(pointer);
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,
-                       "borrowed pointer %p leaves the mirror: it lands in nothing that is copied; "
-                       "make its target reachable, or bind it",
+                       "%s %p leaves the mirror: it lands in nothing that is copied; make its "
+                       "target reachable, or bind it",
+                       slot->flags & VTFIX_POINTER_INSIDE ? "link" : "borrowed pointer",
                        (void *)pointer);
     /* An empty array's pointer may be stale, and is then NULL on the device. */
     if (bytes && !*device)

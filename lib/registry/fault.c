@@ -140,6 +140,10 @@ vtfix_status vt_fail_reason(const vtfix_registry *registry, const struct vt_faul
         return VT_FAIL(VTFIX_ERROR_OBJECT,
                        "the destination holds another alternative than the device's object, and "
                        "the change would take a destructor; give it the same one first");
+    case VT_OTHER_OWNER:
+        return VT_FAIL(VTFIX_ERROR_OBJECT,
+                       "this member owns something, and the destination's differs from the "
+                       "device's; download into the object that was uploaded, before it changes");
     default:
         return fail_table(registry, fault, type);
     }

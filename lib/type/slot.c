@@ -183,8 +183,9 @@ vtfix_status vt_slot_init(struct vt_slot *compiled, const vtfix_slot *slot, size
         .offset = slot->offset, .kind = (uint8_t)slot->kind, .only_entry = VT_NO_ENTRY};
     if (slot->kind == VTFIX_SLOT_CALLBACK) {
         compiled->offset = 0;
-        compiled->describe = slot->describe;
-        return slot->describe ? VTFIX_OK : REFUSE_SLOT("%s", "the callback is NULL");
+        compiled->target = slot->describe ? NULL : slot->type;
+        compiled->describe = compiled->target ? vt_describe_listed : slot->describe;
+        return compiled->describe ? VTFIX_OK : REFUSE_SLOT("%s", "the callback is NULL");
     }
     if (slot->kind == VTFIX_SLOT_CONDITION)
         return is_integer_inside(slot->offset, slot->size, object_size)

@@ -37,6 +37,11 @@ size_t vt_slot_end(const struct vt_slot *slot);
 /* Whether two copies of an object give a pointer slot the same counts. */
 bool vt_same_counts(const struct vt_slot *slot, const char *first, const char *second);
 
+/* ---- visit.c ---- */
+
+/* The callback of a slot that lists others in its `type`. */
+void vt_describe_listed(const void *object, vtfix_description *description);
+
 /* ---- names.c ---- */
 
 /* Append the name of what lies at `offset`, such as ".parts[2].base.ops". Of alternatives, that is

@@ -8,6 +8,7 @@ enum {
 struct vtfix_description {
     struct vt_visitor *visitor;
     size_t base;
+    const vtfix_type *listed; /* for vt_describe_listed */
     unsigned depth;
     vtfix_status status;
     /* A union's members are named close together, so a few slots find what a set of all would. */
@@ -70,7 +71,7 @@ static vtfix_status visit_slots(struct vt_visitor *visitor, const struct vt_type
         if (!slot->describe || !vt_has_slot(type, slot, visitor->object + base))
             continue;
         vtfix_description description = {
-            .visitor = visitor, .base = base + slot->base, .depth = depth};
+            .visitor = visitor, .base = base + slot->base, .listed = slot->target, .depth = depth};
         visitor->offset = VT_NO_OFFSET;
         struct vt_visitor *outer = calling;
         calling = visitor;
@@ -208,6 +209,54 @@ void vtfix_describe_slot(vtfix_description *description, const vtfix_slot *slot,
         description->status = yield(description, slot, repeat);
 }
 
+/* A download has the device's object in hand, and must not switch an alternative that is fixed. */
+static vtfix_status test_condition(const vtfix_description *description, const vtfix_slot *tag,
+                                   const char *object, bool *holds)
+{
+    const struct vt_visitor *visitor = description->visitor;
+    if (!tag->length.compute) {
+        const struct vt_condition condition = vt_condition_from(tag, 0);
+        *holds = vt_passes(&condition, vt_load_integer(object + tag->offset, condition.width));
+        return VTFIX_OK;
+    }
+    const int64_t answer = tag->length.compute(object);
+    *holds = (answer != 0) != (tag->condition.is_negated != 0);
+    if (answer < 0)
+        return VT_FAIL(VTFIX_ERROR_OBJECT, "the method that gives its tag has failed");
+    if (visitor->job.to == VTFIX_HOST && (tag->flags & VTFIX_POINTER_FIXED) &&
+        answer != tag->length.compute((const char *)visitor->item.host + description->base))
+        return vt_fail_owner(tag->name);
+    return VTFIX_OK;
+}
+
+vtfix_status vt_fail_owner(const char *name)
+{
+    return VT_FAIL(VTFIX_ERROR_POINTER,
+                   "only one side has the alternative %s, which owns something or has a host-only "
+                   "member; make such a change on the host, and send it before a download",
+                   name);
+}
+
+void vt_describe_listed(const void *object, vtfix_description *description)
+{
+    const vtfix_type *listed = description->listed;
+    bool holds = true;
+    for (size_t i = 0; i < listed->slot_count && !description->status; i++) {
+        const vtfix_slot *slot = &listed->slots[i];
+        if (holds && slot->kind == VTFIX_SLOT_CONDITION)
+            description->status = test_condition(description, slot, object, &holds);
+        else if (holds && slot->length.kind != VTFIX_LENGTH_UNTYPED_)
+            vtfix_describe_slot(description, slot, 1);
+        else if (holds && vt_load((const char *)object + slot->offset))
+            description->status =
+                VT_FAIL(VTFIX_ERROR_OBJECT,
+                        "%s has no type while its tag's method gives this value; add when(tag, "
+                        "value, as(%s, Type)) to its VTFIX_MEMBERS",
+                        slot->name, slot->name);
+        holds |= slot->kind != VTFIX_SLOT_CONDITION;
+    }
+}
+
 struct namer {
     struct vt_visitor visitor;
     uint64_t parent;
@@ -225,7 +274,7 @@ static vtfix_status name_slot(struct vt_visitor *visitor, const struct vt_slot *
         (vt_is_mere_data(slot) && (type->flags & (VT_TYPE_CONDITIONS | VT_TYPE_CALLBACKS))))
         return VTFIX_OK;
     const size_t base = visitor->yielded_base;
-    if (!type->list && (!visitor->yielded || base))
+    if (!type->list && (!visitor->yielded || base || !*vt_slot_name(visitor->yielded)))
         vt_name_in_type(namer->text, namer->size, type->declared, namer->offset,
                         visitor->yielded ? NULL : vt_conditions_of(type, slot));
     if (visitor->yielded)

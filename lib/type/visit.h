@@ -147,6 +147,9 @@ static inline vtfix_status vt_visit_length(struct vt_visitor *visitor, const str
     return reason ? vt_visit_fail(visitor, reason, *bytes) : VTFIX_OK;
 }
 
+/* Refuses a download that would switch to or from the alternative `name`. */
+vtfix_status vt_fail_owner(const char *name);
+
 /* The bytes of a host string, with its end, or more than the limit. */
 uint64_t vt_visit_string(struct vt_visitor *visitor, uint64_t string);
 

@@ -1,4 +1,5 @@
 // None of these classes can cross. With -DMENDED, each is as its message asks.
+#include <functional>
 #include <map>
 #include <optional>
 #include <vtfix.hpp>
@@ -29,10 +30,26 @@ struct held_pointers : base {
 };
 VTFIX_MEMBERS(held_pointers, OR_MENDED(counted, borrowed(counted)), OR_MENDED(maybe, plain(maybe)));
 
-struct weakly_owning {
-    std::weak_ptr<base> weak;
+struct calling_back {
+    std::function<void()> notify;
 };
-VTFIX_MEMBERS(weakly_owning, OR_MENDED(weak, host_only(weak)));
+VTFIX_MEMBERS(calling_back, OR_MENDED(notify, host_only(notify)));
+
+struct polymorphic_handle : base {
+    void *memory;
+};
+VTFIX_MEMBERS(polymorphic_handle, plain(OR_MENDED(this, memory)));
+
+struct undeclared_pointer {
+    base *operator->() const { return address; }
+    base *address;
+};
+OR_MENDED(, VTFIX_MEMBERS(undeclared_pointer, address);)
+
+base *read(const undeclared_pointer &pointer)
+{
+    return vtfix::get(pointer);
+}
 
 struct no_length : base {
     float *numbers;
@@ -146,7 +163,7 @@ vtfix::vector<OR_MENDED(bool, char)> flags;
 VTFIX_CLASSES(refused, base, containers, held_pointers, no_length, bad_length, bad_borrow, callback,
               root_twice, final_with_string, final_with_destructor, final_uncopyable, image,
               private_destructor, final_destructor, private_delete, private_reference,
-              private_instance, weakly_owning);
+              private_instance, calling_back, polymorphic_handle);
 
 void download(const vtfix::registry &types, callback *host,
               const OR_MENDED(base, callback) * device)

@@ -1,5 +1,7 @@
 // One class for each question of the scan's, for answers.sh. That applies a suggested line for
 // each, in answers.h, and this program then checks that the pointer has crossed as the line says.
+#include "vendor/vendor.hpp"
+
 #include <cstdio>
 #include <cstring>
 #include <optional>
@@ -95,6 +97,13 @@ struct InUnion {
     const void *get() const { return arms.p; }
 };
 
+struct InLibrary {
+    using element = float;
+    vendor::array<float> p;
+    void set(float *target) { p.elements.data = target; }
+    const void *get() const { return p.elements.data; }
+};
+
 struct Declared : Sized {
     using element = float;
     float *p;
@@ -119,7 +128,7 @@ VTFIX_MEMBERS(Declared, host_only(log));
 
 VTFIX_CLASSES(asked, Ball, Objects, Polymorphic, Sliced, Numbers, Text, List, Rows, Untyped,
               SharedNumbers, SharedArray, SharedBase, SharedVoid, InPair, InOptional, InVector,
-              InUnion, Declared, Template<float, 1>, Template<Vec, 2U>);
+              InUnion, InLibrary, Declared, Template<float, 1>, Template<Vec, 2U>);
 
 static const char *answer_of(const char *name)
 {
@@ -127,7 +136,7 @@ static const char *answer_of(const char *name)
     for (const char *const *answer = answers; *answer; answer++)
         if (std::strstr(*answer, (std::string("(") + name).c_str()))
             return *answer;
-    return "";
+    return std::strcmp(name, "InLibrary,") == 0 ? answer_of("vendor::array") : "";
 }
 
 // `name` is as it stands in the line, with the character after it.
@@ -167,7 +176,7 @@ int main() // NOLINT(bugprone-exception-escape): the script sees it end
     return FAULT(Objects) + FAULT(Polymorphic) + FAULT(Sliced) + FAULT(Numbers) + FAULT(Text) +
            FAULT(List) + FAULT(Rows) + FAULT(Untyped) + FAULT(SharedNumbers) + FAULT(SharedArray) +
            FAULT(SharedBase) + FAULT(SharedVoid) + FAULT(InPair) + FAULT(InOptional) +
-           FAULT(InVector) + FAULT(InUnion) + FAULT(Declared) +
+           FAULT(InVector) + FAULT(InUnion) + FAULT(InLibrary) + FAULT(Declared) +
            count_fault<Template<float, 1>>(types, "Template<") +
            count_fault<Template<Vec, 2U>>(types, "Template<");
 }

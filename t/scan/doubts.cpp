@@ -1,4 +1,6 @@
 // Classes for classes.sh. A comment `says` what vtfix-scan must report of its line.
+#include "vendor/vendor.hpp"
+
 #include <functional>
 #include <map>
 #include <optional>
@@ -46,6 +48,10 @@ struct Target {
     char *name; // says: VTFIX_MEMBERS(Target, string(name));
 };
 
+struct Boxed {
+    float *inside; // says: Boxed::inside points to data of unknown length
+};
+
 struct NeverReached {
     void *anything;
 };
@@ -68,15 +74,21 @@ public:
 
 private:
     float *hidden;
-    Vec *vertices;                   // says: Mesh::vertices points to Vec: to one, or to an array?
-    float **rows;                    // says: array(begin, end), rows(rows, ROWS, COLUMNS));
-    std::vector<Vec *> corners;      // says: if it only points into what is copied anyway
-    std::vector<const char *> tags;  // says: hold a span, a vector or a string there
-    std::unique_ptr<Vec[]> normals;  // says: , array(normals, COUNT));
-    std::shared_ptr<void> extra;     // says: Mesh::extra points to void
-    std::map<int, int> by_id;        // says: , host_only(by_id));
-    std::function<void()> notify;    // says: function, which cannot cross
-    std::weak_ptr<Shape> owner;      // says: weak_ptr, which cannot cross
+    Vec *vertices;                  // says: Mesh::vertices points to Vec: to one, or to an array?
+    float **rows;                   // says: array(begin, end), rows(rows, ROWS, COLUMNS));
+    std::vector<Vec *> corners;     // says: if it only points into what is copied anyway
+    std::vector<const char *> tags; // says: hold a span, a vector or a string there
+    std::unique_ptr<Vec[]> normals; // says: , array(normals, COUNT));
+    std::shared_ptr<void> extra;    // says: Mesh::extra points to void
+    std::map<int, int> by_id;       // says: , host_only(by_id));
+    std::function<void()> notify;   // says: see "A stored callback" in
+    std::map<int, float> by_key;    // says: see "A lookup by key" in
+    vendor::array<float> heights; // says: Mesh::heights has a vendor::array, which holds an address
+    vendor::array<float> depths;  // says: , plain(depths));
+    std::vector<vendor::array<int>> bins; // says: ((class T), (vendor::array<T>), plain(this));
+    vendor::stream queue; // says: begin with VTFIX_MEMBERS(vendor::stream); and the scan asks
+    vendor::sum total;    // says: Mesh::total has a long double
+    vendor::box<Boxed> boxed;
     float (Shape::*measure)() const; // says: points to a method
     Opaque *handle;                  // says: leads to Opaque, whose definition
     Value value;

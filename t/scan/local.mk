@@ -3,7 +3,7 @@
 script_tests += t/scan/answers.sh t/scan/classes.sh t/scan/inputs.sh t/scan/structs.sh
 host_compiler_tests += t/scan/answers.sh t/scan/classes.sh t/scan/structs.sh
 EXTRA_DIST += t/scan/answers.c t/scan/answers.cpp t/scan/common.sh t/scan/doubts.cpp t/scan/layouts.c \
-	t/scan/names.cpp t/scan/structs.c
+	t/scan/names.cpp t/scan/structs.c t/scan/vendor/vendor.hpp
 no_tidy_sources += t/scan/doubts.cpp t/scan/names.cpp
 
 cxx_cu += t/scan/%

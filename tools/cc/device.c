@@ -10,6 +10,7 @@
 #include "device.h"
 #include "evidence.h"
 #include "ptx.h"
+#include "tools/scan/library.h"
 #include "tools/scan/message.h"
 
 #include <string.h>

@@ -105,13 +105,3 @@ const char *readable_name(const char *symbol)
     free(whole);
     return name;
 }
-
-bool is_library_file(const char *file)
-{
-    static const char *const parts[] = {"/usr/include/", "/include/c++/", "/include/vtfix/",
-                                        "-linux/include/", "/cuda/include/"};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        if (strstr(file, parts[i]))
-            return true;
-    return false;
-}

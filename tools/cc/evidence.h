@@ -13,7 +13,4 @@ const char *host_call_warning(const char *log, const char *file, unsigned long l
 /* A function's name as in the source, without its parameters and template arguments. */
 const char *readable_name(const char *symbol);
 
-/* Whether it is a header of the standard library, CUDA or vtfix. */
-bool is_library_file(const char *file);
-
 #endif

@@ -1,4 +1,5 @@
 #include "contents.h"
+#include "library.h"
 #include "message.h"
 #include "spelling.h"
 
@@ -135,89 +136,4 @@ static struct scope *find_subclass(struct scope *class, unsigned depth)
 struct scope *subclass_with_data(struct scope *class)
 {
     return find_subclass(class, 0);
-}
-
-static bool is_namespace(struct scope *scope, const char *name)
-{
-    const char *own = scope ? dwarf_diename(&scope->die) : NULL;
-    return own && dwarf_tag(&scope->die) == DW_TAG_namespace && strcmp(own, name) == 0;
-}
-
-static bool is_in_library(const struct scope *class)
-{
-    for (struct scope *scope = class->parent; scope; scope = scope->parent) {
-        const bool is_in_cuda = is_namespace(scope->parent, "cuda") && !scope->parent->parent;
-        if (is_namespace(scope, "std") ? !scope->parent || is_in_cuda
-                                       : is_namespace(scope, "vtfix") && !scope->parent)
-            return true;
-    }
-    return false;
-}
-
-enum library_kind library_kind_of(struct scope *class)
-{
-    static const struct {
-        const char *start;
-        enum library_kind kind;
-    } known[] = {
-        {"vector<bool,", LIBRARY_OTHER},
-        {"basic_string<", LIBRARY_CLOSED},
-        {"basic_string_view<", LIBRARY_CLOSED},
-        {"enable_shared_from_this<", LIBRARY_CLOSED},
-        {"functions<", LIBRARY_CLOSED},
-        {"host_only<", LIBRARY_CLOSED},
-        {"array<", LIBRARY_ELEMENTS},
-        {"optional<", LIBRARY_ELEMENTS},
-        {"span<", LIBRARY_SPAN},
-        {"vector<", LIBRARY_ELEMENTS},
-        {"reference_wrapper<", LIBRARY_REFERENCE},
-        {"shared_ptr<", LIBRARY_POINTER},
-        {"unique_ptr<", LIBRARY_POINTER},
-        {"pair<", LIBRARY_PARTS},
-        {"variant<", LIBRARY_ARGUMENTS},
-        {"tuple<", LIBRARY_PARTS},
-        {"__tuple_impl<", LIBRARY_PARTS},
-    };
-    if (!is_in_library(class) || class->declaration)
-        return NOT_LIBRARY;
-    const char *name = dwarf_diename(&class->die);
-    for (size_t i = 0; name && i < sizeof known / sizeof *known; i++)
-        if (strncmp(name, known[i].start, strlen(known[i].start)) == 0)
-            return known[i].kind;
-    return LIBRARY_OTHER;
-}
-
-bool owns_something(struct scope *class)
-{
-    const char *name = spelling_of(class);
-    return strstr(name, "vector<") || strstr(name, "basic_string<") || strstr(name, "_ptr<");
-}
-
-/* g++ leaves the arguments out if a template's first declaration does not name its parameters. A
- * typedef has the first of them then, and a variant passes them all on to one of its parts. */
-static die_list find_arguments(Dwarf_Die *class, unsigned depth)
-{
-    static const char *const typedefs[] = {"element_type", "value_type", "type"};
-    die_list found = {0};
-    const die_list arguments = die_template_arguments(class);
-    for (size_t i = 0; i < arguments.count; i++)
-        if (dwarf_tag(arguments.items[i]) == DW_TAG_template_type_parameter)
-            LIST_ADD(&found, arguments.items[i]);
-    FOR_EACH_CHILD (child, class)
-        if (found.count == 0 && dwarf_tag(&child) == DW_TAG_typedef && dwarf_diename(&child) &&
-            is_among(dwarf_diename(&child), typedefs, sizeof typedefs / sizeof *typedefs))
-            die_keep(&found, child);
-    FOR_EACH_CHILD (child, class) {
-        if (found.count > 0 || (!die_is_member(&child) && !die_is_base(&child)))
-            continue;
-        Dwarf_Die part = die_required_type(&child);
-        if (die_is_class(&part))
-            found = find_arguments(&part, die_deeper(depth));
-    }
-    return found;
-}
-
-die_list type_arguments_of(Dwarf_Die *class)
-{
-    return find_arguments(class, 0);
 }

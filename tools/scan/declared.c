@@ -57,6 +57,7 @@ static struct scope *find_owner(const struct index *index, struct scope *class, 
 static void add(const struct index *index, struct scope *class, struct declared declared)
 {
     struct scope *start = class;
+    declared.text = declared.path;
     const char *qualifier = strrchr(declared.path, ':');
     if (qualifier && qualifier > declared.path) {
         start = class_named(
@@ -85,6 +86,7 @@ static void read_member(const struct index *index, struct scope *class, const ch
     }
     const arguments inner = split(strchr(text, '(') + 1);
     if (is_one_of(text, " when ")) {
+        LIST_ADD(&class->siblings, inner.items[0]);
         read_member(index, class, inner.items[inner.count - 1], true);
         return;
     }
@@ -98,15 +100,18 @@ static void read_member(const struct index *index, struct scope *class, const ch
             is_one_of(text, " borrowed link host_only plain ") ? FOLLOW_NOT : FOLLOW_ARRAY;
     }
     add(index, class, declared);
+    class->is_declared_plain |= strcmp(declared.path, "this") == 0;
+    for (size_t i = length; i < inner.count && is_one_of(text, " array rows as "); i++)
+        LIST_ADD(&class->siblings, inner.items[i]);
 
     /* A length may be an end pointer, which needs no declaration of its own. */
     if (is_one_of(text, " array as ") && inner.count == length + 1)
         add(index, class, (struct declared){.path = inner.items[length], .is_tagged = is_tagged});
 }
 
-static bool is_of_template(const struct mark *mark)
+bool is_of_template(const struct mark *declaration)
 {
-    return strcmp(mark->kind, "template") == 0;
+    return strcmp(declaration->kind, "template") == 0;
 }
 
 static void read_members(const struct index *index, struct scope *class, struct mark *mark)

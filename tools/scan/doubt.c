@@ -1,4 +1,5 @@
 #include "doubt.h"
+#include "contents.h"
 #include "declared.h"
 #include "message.h"
 #include "spelling.h"
@@ -31,7 +32,7 @@ static const struct choice as_is = {"if it only holds the device's addresses", "
 static const struct choice unused = {"if the device does not use it", "host_only(", ")", 0};
 
 enum {
-    MAX_CHOICES = 6,
+    MAX_CHOICES = 7,
     MAX_TRAIL = 4
 };
 
@@ -45,26 +46,31 @@ static const struct {
                        {&one, &counted, &inside, &as_is, &unused}},
     [DOUBT_SLICED] = {"points to ",
                       ", which has a subclass and no virtual method: what class is the object?",
-                      {&exact, &counted, &typed, &tagged, &inside, &unused}},
-    [DOUBT_NUMBER] = {"owns numbers: one, or an array?", "", {&one, &counted, &fixed, &unused}},
+                      {&exact, &counted, &typed, &tagged, &inside, &as_is, &unused}},
+    [DOUBT_NUMBER] = {"owns numbers: one, or an array?",
+                      "",
+                      {&one, &counted, &fixed, &as_is, &unused}},
     [DOUBT_TEXT] = {"points to characters", "", {&text, &counted, &inside, &as_is, &unused}},
     [DOUBT_LIST] = {"points to pointers", "", {&list, &rows, &inside, &as_is, &unused}},
     [DOUBT_ROWS] = {"points to pointers", "", {&rows, &inside, &as_is, &unused}},
     [DOUBT_LENGTH] = {"points to data of unknown length",
                       "",
                       {&counted, &fixed, &inside, &as_is, &unused}},
-    [DOUBT_OWNED] = {"owns an array of unknown length", "", {&counted, &fixed, &unused}},
+    [DOUBT_OWNED] = {"owns an array of unknown length", "", {&counted, &fixed, &as_is, &unused}},
     [DOUBT_VOID] = {"points to void", "", {&typed, &tagged, &bytes, &inside, &as_is, &unused}},
     [DOUBT_UNION] = {"leads to ",
                      ", a union that holds an address; put it in a struct with its tag",
-                     {&unused}},
+                     {&as_is, &unused}},
     [DOUBT_METHOD] = {"points to a method, which cannot cross", "", {&unused}},
     [DOUBT_LONG_DOUBLE] = {"has a " LONG_DOUBLE_FAULT, "", {NULL}},
-    [DOUBT_LIBRARY] = {"has a ", ", which cannot cross", {&unused}},
+    [DOUBT_LIBRARY] = {"has a ", ", which cannot cross", {&as_is, &unused}},
+    [DOUBT_FOREIGN] = {"has a ", ", which holds an address", {&as_is, &unused}},
     [DOUBT_UNDEFINED] = {"leads to ",
                          ", whose definition the debug information lacks",
                          {&as_is, &unused}},
-    [DOUBT_UNNAMED] = {"leads to ", ", which has no name at global scope; give it one", {&unused}},
+    [DOUBT_UNNAMED] = {"leads to ",
+                       ", which has no name at global scope; give it one",
+                       {&as_is, &unused}},
     [DOUBT_FLEXIBLE] = {"is an array with no length; make it a pointer or a vector", "", {NULL}},
 };
 
@@ -100,6 +106,12 @@ static void merge(struct doubt *known, struct doubt doubt)
 
 void add_doubt(doubt_list *doubts, struct doubt doubt)
 {
+    struct scope *whole = doubt.trail->whole;
+    if (whole->is_foreign) {
+        if (whole->inner_doubt != DOUBT_LONG_DOUBLE)
+            whole->inner_doubt = doubt.kind == DOUBT_LONG_DOUBLE ? doubt.kind : DOUBT_FOREIGN;
+        return;
+    }
     for (size_t i = 0; i < doubts->count; i++) {
         const struct trail *known = doubts->items[i]->trail;
         if (strcmp(known->path, doubt.trail->path) == 0 &&
@@ -112,57 +124,86 @@ void add_doubt(doubt_list *doubts, struct doubt doubt)
     LIST_ADD(doubts, memcpy(pool_allocate(sizeof doubt), &doubt, sizeof doubt));
 }
 
+/* A class that has been passed has no holders left, which ends a cycle. */
+void blame_holders(doubt_list *doubts, struct scope *class)
+{
+    const size_t count = class->inner_doubt ? class->holders.count : 0;
+    class->holders.count -= count;
+    for (size_t i = 0; i < count; i++) {
+        struct doubt holder = *class->holders.items[i];
+        holder.kind = class->inner_doubt;
+        add_doubt(doubts, holder);
+        blame_holders(doubts, holder.trail->whole);
+    }
+}
+
 static const char *subject_name(const struct doubt *doubt)
 {
     if (!doubt->subject || questions[doubt->kind].after[0] == '\0')
         return "";
     /* A standard container's arguments fill a screen. */
     const char *name = spelling_of(doubt->subject);
-    return doubt->kind == DOUBT_LIBRARY && !strstr(name, "vector<bool")
+    return (doubt->kind == DOUBT_LIBRARY || doubt->kind == DOUBT_FOREIGN) &&
+                   !strstr(name, "vector<bool")
                ? pool_format("%.*s", (int)strcspn(name, "<"), name)
                : name;
+}
+
+static const char *new_declaration_of(struct scope *class, bool for_every_instance)
+{
+    const char *pattern = for_every_instance ? template_pattern_of(class) : NULL;
+    return pattern ? pool_format("VTFIX_TEMPLATE_MEMBERS(%s", pattern)
+                   : pool_format("VTFIX_MEMBERS(%s", argument_spelling_of(class));
 }
 
 /* The declaration to write, up to its last member. */
 static const char *declaration_for(const struct doubt *doubt, const char *place)
 {
     struct scope *owner = doubt->trail->owner;
-    const char *pattern = doubt->instances.count > 1 ? template_pattern_of(owner) : NULL;
     const char *start = owner->declaration ? declaration_start(owner->declaration)
-                        : pattern          ? pool_format("VTFIX_TEMPLATE_MEMBERS(%s", pattern)
-                                  : pool_format("VTFIX_MEMBERS(%s", argument_spelling_of(owner));
+                                           : new_declaration_of(owner, doubt->instances.count > 1);
+    const bool is_for_one = strstr(start, "VTFIX_MEMBERS") == start;
     if (owner->declaration)
         report(NOTE, die_place(&owner->declaration->variable), "change this line of %s",
                spelling_of(owner));
-    for (size_t i = 1; !owner->declaration && !pattern && i < doubt->instances.count; i++)
+    for (size_t i = 1; !owner->declaration && is_for_one && i < doubt->instances.count; i++)
         report(NOTE, place, "write the same for %s",
                argument_spelling_of(doubt->instances.items[i]));
     return start;
 }
 
-static bool has_hidden_member(struct scope *class)
-{
-    FOR_EACH_CHILD (member, &class->die)
-        if (die_is_member(&member) && !dwarf_hasattr(&member, DW_AT_artificial) &&
-            !die_is_public(&member, &class->die))
-            return true;
-    return false;
-}
-
-/* What C++ does not let a declaration name. */
+/* C++ does not let the declaration of one class name a private reference. */
 static void report_access(const struct doubt *doubt, const char *start, const char *place)
 {
     struct scope *owner = doubt->trail->owner;
     Dwarf_Die member = doubt->trail->member;
     Dwarf_Die type = die_required_type(&member);
-    if (strstr(start, "VTFIX_TEMPLATE_MEMBERS") == start
-            ? has_hidden_member(owner)
-            : die_is_reference(&type) && !die_is_public(&member, &owner->die))
+    if (strstr(start, "VTFIX_MEMBERS") == start && die_is_reference(&type) &&
+        !die_is_public(&member, &owner->die))
         report(NOTE, place, "first put the line VTFIX_FRIEND; in %s", spelling_of(owner));
-    for (struct scope *class = owner; class->parent && die_is_class(&class->parent->die);
-         class = class->parent)
-        if (!die_is_public(&class->die, &class->parent->die))
-            report(NOTE, die_place(&class->die), "first make %s public", spelling_of(class));
+}
+
+/* What can be said of a library's class itself. */
+static void report_class_choices(struct scope *class, const char *place)
+{
+    const char *start = new_declaration_of(class, true);
+    if (!has_vptr(class->index, class))
+        report(NOTE, place,
+               "if every one only holds the device's addresses, write %s, plain(this));", start);
+    report(NOTE, place,
+           "to copy what it points to, begin with %s); and the scan asks about its members", start);
+}
+
+static void report_recipe(struct scope *class, const char *place)
+{
+    static const char *const recipes[][2] = {{"map<", "A lookup by key"},
+                                             {"set<", "A lookup by key"},
+                                             {"function<", "A stored callback"}};
+    const char *name = dwarf_diename(&class->die);
+    for (size_t i = 0; name && i < sizeof recipes / sizeof *recipes; i++)
+        if (memmem(name, strcspn(name, "<") + 1, recipes[i][0], strlen(recipes[i][0])))
+            report(NOTE, place, "if the device needs it, see \"%s\" in vtfix's docs/recipes.md",
+                   recipes[i][1]);
 }
 
 static void report_choices(const struct doubt *doubt, const char *place)
@@ -209,12 +250,17 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
         report(NOTE, place, "give its struct a name, so that VTFIX_MEMBERS can speak of it");
     else if (questions[doubt->kind].choices[0])
         report_choices(doubt, place);
+    if (doubt->kind == DOUBT_FOREIGN)
+        report_class_choices(doubt->subject, place);
+    if (doubt->kind == DOUBT_LIBRARY)
+        report_recipe(doubt->subject, place);
     if (!is_first_of_owner)
         report(NOTE, place, "a class has one such line, so put all its answers in one");
     for (int i = 0; i < MAX_TRAIL && (trail = trail->from); i++) {
         member = trail->member;
-        report(NOTE, die_place(&member), "reached through %s::%s", spelling_of(trail->owner),
-               trail->path);
+        if (!trail->whole->is_foreign)
+            report(NOTE, die_place(&member), "reached through %s::%s", spelling_of(trail->owner),
+                   trail->path);
     }
 }
 

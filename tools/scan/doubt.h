@@ -20,6 +20,7 @@ enum doubt_kind {
     DOUBT_METHOD,
     DOUBT_LONG_DOUBLE,
     DOUBT_LIBRARY,
+    DOUBT_FOREIGN, /* any of these, inside a class that is not the user's */
     DOUBT_UNDEFINED,
     DOUBT_UNNAMED,
     DOUBT_FLEXIBLE
@@ -32,13 +33,14 @@ struct trail {
     Dwarf_Die member; /* for a base, the owner */
     const struct trail *from;
     bool in_union;
+    struct scope *whole; /* the owner, or the subclass of it that is being judged */
 };
 
 /* What a declaration of the member can say of the pointer in doubt. */
 enum {
     CAN_COUNT = 1,  /* it is the member itself, and lies in no container */
     CAN_BORROW = 2, /* it owns nothing, and lies behind no other pointer */
-    CAN_STAY = 4    /* nothing in the member owns anything */
+    CAN_STAY = 4    /* the member may be nothing but the device's addresses */
 };
 
 struct doubt {
@@ -54,6 +56,9 @@ typedef LIST(struct doubt) doubt_list;
 
 /* Keeps one for each member in the source. */
 void add_doubt(doubt_list *doubts, struct doubt doubt);
+
+/* Moves a doubt that lies inside a library's class to the user's members that lead there. */
+void blame_holders(doubt_list *doubts, struct scope *class);
 
 void report_doubts(const doubt_list *doubts);
 

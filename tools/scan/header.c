@@ -1,6 +1,7 @@
 /* The header is included before all else, when no class is known yet. So it only defines macros,
  * which VTFIX_CLASSES expands. */
 #include "header.h"
+#include "declared.h"
 #include "message.h"
 #include "spelling.h"
 #include "values.h"
@@ -55,11 +56,53 @@ void header_add_struct(struct header *header, const char *name, Dwarf_Word size,
     fputc('\n', out);
 }
 
+static const char *member_type(struct scope *owner, const struct member *member)
+{
+    const char *class = global_spelling_of(owner);
+    return member->is_by_offset
+               ? pool_format("::vtfix::detail::member_at<%s, decltype(%s::%s), %zu>",
+                             type_spelling_of(owner), class, member->path, (size_t)member->offset)
+               : pool_format("::vtfix::detail::member<&%s::%s>", class, member->path);
+}
+
+typedef LIST(const char) name_list;
+
+static void expose(FILE *out, name_list *names, const char *name, const char *type)
+{
+    if (is_among(name, names->items, names->count))
+        return;
+    fprintf(out, "%s \\\n        ::vtfix::detail::exposed<::vtfix::detail::hash(\"%s\"), %s>",
+            names->count > 0 ? "," : "", name, type);
+    LIST_ADD(names, name);
+}
+
+/* What the names in a template's declaration stand for in one instance, where they may be private.
+ */
+static void write_exposures(FILE *out, struct scope *class)
+{
+    const bool is_needed = class->declaration && is_of_template(class->declaration);
+    name_list names = {0};
+    fputs(" ::vtfix::detail::exposures<", out);
+    for (size_t i = 0; is_needed && i < class->declared.count; i++) {
+        const struct declared *each = class->declared.items[i];
+        const struct member member = {each->path, each->is_by_offset, each->offset, 0};
+        if (each->is_met)
+            expose(out, &names, each->text, member_type(each->owner, &member));
+    }
+    for (size_t i = 0; is_needed && i < class->siblings.count; i++) {
+        const char *name = class->siblings.items[i];
+        const char *colon = strrchr(name, ':');
+        expose(out, &names, name,
+               pool_format("::vtfix::detail::sibling<&%s::%s>", global_spelling_of(class),
+                           colon ? colon + 1 : name));
+    }
+    fputs(">,", out);
+}
+
 static void write_entry(struct header *header, const struct module *module,
                         struct class_entry *entry)
 {
     FILE *out = header->modules;
-    const char *class = global_spelling_of(entry->class);
     const unsigned number = ++header->entry_count;
     fprintf(out, " \\\n    VTFIX_NEW_LINE_ static constexpr const char *vtfix_names_%u_[] = {",
             number);
@@ -79,20 +122,14 @@ static void write_entry(struct header *header, const struct module *module,
     for (size_t i = 0; i < entry->members.count; i++)
         fprintf(out, ", %zu", (size_t)entry->members.items[i]->size);
     fprintf(out, ">, vtfix_names_%u_,", number);
+    write_exposures(out, entry->class);
     fputs(" \\\n        ::vtfix::detail::list<", out);
     for (size_t i = 0; i < entry->bases.count; i++)
         fprintf(out, "%s%s", i > 0 ? ", " : "", type_spelling_of(entry->bases.items[i]));
     fputc('>', out);
 
-    for (size_t i = 0; i < entry->members.count; i++) {
-        const struct member *member = entry->members.items[i];
-        fputs(", \\\n        ::vtfix::detail::", out);
-        if (member->is_by_offset)
-            fprintf(out, "member_at<%s, decltype(%s::%s), %zu>", type_spelling_of(entry->class),
-                    class, member->path, (size_t)member->offset);
-        else
-            fprintf(out, "member<&%s::%s>", class, member->path);
-    }
+    for (size_t i = 0; i < entry->members.count; i++)
+        fprintf(out, ", \\\n        %s", member_type(entry->class, entry->members.items[i]));
     fputs(">;", out);
 }
 

@@ -136,7 +136,10 @@ struct index *index_build(const struct object *object)
     for (size_t i = 0; i < builder.typedefs.count; i++) {
         struct pending_alias *pending = builder.typedefs.items[i];
         Dwarf_Die type;
-        if (pending->alias.name && die_type(&pending->die, &type) && die_is_class(&type)) {
+        /* Those that VTFIX_MEMBERS makes have other numbers in another compile. */
+        if (pending->alias.name &&
+            strstr(pending->alias.name, "vtfix_class_") != pending->alias.name &&
+            die_type(&pending->die, &type) && die_is_class(&type)) {
             struct scope *class = index_class(index, type);
             LIST_ADD(&class->aliases, &pending->alias);
         }

@@ -18,8 +18,13 @@ struct scope {
     bool has_own_name;
     signed char holds_address, has_vptr; /* 0 until known, then 1 or -1 */
     struct mark *declaration;            /* its VTFIX_MEMBERS or VTFIX_TEMPLATE_MEMBERS, if any */
+    bool is_declared_plain;              /* by plain(this) */
     LIST(struct declared) declared;
+    LIST(const char) siblings; /* the counts and tags that the declaration names */
     struct class_entry *entry;
+    bool is_foreign;
+    unsigned inner_doubt;       /* of a foreign class: the kind that its holders are asked, or 0 */
+    LIST(struct doubt) holders; /* for each member that leads to it, what would be asked there */
 };
 
 struct alias {

@@ -23,6 +23,8 @@ tools_scan_libscan_a_SOURCES = \
 	tools/scan/header.h \
 	tools/scan/index.c \
 	tools/scan/index.h \
+	tools/scan/library.c \
+	tools/scan/library.h \
 	tools/scan/message.c \
 	tools/scan/message.h \
 	tools/scan/object.c \

@@ -7,6 +7,7 @@
 #include "reach.h"
 #include "contents.h"
 #include "declared.h"
+#include "library.h"
 #include "message.h"
 #include "spelling.h"
 #include "walk.h"
@@ -46,7 +47,7 @@ enum coverage {
     TAGGED
 };
 
-static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type,
+static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type, Dwarf_Word offset,
                                         const struct trail *trail)
 {
     enum coverage coverage = UNDECLARED;
@@ -54,7 +55,7 @@ static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type,
     for (size_t i = 0; i < walk->hierarchy.count; i++) {
         const struct scope *class = walk->hierarchy.items[i];
         for (size_t j = 0; j < class->declared.count; j++) {
-            const struct declared *declared = class->declared.items[j];
+            struct declared *declared = class->declared.items[j];
             if (declared->owner != trail->owner ||
                 strncmp(declared->path, trail->path, length) != 0)
                 continue;
@@ -63,6 +64,9 @@ static enum coverage apply_declarations(struct walk *walk, Dwarf_Die type,
                     declared->is_tagged && holds_address(walk->index, type) ? TAGGED : DECLARED;
                 if (coverage == TAGGED || (declared->is_tagged && class == trail->owner))
                     LIST_ADD(&trail->owner->entry->tagged, trail->path);
+                declared->is_met = true;
+                declared->is_by_offset = declared->is_tagged || die_is_reference(&type);
+                declared->offset = offset;
                 follow_declared(walk, declared, type, trail);
             } else if (declared->path[length] == '.' && coverage == UNDECLARED) {
                 coverage = PARTLY_DECLARED;
@@ -138,7 +142,7 @@ static void judge_member(struct walk *walk, const struct trail *trail, struct pa
     const bool is_by_offset = die_is_reference(&part.die) || strchr(trail->path, '.');
     struct scope *class = die_is_class(&element) ? index_class(walk->index, element) : NULL;
     const bool is_unnamed = class && library_kind_of(class) == NOT_LIBRARY && !is_spellable(class);
-    const enum coverage coverage = apply_declarations(walk, part.die, trail);
+    const enum coverage coverage = apply_declarations(walk, part.die, part.offset, trail);
     if (coverage == DECLARED && !is_by_offset && !is_unnamed)
         list_member(trail, false, part);
     if (coverage >= DECLARED)
@@ -180,8 +184,9 @@ static void judge_members(struct walk *walk, const struct trail *outer, struct p
             continue;
         }
         struct trail *trail = pool_allocate(sizeof *trail);
-        *trail = (struct trail){outer->owner, pool_format("%s%s", part.prefix, name), member,
-                                outer->from, part.in_union};
+        *trail = (struct trail){outer->owner,  pool_format("%s%s", part.prefix, name),
+                                member,        outer->from,
+                                part.in_union, outer->whole};
         inner.prefix = pool_format("%s.", trail->path);
         judge_member(walk, trail, inner);
     }
@@ -208,7 +213,8 @@ static void judge_bases(struct walk *walk, struct scope *class, const struct tra
         struct scope *base = class->entry->bases.items[i];
         const enum library_kind kind = library_kind_of(base);
         struct trail *trail = pool_allocate(sizeof *trail);
-        *trail = (struct trail){class, spelling_of(base), class->die, from, false};
+        *trail = (struct trail){class, spelling_of(base),       class->die, from,
+                                false, walk->hierarchy.items[0]};
         if (!is_spellable(base))
             report(ERROR, die_place(&class->die), "a base of %s has no name at global scope",
                    spelling_of(class));
@@ -224,13 +230,17 @@ static void judge_bases(struct walk *walk, struct scope *class, const struct tra
 static void judge_class(struct walk *walk, const struct queued *queued)
 {
     walk->hierarchy.count = 0;
+    queued->class->is_foreign =
+        queued->from &&
+        is_foreign(queued->class, walk->module->listed.items, walk->module->listed.count);
     gather_hierarchy(walk, queued->class, queued->class->entry, 0);
     for (size_t i = 0; i < walk->hierarchy.count; i++) {
         struct scope *class = walk->hierarchy.items[i];
         class->entry->gathered_for = NULL;
         require_defined(class);
         judge_bases(walk, class, queued->from);
-        judge_members(walk, &(struct trail){.owner = class, .from = queued->from},
+        judge_members(walk,
+                      &(struct trail){.owner = class, .from = queued->from, .whole = queued->class},
                       (struct part){.die = class->die, .prefix = ""});
     }
 }
@@ -259,7 +269,7 @@ static void enqueue_declared(struct walk *walk)
             library_kind_of(class) != NOT_LIBRARY)
             continue;
         struct trail *trail = pool_allocate(sizeof *trail);
-        *trail = (struct trail){class, spelling_of(class), class->die, NULL, false};
+        *trail = (struct trail){class, spelling_of(class), class->die, NULL, false, class};
         enqueue(walk, class, trail);
     }
 }
@@ -300,6 +310,8 @@ static struct module *reach_module(const struct index *index, struct mark *mark,
     for (size_t i = 0; i < walk.if_concrete.count; i++)
         if (has_objects(module, walk.if_concrete.items[i]->subject))
             add_doubt(doubts, *walk.if_concrete.items[i]);
+    for (size_t i = 0; i < walk.queue.count; i++)
+        blame_holders(doubts, walk.queue.items[i]->class);
     for (size_t i = 0; i < module->held.count; i++)
         module->has_unprobed |= has_vptr(index, module->held.items[i]);
     return module;

@@ -19,6 +19,15 @@ static size_t anonymous_prefix_length(const char *text)
     return 0;
 }
 
+/* The name of Thrust's inline namespace has the GPUs of the compile, and the scan's has one. */
+static size_t passed_prefix_length(const char *text)
+{
+    const size_t length = strcspn(text, ":<>, ");
+    return starts_with(text, "THRUST_") && starts_with(text + length - 3, "_NS::")
+               ? length + 2
+               : anonymous_prefix_length(text);
+}
+
 /* Compilers write template arguments into a name, almost as source. */
 static const char *as_source(const char *name)
 {
@@ -28,7 +37,7 @@ static const char *as_source(const char *name)
     char *source = pool_allocate(2 * strlen(name) + 1);
     char *next = source;
     for (size_t digits = 0; *name;) {
-        const size_t skipped = anonymous_prefix_length(name);
+        const size_t skipped = passed_prefix_length(name);
         name += skipped;
         if (skipped > 0)
             continue;
@@ -257,12 +266,22 @@ struct scope *class_named(const struct index *index, const char *text)
     return NULL;
 }
 
-bool is_instance(struct scope *class, const char *pattern, const char *const *parameters,
+/* As people write it, with no inline namespace. */
+static const char *usual_spelling_of(struct scope *class)
+{
+    const char *spelling = spelling_of(class);
+    for (struct scope *outer = class->parent; outer; outer = outer->parent) {
+        const char *name = dwarf_diename(&outer->die);
+        const char *at = name ? strstr(spelling, pool_format("::%s::", name)) : NULL;
+        if (at && dwarf_hasattr(&outer->die, DW_AT_export_symbols))
+            spelling = pool_format("%.*s%s", (int)(at - spelling), spelling, at + 2 + strlen(name));
+    }
+    return spelling;
+}
+
+static bool fits(const char *name, const char *pattern, const char *const *parameters,
                  size_t parameter_count)
 {
-    if (!mentions(pattern, dwarf_diename(&class->die)))
-        return false;
-    const char *name = essence(spelling_of(class));
     LIST(const char) used = {0};
     for (pattern = essence(pattern); *pattern && *pattern == *name;) {
         const bool starts_argument = *pattern == '<' || *pattern == ',';
@@ -276,4 +295,12 @@ bool is_instance(struct scope *class, const char *pattern, const char *const *pa
         pattern += length + strspn(pattern + length, ".");
     }
     return *pattern == *name;
+}
+
+bool is_instance(struct scope *class, const char *pattern, const char *const *parameters,
+                 size_t parameter_count)
+{
+    return mentions(pattern, dwarf_diename(&class->die)) &&
+           (fits(essence(spelling_of(class)), pattern, parameters, parameter_count) ||
+            fits(essence(usual_spelling_of(class)), pattern, parameters, parameter_count));
 }

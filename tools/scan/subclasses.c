@@ -3,6 +3,7 @@
  * objects in these files, and is taken for concrete if nothing derives from it. */
 #include "subclasses.h"
 #include "contents.h"
+#include "library.h"
 #include "message.h"
 #include "spelling.h"
 #include "vtables.h"

@@ -2,6 +2,7 @@
  * joined only within one member of a union, or within an array's element. */
 #include "values.h"
 #include "contents.h"
+#include "library.h"
 
 #include <string.h>
 

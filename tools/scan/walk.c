@@ -1,5 +1,6 @@
 #include "walk.h"
 #include "contents.h"
+#include "library.h"
 #include "spelling.h"
 
 #include <string.h>
@@ -60,7 +61,7 @@ void follow_target(struct walk *walk, Dwarf_Die target, struct approach approach
         LIST_ADD(&walk->module->pointees, class);
     } else if (!class || !doubts_class_of(walk, class, approach)) {
         approach.is_array = approach.is_beside_integer = false;
-        approach.abilities &= CAN_STAY;
+        approach.abilities = 0;
         follow(walk, target, approach);
     }
 }
@@ -89,7 +90,7 @@ static void follow_pointer(struct walk *walk, Dwarf_Die *pointer, struct approac
         LIST_ADD(&walk->if_concrete,
                  memcpy(pool_allocate(sizeof objects), &objects, sizeof objects));
     }
-    if (dwarf_tag(&target) == DW_TAG_subroutine_type)
+    if (dwarf_tag(&target) == DW_TAG_subroutine_type || (class && is_behind_cuda_handle(class)))
         return;
     if (approach.is_declared || has_own_class || (class && !is_defined(class)))
         follow_target(walk, target, approach);
@@ -104,7 +105,7 @@ static void follow_smart_pointer(struct walk *walk, Dwarf_Die *argument, struct 
     Dwarf_Die target;
     const int tag = die_type(argument, &target) ? dwarf_tag(&target) : DW_TAG_unspecified_type;
     const bool is_number = tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type;
-    approach.abilities &= CAN_COUNT;
+    approach.abilities &= CAN_COUNT | CAN_STAY;
     if (approach.is_declared && tag == DW_TAG_unspecified_type)
         return;
     if (tag == DW_TAG_unspecified_type)
@@ -156,12 +157,23 @@ static void follow_library(struct walk *walk, struct scope *class, enum library_
     }
 }
 
+static void hold(struct walk *walk, struct scope *class, struct approach approach)
+{
+    if (has_vptr(walk->index, class))
+        approach.abilities = 0;
+    const struct doubt holder = doubt_of(DOUBT_FOREIGN, approach, class);
+    LIST_ADD(&class->holders, memcpy(pool_allocate(sizeof holder), &holder, sizeof holder));
+    enqueue(walk, class, approach.trail);
+}
+
 static void follow_class(struct walk *walk, struct scope *class, struct approach approach)
 {
     const enum library_kind kind = library_kind_of(class);
     const bool is_union = dwarf_tag(&class->die) == DW_TAG_union_type;
     if (kind == LIBRARY_CLOSED)
         return;
+    if (kind == LIBRARY_OTHER && owns_something(class))
+        approach.abilities &= ~(unsigned)CAN_STAY;
     if (!is_defined(class))
         doubt(walk, DOUBT_UNDEFINED, approach, class);
     else if (kind == LIBRARY_OTHER && holds_address(walk->index, class->die))
@@ -177,7 +189,7 @@ static void follow_class(struct walk *walk, struct scope *class, struct approach
     else if (!is_spellable(class))
         doubt(walk, DOUBT_UNNAMED, approach, class);
     else
-        enqueue(walk, class, approach.trail);
+        hold(walk, class, approach);
 }
 
 void follow(struct walk *walk, Dwarf_Die type, struct approach approach)

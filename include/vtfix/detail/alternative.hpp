@@ -15,17 +15,29 @@ inline vtfix_slot make_condition(std::size_t offset, std::size_t size, std::uint
     return slot;
 }
 
+// One that only host code can test: `holds` gives 1, 0, or -1 if it fails.
+inline vtfix_slot make_condition(std::int64_t (*holds)(const void *object))
+{
+    vtfix_slot slot = make_slot("", VTFIX_SLOT_CONDITION, 0, 0);
+    slot.length.compute = holds;
+    return slot;
+}
+
 // Gives the member at `at` the slots of `own`, while `tag` holds. Switching to or from a member
 // that owns something would take a constructor and a destructor on the host, so the tag is then
 // fixed.
-VTFIX_LAZY_ void add_alternative(const place &at, std::vector<vtfix_slot> &own,
-                                 const vtfix_slot &tag, bool has_destructor)
+VTFIX_LAZY_ void add_alternative(const place &at, std::vector<vtfix_slot> &own, vtfix_slot tag,
+                                 bool has_destructor)
 {
     if (const place inner = {at.types, own, at.name, at.offset, at.size}; !inner.is_embedded())
         inner.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_ | VTFIX_PLAIN_UNION_);
-    if (has_destructor)
+    if (has_destructor && tag.length.compute) {
+        tag.name = at.name;
+        tag.flags = VTFIX_POINTER_FIXED;
+    } else if (has_destructor) {
         own.emplace_back(make_slot(at.name, VTFIX_SLOT_PLAIN, tag.offset, tag.size)).flags =
             VTFIX_POINTER_FIXED | VTFIX_PLAIN_VALUES_;
+    }
     for (const vtfix_slot &slot : own)
         at.slots.insert(at.slots.end(), {tag, slot});
 }

@@ -64,14 +64,37 @@ struct record {
     bool knows_layout = false;
     std::vector<vtfix_values_> values = {};
     vtfix_layout_ layout = {};
+    // The slots with a condition that is code, which a callback slot lists.
+    std::vector<vtfix_slot> asked_slots = {};
+    vtfix_type asked = {};
 
     VTFIX_LAZY_ void add_values(std::size_t offset, std::size_t size)
     {
         values.push_back({offset, size, 0, 1, 0xff});
     }
 
-    void publish()
+    VTFIX_LAZY_ void set_asked_apart()
     {
+        std::vector<vtfix_slot> rest;
+        bool is_asked = false;
+        for (auto first = slots.begin(), last = first; last != slots.end();) {
+            is_asked |= last->kind == VTFIX_SLOT_CONDITION && last->length.compute;
+            if (last++->kind == VTFIX_SLOT_CONDITION)
+                continue;
+            for (; first != last; ++first)
+                (is_asked ? asked_slots : rest).push_back(*first);
+            is_asked = false;
+        }
+        asked.slots = asked_slots.data();
+        asked.slot_count = asked_slots.size();
+        if (!asked_slots.empty())
+            rest.push_back(make_slot("", VTFIX_SLOT_CALLBACK, 0, 0, &asked));
+        slots.swap(rest);
+    }
+
+    VTFIX_LAZY_ void publish()
+    {
+        set_asked_apart();
         type.slots = slots.data();
         type.slot_count = slots.size();
         layout.values = values.data();
@@ -170,7 +193,7 @@ public:
         }
     }
 
-    const record &complete(record &begun)
+    VTFIX_LAZY_ const record &complete(record &begun)
     {
         if (const auto fill = std::exchange(begun.fill, nullptr)) {
             fill(*this, begun);

@@ -60,7 +60,8 @@ using pointer_in =
 
 template <class Member> constexpr bool check_takes_length()
 {
-    constexpr bool takes_length = pointer_like<pointer_in<Member>>::words == 1;
+    constexpr bool takes_length =
+        pointer_like<pointer_in<Member>>::words == 1 && shape_of<Member> != shape::iterator;
     static_assert(takes_length, "vtfix: only a raw or smart pointer takes a length; for a "
                                 "container, write just its name");
     return takes_length;
@@ -78,6 +79,10 @@ template <class Base, class T, class = void> inline constexpr bool is_fixed_base
 template <class Base, class T>
 inline constexpr bool is_fixed_base<Base, T, std::enable_if_t<std::is_base_of_v<Base, T>>> =
     std::is_convertible_v<T *, Base *> && !has_vptr<T>;
+
+#define VTFIX_NOT_WHOLLY_PLAIN_                                                                    \
+    "vtfix: plain(this) stands alone, and serves a class with no vptr; in another, write "         \
+    "plain(name) for each member"
 
 // The members that `Class` declares, as they lie in a T.
 template <class T, class Class> struct declaration : within<T, Class> {
@@ -135,7 +140,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
         if constexpr (how == kind::by_type) {
             add_by_type<Member>(at);
             if constexpr (std::is_scalar_v<element_of<Member>> &&
-                          !pointer_like<element_of<Member>>::words)
+                          !std::is_pointer_v<element_of<Member>>)
                 at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
         } else if constexpr (how == kind::array || how == kind::exactly) {
             add_array<Member>(at, in::length(making.described, making.object, Others()));
@@ -155,11 +160,10 @@ template <class T, class Class> struct declaration : within<T, Class> {
         } else if constexpr (how == kind::link) {
             add_borrowed<Member, VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE>(at);
         } else if constexpr (how == kind::plain) {
-            at.part(0, data_size<Member>())
-                .cover(VTFIX_SLOT_PLAIN, std::is_floating_point_v<element_of<Member>>
-                                             ? VTFIX_PLAIN_VALUES_
-                                         : std::is_union_v<Member> ? VTFIX_PLAIN_UNION_
-                                                                   : 0);
+            static_assert(!std::is_same_v<Where, whole<Class>> ||
+                              (is_declared_plain<Class> && !has_vptr<Class>),
+                          VTFIX_NOT_WHOLLY_PLAIN_);
+            add_plain<Member>(at);
         } else {
             at.part(0, data_size<Member>()).cover(VTFIX_SLOT_HOST_FIELD);
         }
@@ -183,24 +187,29 @@ template <class T, class Class> struct declaration : within<T, Class> {
         making.add_values(at);
     }
 
-    template <auto tag, std::int64_t value, class Where, kind how, class Others>
-    static void add(draft &making, const char *name, field<tagged<tag, value, Where>, how, Others>)
+    template <class Tag, std::int64_t value, class Where, kind how, class Others>
+    static void add(draft &making, const char *name, field<tagged<Tag, value, Where>, how, Others>)
     {
-        using Tag = typename member<tag>::type;
+        using Value = decltype(in::read(nullptr, Tag()));
         using Member = typename Where::type;
-        constexpr bool is_tag = std::is_integral_v<Tag> || std::is_enum_v<Tag>;
-        static_assert(is_tag, "vtfix: the tag in when(tag, value, member) is a data member that "
-                              "holds an integer or an enum");
+        constexpr bool is_tag = std::is_integral_v<Value> || std::is_enum_v<Value>;
+        static_assert(is_tag, "vtfix: the tag in when(tag, value, member) is a data member or a "
+                              "const method that gives an integer or an enum");
         if constexpr (is_tag) {
-            const place tag_at = find<member<tag>>(making, name);
             const place at = find<Where>(making, name);
-            const vtfix_slot condition =
-                make_condition(tag_at.offset, tag_at.size, static_cast<std::uint64_t>(value));
+            vtfix_slot condition;
+            if constexpr (is_member<Tag>)
+                condition = make_condition(find<Tag>(making, name).offset, sizeof(Value),
+                                           static_cast<std::uint64_t>(value));
+            else
+                condition = make_condition(in::template holds<Tag, value>);
             std::vector<vtfix_slot> own;
             add_slots<Where, how, Others>(making, {at.types, own, name, at.offset, at.size});
             making.chosen.push_back(
                 {condition, at.offset, at.size, how == kind::as ? own.back() : vtfix_slot{}});
-            add_alternative(at, own, condition, !std::is_trivially_destructible_v<Member>);
+            add_alternative(at, own, condition,
+                            !std::is_trivially_destructible_v<Member> ||
+                                (!is_member<Tag> && how == kind::host_only));
         }
     }
 
@@ -212,6 +221,27 @@ template <class T, class Class> struct declaration : within<T, Class> {
         [[maybe_unused]] const char *const *name = vtfix_members_<Class>::names_;
         if constexpr (has_one_base<T, Class>)
             (add(making, *++name, Fields()), ...);
+    }
+
+    // These wait for the scan's entry.
+    template <class Fields> static void add_all(draft &, hiding<Fields>) {}
+
+    // Other files cannot name a smart pointer's private address, so vtfix::get reads its first
+    // word.
+    static void add_hidden([[maybe_unused]] draft &making)
+    {
+        if constexpr (hides_members<Class>)
+            add_all(making, fields_of<Class>());
+        if constexpr (hides_members<Class> && is_smart<Class>) {
+            using Where = address_member<Class, fields_of<Class>>;
+            if constexpr (!std::is_void_v<Where>)
+                if (find<Where>(making, "").offset == find<whole<Class>>(making, "").offset)
+                    return;
+            throw error(VTFIX_ERROR_DECLARATION,
+                        "class " + identity_of<Class>().name() +
+                            " looks like a smart pointer, but its private address is not its "
+                            "first member; declare each instance by itself, with VTFIX_MEMBERS");
+        }
     }
 };
 
@@ -275,16 +305,17 @@ template <class T> struct scanned {
                 reinterpret_cast<const char *>(within<Class, Base>::template owner<Base>(part));
             if constexpr (is_scanned<Base>)
                 add_class<Base>(making, base, scan_of<Base>());
-            else
+            else if constexpr (!is_declared_plain<Base>)
                 add_once<Base>(making,
                                making.at("base", static_cast<std::size_t>(base - making.object),
                                          sizeof(Base)));
         }
     }
 
-    template <class Class, const char *const *names, class... Bases, class... Members>
+    template <class Class, const char *const *names, class Exposures, class... Bases,
+              class... Members>
     static void add_class(draft &making, const char *part,
-                          scan_entry<scan_names<names>, list<Bases...>, Members...>)
+                          scan_entry<scan_names<names, Exposures>, list<Bases...>, Members...>)
     {
         (add_base<Class, Bases>(making, part), ...);
         const char *const *name = names;
@@ -293,9 +324,16 @@ template <class T> struct scanned {
     }
 };
 
+template <class T, class... Declared>
+void add_hidden([[maybe_unused]] draft &making, list<Declared...>)
+{
+    (declaration<T, Declared>::add_hidden(making), ...);
+}
+
 template <class T, class Entry> void add_scanned(draft &making)
 {
     making.described.knows_layout = true;
+    add_hidden<T>(making, declared_classes<T>());
     scanned<T>::template add_class<T>(making, making.object, Entry());
 }
 
@@ -311,11 +349,20 @@ template <class T> constexpr void refuse_standard()
 {
     static_assert(!is_container<T>,
                   "vtfix: of the standard's containers only vector, string and array cross; use "
-                  "one of those, or declare the member host_only(name)");
+                  "one of those, as docs/recipes.md does for a map, or declare the member "
+                  "host_only(name)");
     static_assert(is_container<T> || is_plain<T>,
                   "vtfix: this standard type cannot cross; declare the member host_only(name), or "
-                  "use link(name) on a raw pointer for a weak_ptr, and a virtual method or a "
-                  "function pointer for a std::function");
+                  "see docs/recipes.md for a std::function");
+}
+
+// A kernel that changed such a pointer would leave its count behind, on the host.
+VTFIX_LAZY_ void fix_counted_pointers(std::vector<vtfix_slot> &slots)
+{
+    if (std::any_of(slots.begin(), slots.end(),
+                    [](const vtfix_slot &slot) { return slot.kind == VTFIX_SLOT_HOST_FIELD; }))
+        for (vtfix_slot &slot : slots)
+            slot.flags |= slot.kind == VTFIX_SLOT_POINTER ? VTFIX_POINTER_FIXED : 0;
 }
 
 template <class T, class... Declared> void add_class(draft making, list<Declared...>)
@@ -324,14 +371,15 @@ template <class T, class... Declared> void add_class(draft making, list<Declared
                   VTFIX_BASE_IS_MISSED_);
     if constexpr (instance<T>::is_standard && sizeof...(Declared) == 0 && !needs_probe<T>)
         refuse_standard<T>();
-    (declaration<T, Declared>::add_all(making, fields_of<Declared>()), ...);
+    (declaration<T, Declared>::add_all(making, stated_fields<Declared>()), ...);
     making.described.knows_layout = std::is_empty_v<T>;
     if (making.described.add_scanned)
         making.described.add_scanned(making);
     else
         judge_unscanned<T>(making.types, making.described, making.object);
-    if constexpr (has_tagged<declared_fields<T>>)
-        add_untyped(making.described.slots, making.chosen);
+    add_untyped(making.described.slots, making.chosen);
+    if constexpr (is_smart<T> && !std::is_trivially_destructible_v<T>)
+        fix_counted_pointers(making.described.slots);
 }
 
 template <class T> void describe(catalog &types, record &described, [[maybe_unused]] char *object)
@@ -339,6 +387,7 @@ template <class T> void describe(catalog &types, record &described, [[maybe_unus
     if constexpr (is_users_class<T>) {
         add_class<T>({types, described, object}, declared_classes<T>());
     } else if constexpr (shape_of<T> != shape::none && !is_wrapper<T>) {
+        static_assert(!has_vptr<T>, VTFIX_NOT_WHOLLY_PLAIN_);
         add_standard<T, 0>(types, described, typename instance<T>::arguments());
     } else {
         const place at = {types, described.slots, "", 0, size_of<T>};

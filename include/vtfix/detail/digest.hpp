@@ -47,7 +47,7 @@ template <class Member> constexpr std::uint64_t numbers_in()
         return 4 * sizeof(T) + number_class<T>();
     else if constexpr (is_composite<T>)
         return numbers_in_each(typename instance<T>::arguments());
-    else if constexpr (shape_of<T> == shape::vector || is_view<T>)
+    else if constexpr (owns_array<T> || is_view<T>)
         return numbers_in<typename T::value_type>();
     else if constexpr (pointer_like<T>::words != 0)
         return numbers_in<if_scalar<typename pointer_like<T>::target>>();

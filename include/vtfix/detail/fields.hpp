@@ -143,15 +143,15 @@ template <> struct naming<true> {
     template <int> static constexpr ignoring sign = {};
 };
 
-// A member that is there only while `tag` holds `value`.
-template <auto tag, std::int64_t value, class Where> struct tagged {
+// The object itself, in plain(this).
+template <class Class> struct whole : member_at<Class, Class, 0> {
+};
+
+// A member that is there only while its sibling `Tag` has `value`.
+template <class Tag, std::int64_t value, class Where> struct tagged {
     using owner = typename Where::owner;
     using type = typename Where::type;
 };
-
-template <class Where> inline constexpr bool is_tagged = false;
-template <auto tag, std::int64_t value, class Where>
-inline constexpr bool is_tagged<tagged<tag, value, Where>> = true;
 
 // A base that is no class of the user's, such as a std::vector.
 template <class Base> struct base_part {
@@ -203,14 +203,54 @@ enum class kind {
 template <class Where, kind how, class Others = list<>> struct field {
 };
 
-template <class Fields> inline constexpr bool has_tagged = false;
-template <class... Wheres, kind... hows, class... Others>
-inline constexpr bool has_tagged<list<field<Wheres, hows, Others>...>> = (is_tagged<Wheres> || ...);
+// ---- Private members of a template ----
 
-template <class Names, class Bases, class... Members> struct scan_entry {
+// Only an explicit instantiation may name them, so the declaration's fields hold hashes of their
+// names, and the scan's entry for each instance says what those stand for.
+template <class Fields> struct hiding {
 };
 
-template <const char *const *names> struct scan_names {
+template <std::uint64_t name> struct hidden {
+    using owner = void;
+    using type = char;
+};
+
+template <std::uint64_t name, class Where> struct exposed {
+};
+
+template <class... Exposed> struct exposures : Exposed... {
+};
+
+template <std::uint64_t name, class Where> Where look_up(const exposed<name, Where> *);
+template <std::uint64_t name> hidden<name> look_up(...);
+
+template <class T, class Exposures> struct reveal {
+    using type = T;
+};
+template <class T, class Exposures> using revealed = typename reveal<T, Exposures>::type;
+template <std::uint64_t name, class Exposures> struct reveal<hidden<name>, Exposures> {
+    using type = decltype(look_up<name>(static_cast<Exposures *>(nullptr)));
+    static_assert(!std::is_same_v<type, hidden<name>>,
+                  "vtfix: VTFIX_TEMPLATE_MEMBERS names a data member that this class lacks");
+};
+template <class... Parts, class Exposures> struct reveal<list<Parts...>, Exposures> {
+    using type = list<revealed<Parts, Exposures>...>;
+};
+template <class Where, kind how, class Others, class Exposures>
+struct reveal<field<Where, how, Others>, Exposures> {
+    using type = field<revealed<Where, Exposures>, how, revealed<Others, Exposures>>;
+};
+template <class Tag, std::int64_t value, class Where, class Exposures>
+struct reveal<tagged<Tag, value, Where>, Exposures> {
+    using type = tagged<revealed<Tag, Exposures>, value, revealed<Where, Exposures>>;
+};
+
+template <class Names, class Bases, class... Members> struct scan_entry {
+    using exposures = typename Names::exposures;
+};
+
+template <const char *const *names, class Exposures> struct scan_names {
+    using exposures = Exposures;
 };
 
 } // namespace vtfix::detail
@@ -250,11 +290,12 @@ template <class Class> struct vtfix_scan_query_ {
 #endif
 #pragma GCC diagnostic pop
 
-template <class Class, const char *const *names, class Bases, class... Members>
+template <class Class, const char *const *names, class Exposures, class Bases, class... Members>
 struct vtfix_scanned_ {
     friend auto vtfix_scan_(vtfix_scan_query_<Class>)
     {
-        return vtfix::detail::scan_entry<vtfix::detail::scan_names<names>, Bases, Members...>();
+        return vtfix::detail::scan_entry<vtfix::detail::scan_names<names, Exposures>, Bases,
+                                         Members...>();
     }
 };
 
@@ -311,7 +352,29 @@ auto find_fields(int) -> decltype(vtfix_fields_(static_cast<Members *>(nullptr))
 template <class Class> typename vtfix_members_<Class>::fields_ find_fields(long);
 template <class Class> list<> find_fields(...); // the declaration did not compile
 
-template <class Class> using fields_of = decltype(find_fields<Class>(0));
+// As the declaration has them, and so the same in every file.
+template <class Class> using stated_fields = decltype(find_fields<Class>(0));
+
+template <class Fields> inline constexpr bool is_hiding = false;
+template <class Fields> inline constexpr bool is_hiding<hiding<Fields>> = true;
+
+template <class Class> inline constexpr bool hides_members = is_hiding<stated_fields<Class>>;
+
+template <class Class>
+inline constexpr bool is_declared_plain =
+    std::is_same_v<stated_fields<Class>, list<field<whole<Class>, kind::plain>>>;
+
+template <class T> using scan_of = decltype(vtfix_scan_(vtfix_scan_query_<T>()));
+template <class T, class = void> inline constexpr bool is_scanned = false;
+template <class T> inline constexpr bool is_scanned<T, std::void_t<scan_of<T>>> = true;
+
+template <class Class, class... Fields> list<Fields...> open_fields(list<Fields...>, int);
+template <class Class, class Fields>
+revealed<Fields, typename scan_of<Class>::exposures> open_fields(hiding<Fields>, int);
+template <class Class, class Fields> list<> open_fields(hiding<Fields>, long);
+
+// Without those that are hidden from this file.
+template <class Class> using fields_of = decltype(open_fields<Class>(stated_fields<Class>(), 0));
 
 constexpr bool is_qualified(const char *name)
 {
@@ -342,10 +405,6 @@ template <class Class, std::size_t index> struct scope_of<Class, index, true> {
 
 template <class... Classes> joined<fields_of<Classes>...> fields_of_all(list<Classes...>);
 template <class T> using declared_fields = decltype(fields_of_all(declared_classes<T>()));
-
-template <class T> using scan_of = decltype(vtfix_scan_(vtfix_scan_query_<T>()));
-template <class T, class = void> inline constexpr bool is_scanned = false;
-template <class T> inline constexpr bool is_scanned<T, std::void_t<scan_of<T>>> = true;
 
 // Whether a field speaks for a member: by naming it, or as its end pointer.
 template <class Member, class Where, kind how, class... Others>

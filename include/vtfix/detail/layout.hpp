@@ -51,7 +51,7 @@ template <class T> constexpr auto children()
 {
     if constexpr (is_composite<T>)
         return decltype(peel_all(typename instance<T>::arguments()))();
-    else if constexpr (shape_of<T> == shape::vector)
+    else if constexpr (owns_array<T>)
         return peel<typename T::value_type>();
     else if constexpr (is_users_class<T>)
         return decltype(lead_to(known_fields<T>()))();
@@ -121,10 +121,10 @@ template <auto pointer> VTFIX_FN std::size_t offset_on([[maybe_unused]] char *ra
         return 0;
 }
 
-template <auto tag, std::int64_t value, class Where>
-VTFIX_FN std::size_t offset_on(char *ramp, tagged<tag, value, Where>)
+template <class Tag, std::int64_t value, class Where>
+VTFIX_FN std::size_t offset_on(char *ramp, tagged<Tag, value, Where>)
 {
-    return offset_on(ramp, member<tag>());
+    return offset_on(ramp, std::conditional_t<is_member<Tag>, Tag, list<>>());
 }
 
 template <class Owner, class Type, class Helper>

@@ -125,6 +125,16 @@ template <class T, class Class> struct within {
         }
     }
 
+    template <class Tag, std::int64_t value> static std::int64_t holds(const void *object) noexcept
+    {
+        try {
+            return static_cast<std::int64_t>(read(object, Tag())) == value;
+        } catch (...) {
+            keep_exception();
+            return -1;
+        }
+    }
+
     template <class... Counts> static constexpr bool check_counts()
     {
         static_assert((is_count(Counts()) && ...),

@@ -37,8 +37,8 @@
 // An explicit instantiation must stand in its template's namespace, and VTFIX_CLASSES may stand in
 // any. So each module has a template of its own. nvcc 12.0 crashes unless the query comes first.
 #define VTFIX_WITH_OWN_SCAN_(name, ...) \
-    template <class Class_, class Sizes_, const char *const *names_, class... Parts_> \
-    struct name##_vtfix_entry : vtfix_scan_query_<Class_>, vtfix_scanned_<Class_, names_, Parts_...> { \
+    template <class Class_, class Sizes_, const char *const *names_, class Exposures_, class... Parts_> \
+    struct name##_vtfix_entry : vtfix_scan_query_<Class_>, vtfix_scanned_<Class_, names_, Exposures_, Parts_...> { \
         static_assert(vtfix::detail::is_device_pass || vtfix::detail::is_as_scanned<Class_, Sizes_, Parts_...>, \
                       "vtfix: this class is not as it was scanned; scan it again, with this compile's flags"); \
     }; \
@@ -134,7 +134,9 @@ inline constexpr bool is_as_scanned<Class, sizes<whole, each...>, list<Bases...>
     (std::is_base_of_v<Bases, Class> && ...) && sizeof(Class) == whole;
 
 // Whether T is or contains a raw pointer that may lead to an array. The scan asks about each.
-template <class T, bool = is_users_class<T> || is_host_only<T> || std::is_empty_v<T>>
+template <class T, bool = is_users_class<T> || is_host_only<T> || std::is_empty_v<T> ||
+                          is_cuda_handle<T> || shape_of<T> == shape::handle ||
+                          shape_of<T> == shape::iterator || shape_of<T> == shape::weak_ptr>
 inline constexpr bool is_doubtful = false;
 template <class T>
 inline constexpr bool is_doubtful<T *, false> =

@@ -112,7 +112,7 @@ public:
     [[noreturn]] static void refuse()
     {
         throw error(VTFIX_ERROR_DECLARATION,
-                    "this standard library lays out " + identity_of<T>().name() +
+                    "this library lays out " + identity_of<T>().name() +
                         " in a way that vtfix does not know; use a vtfix:: wrapper or a pointer");
     }
 
@@ -153,7 +153,7 @@ template <class Target> void add_pointer(const place &at, unsigned flags, vtfix_
                       "vtfix: a GPU reads a long double as a double; make these doubles");
 #endif
         element_size = sizeof(Target);
-    } else if constexpr (std::is_pointer_v<Target> &&
+    } else if constexpr (std::is_pointer_v<Target> && !is_cuda_handle<Target> &&
                          std::is_class_v<std::remove_pointer_t<Target>>) {
         type = at.types.pointee<typename pointer_like<Target>::target>();
         flags |= VTFIX_POINTER_LIST;
@@ -225,6 +225,16 @@ template <class View> void add_view(const place &at)
         at.part(pointer, sizeof(void *)), 0, length);
 }
 
+// Bytes that cross as they are. A download must not replace what a destructor will release.
+template <class Member> void add_plain(const place &at)
+{
+    at.part(0, data_size<Member>())
+        .cover(VTFIX_SLOT_PLAIN, std::is_floating_point_v<element_of<Member>> ? VTFIX_PLAIN_VALUES_
+                                 : std::is_union_v<Member>                    ? VTFIX_PLAIN_UNION_
+                                 : std::is_trivially_destructible_v<Member>   ? 0
+                                                                            : VTFIX_POINTER_FIXED);
+}
+
 // Adds nothing for plain data.
 template <class Member> void add_by_type([[maybe_unused]] const place &at)
 {
@@ -237,6 +247,10 @@ template <class Member> void add_by_type([[maybe_unused]] const place &at)
             : !is_host_only<Element> && (std::is_class_v<Element> || std::is_union_v<Element>);
     if constexpr (is_object) {
         at.add(VTFIX_SLOT_EMBEDDED, at.types.exact<Element>());
+    } else if constexpr (is_cuda_handle<Element>) {
+        add_plain<Member>(at);
+    } else if constexpr (shape_of<Element> == shape::iterator) {
+        at.add(VTFIX_SLOT_POINTER).flags = VTFIX_POINTER_BORROWED;
     } else if constexpr (is_view<Element>) {
         add_view<Element>(at);
     } else if constexpr (pointer_like<Element>::words == 2) {

@@ -1,4 +1,4 @@
-// The slots of the standard's containers. Their layouts are learned from their accessors.
+// The slots of libraries' containers. Their layouts are learned from their accessors.
 #ifndef VTFIX_DETAIL_STANDARD_HPP
 #define VTFIX_DETAIL_STANDARD_HPP
 
@@ -35,6 +35,45 @@ template <class Vector, unsigned flags> void add_vector(const place &at)
         at.part(0, begin).cover(VTFIX_SLOT_HOST_FIELD);
         at.part(rest, data_size<Vector>() - rest).cover(VTFIX_SLOT_HOST_FIELD);
     }
+}
+
+template <class Matrix> void add_matrix(const place &at)
+{
+    const decoy<Matrix> fake;
+    const auto side = [&](int fixed, auto read) -> vtfix_factor {
+        if (fixed >= 0)
+            return {VTFIX_LENGTH_CONSTANT, 0, static_cast<std::size_t>(fixed)};
+        const decltype((*fake).rows()) three = 3;
+        return {VTFIX_LENGTH_SIGNED, sizeof three,
+                fake.find(three, [&](const Matrix &each) { return read(each) == three; })};
+    };
+    const vtfix_factor rows =
+        side(Matrix::RowsAtCompileTime, [](const Matrix &each) { return each.rows(); });
+    const vtfix_factor columns =
+        side(Matrix::ColsAtCompileTime, [](const Matrix &each) { return each.cols(); });
+    add_pointer<typename Matrix::value_type>(
+        at.part(fake.find_pointer([](const Matrix &each) { return each.data(); }), sizeof(void *)),
+        VTFIX_POINTER_UNIQUE, {rows.kind, rows.width, rows.value, nullptr, {columns, {}}, 0});
+}
+
+// A link while its target lives, and then null.
+template <class Weak> void add_weak(const place &at)
+{
+    using Shared = decltype(std::declval<Weak>().lock());
+    const auto target = reinterpret_cast<typename Weak::element_type *>(decoy<Weak>::address);
+    const Weak sample = Shared(Shared(), target);
+    if (vtfix::get(sample) != target)
+        decoy<Weak>::refuse();
+    const vtfix_slot expired = make_condition([](const void *object) -> std::int64_t {
+        return has_expired(*static_cast<const Weak *>(object));
+    });
+    const place address = at.part(0, sizeof(void *));
+    at.slots.push_back(expired);
+    address.cover(VTFIX_SLOT_HOST_FIELD);
+    at.slots.emplace_back(expired).condition.is_negated = 1;
+    address.cover(VTFIX_SLOT_POINTER,
+                  VTFIX_POINTER_BORROWED | VTFIX_POINTER_INSIDE | VTFIX_POINTER_FIXED);
+    at.part(sizeof(void *), sizeof(Weak) - sizeof(void *)).cover(VTFIX_SLOT_HOST_FIELD);
 }
 
 // A pointer to `size` letters and their zero.
@@ -174,7 +213,13 @@ void add_standard(catalog &types, record &described, list<Arguments...> argument
     const place at = {types, described.slots, "", 0, size_of<T>};
     [[maybe_unused]] const std::index_sequence_for<Arguments...> indices;
     described.knows_layout = true;
-    if constexpr (shape_of<T> == shape::vector)
+    if constexpr (shape_of<T> == shape::handle)
+        add_plain<T>(at);
+    else if constexpr (shape_of<T> == shape::weak_ptr)
+        add_weak<T>(at);
+    else if constexpr (shape_of<T> == shape::matrix)
+        add_matrix<T>(at);
+    else if constexpr (shape_of<T> == shape::vector)
         add_vector<T, flags>(at);
     else if constexpr (shape_of<T> == shape::string)
         add_string<T>(at);

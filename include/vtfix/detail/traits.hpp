@@ -51,8 +51,9 @@ inline constexpr bool is_plain = std::is_trivially_destructible_v<T> &&is_free_o
 
 // Whether a final class has a virtual base, only its probe can tell.
 template <class T>
-inline constexpr bool needs_probe = has_vptr<T> || (std::is_final_v<T> && !is_free_of_vptrs<T> &&
-                                                    !std::is_aggregate_v<T>);
+inline constexpr bool needs_probe = has_vptr<T> ||
+                                    (std::is_final_v<T> && !is_free_of_vptrs<T> &&
+                                     !std::is_aggregate_v<T> && !is_declared_plain<T>);
 
 // The element of a fixed array of any rank, std::array too; or else the type itself.
 template <class T, class = void> struct element {
@@ -105,7 +106,8 @@ struct smart_layout : pointer_layout<std::remove_extent_t<T>, options, 1> {
 
 template <class T, class = void> struct pointer_like : pointer_layout<void, 0, 0> {
 };
-template <class T> struct pointer_like<T *> : pointer_layout<T, 0, 1> {
+template <class T>
+struct pointer_like<T *, std::enable_if_t<!is_cuda_handle<T *>>> : pointer_layout<T, 0, 1> {
     static constexpr bool needs_length = !std::is_class_v<T> && !std::is_union_v<T>;
 };
 template <class T> struct pointer_like<reference<T>> : pointer_layout<T, VTFIX_POINTER_FIXED, 1> {
@@ -134,7 +136,17 @@ struct pointer_like<Wrapper<T>, std::enable_if_t<shape_of<Wrapper<T>> == shape::
     : pointer_layout<T, 0, 1> {
 };
 
-// A raw pointer, a reference or a reference_wrapper.
+template <template <class> class Shared, class T>
+struct pointer_like<Shared<T>, std::enable_if_t<shape_of<Shared<T>> == shape::shared_ptr>>
+    : smart_layout<T, VTFIX_POINTER_FIXED, true> {
+};
+template <template <class...> class Iterator, class T, class... Rest>
+struct pointer_like<Iterator<T *, Rest...>,
+                    std::enable_if_t<shape_of<Iterator<T *, Rest...>> == shape::iterator>>
+    : pointer_layout<T, VTFIX_POINTER_BORROWED, 1> {
+};
+
+// A raw pointer, a reference, a reference_wrapper or an iterator.
 template <class T>
 inline constexpr bool is_bare_address =
     pointer_like<T>::words == 1 && std::is_trivially_destructible_v<T>;

@@ -49,6 +49,11 @@ bool has_room_for_address(const record &described, [[maybe_unused]] const char *
     return false;
 }
 
+template <class... Classes> constexpr bool any_hides_members(list<Classes...>)
+{
+    return (hides_members<Classes> || ...);
+}
+
 template <class T> void judge_unscanned(const catalog &types, record &described, const char *object)
 {
     constexpr bool has_declaration = !std::is_same_v<declared_classes<T>, list<>>;
@@ -59,6 +64,12 @@ template <class T> void judge_unscanned(const catalog &types, record &described,
     // A declaration that was written for the scan names only what that asked about.
     if (types.is_scanned() && (has_declaration || may_hide_address))
         types.refuse(described, "was not scanned");
+    if constexpr (any_hides_members(declared_classes<T>()))
+        throw error(VTFIX_ERROR_DECLARATION,
+                    "class " + described.name +
+                        ": VTFIX_TEMPLATE_MEMBERS names a member that is private, or that it "
+                        "lacks; put vtfix-cc before the compiler of the file with VTFIX_CLASSES, "
+                        "or VTFIX_FRIEND in the template");
     if (may_hide_address && !has_declaration && !needs_probe<T> && !is_plain<T>)
         throw error(VTFIX_ERROR_DECLARATION,
                     "class " + described.name +
