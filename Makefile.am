@@ -121,6 +121,7 @@ include t/calls/local.mk
 include t/cc/local.mk
 include t/core.mk
 include t/cxx.mk
+include t/foreign/local.mk
 include t/frames.mk
 include t/graph.mk
 include t/image/local.mk
