@@ -14,6 +14,22 @@ program_tests += t/recipes/stand_ins
 t_recipes_stand_ins_SOURCES = t/recipes/stand_ins.cu
 t_recipes_stand_ins_LDADD = t/recipes/libprebuilt.la $(sample_libs)
 
+cxx_cu += t/recipes/classes.cu t/recipes/extension.cu
+scanned_cu += t/recipes/callbacks.cu t/recipes/classes.cu
+t_recipes_classes_cu_flags = -std=c++20
+t_recipes_classes_cu_nvcc = --expt-relaxed-constexpr -O0
+if HAVE_LIBDW
+program_tests += t/recipes/callbacks t/recipes/classes
+t_recipes_callbacks_SOURCES = t/recipes/callbacks.cu
+t_recipes_callbacks_LDADD = $(sample_libs)
+t_recipes_classes_SOURCES = t/recipes/classes.cu
+t_recipes_classes_LDADD = $(cxx_libs)
+endif
+
+script_tests += t/recipes/extension.sh
+compiler_tests += t/recipes/extension.sh
+EXTRA_DIST += t/recipes/extension.cu t/recipes/extension.py
+
 if HAVE_NVRTC
 program_tests += t/recipes/nvrtc
 t_recipes_nvrtc_SOURCES = t/recipes/nvrtc.c t/recipes/every_macro.h t/recipes/filters.h \
