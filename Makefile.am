@@ -66,7 +66,7 @@ TEST_LIBRARY_LDFLAGS = -shared -avoid-version -rpath /nowhere
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap $(script_tests)
+EXTRA_DIST = CMakeLists.txt LICENSE bootstrap $(script_tests)
 EXTRA_PROGRAMS =
 check_LIBRARIES =
 check_LTLIBRARIES =

@@ -1,12 +1,6 @@
 # A user's project. check.sh copies it out of the tree, with its sources.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.21...3.24)
 project(user LANGUAGES C CXX)
-
-find_package(vtfix 3 QUIET)
-if(vtfix_FOUND)
-  message(FATAL_ERROR "vtfix ${vtfix_VERSION} was taken for version 3")
-endif()
-find_package(vtfix 1.1 REQUIRED)
 
 set(CMAKE_CXX_STANDARD 17)
 if(WITH_NVCC)
@@ -17,10 +11,24 @@ else()
   set_source_files_properties(classes.cu main.cu scene.cu PROPERTIES LANGUAGE CXX)
 endif()
 
+if(FETCH)
+  include(FetchContent)
+  FetchContent_Declare(vtfix ${FETCH})
+  FetchContent_MakeAvailable(vtfix)
+  # For the programs that are slow to compile.
+  set(if_asked EXCLUDE_FROM_ALL)
+else()
+  find_package(vtfix 3 QUIET)
+  if(vtfix_FOUND)
+    message(FATAL_ERROR "vtfix ${vtfix_VERSION} was taken for version 3")
+  endif()
+  find_package(vtfix 1.1 REQUIRED)
+endif()
+
 add_executable(shapes main.c shapes.cu)
 target_link_libraries(shapes PRIVATE vtfix::vtfix m)
 
-add_executable(classes classes.cu)
+add_executable(classes ${if_asked} classes.cu)
 target_link_libraries(classes PRIVATE vtfix::vtfix)
 
 if(WITH_SCAN)
@@ -35,7 +43,7 @@ if(WITH_SCAN)
 endif()
 
 if(WITH_NVCC)
-  add_executable(compare compare.cu)
+  add_executable(compare ${if_asked} compare.cu)
   target_compile_options(compare PRIVATE --expt-relaxed-constexpr)
   target_link_libraries(compare PRIVATE vtfix::vtfix)
 endif()

@@ -22,7 +22,7 @@ run_nvcc() {
 
 # runs PROGRAM DIRECTORY: it loads the library from there, and succeeds.
 runs() {
-    loaded=$(ldd "$1" | awk '$1 ~ /^libvtfix/ { print $3 }')
+    loaded=$(ldd "$1" | sed -n 's/.*libvtfix.* => \(.*\) (0x.*/\1/p')
     echo "$1 loads $loaded"
     [ "$(realpath "$loaded")" = "$(realpath "$2/libvtfix.so.2")" ] && "$1"
 }
@@ -111,9 +111,14 @@ bundled_by_cmake() {
         runs bundle/bin/shapes bundle/lib
 }
 
+# with_nvcc COMMAND...: adds CMake's options for it.
+with_nvcc() {
+    "$@" -DWITH_NVCC=ON -DCMAKE_CUDA_COMPILER="$NVCC" -DCMAKE_CUDA_HOST_COMPILER="$CXX_PROGRAM" \
+        -DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH##*_}"
+}
+
 by_cmake_with_nvcc() {
-    cmake_build device "$libdir" -DWITH_NVCC=ON -DCMAKE_CUDA_COMPILER="$NVCC" \
-        -DCMAKE_CUDA_HOST_COMPILER="$CXX_PROGRAM" -DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH##*_}" &&
+    with_nvcc cmake_build device "$libdir" &&
         runs_from_nvcc device/shapes && runs_from_nvcc device/classes &&
         runs_from_nvcc device/compare
 }
@@ -165,6 +170,55 @@ scanned_by_cmake_with_nvcc() {
     cmake --build device --target render --parallel 2 && runs_from_nvcc device/render
 }
 
+# From a tarball whose configure.ac is its newest file, as unpacking can leave it, and into a path
+# with a space. The library's kernel is slow to compile, so it is left out unless a GPU will run it.
+by_fetch_content() {
+    make -s -C "$top_builddir" distdir distdir="$scratch/vtfix" && chmod -R u+w vtfix &&
+        echo 'm4_fatal([a tarball needs no Autotools])' >>vtfix/configure.ac &&
+        tar cf vtfix.tar vtfix || return
+    options="CFLAGS=-O0;CPPFLAGS=$CPPFLAGS;LDFLAGS=$LDFLAGS;--with-libdw=$have_libdw"
+    if [ "$has_gpu" = yes ]; then
+        with_nvcc cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
+            -DVTFIX_CONFIGURE_FLAGS="$options;KERNEL_ARCH=$CUDA_ARCH"
+    else
+        cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
+            -DVTFIX_CONFIGURE_FLAGS="$options;--without-cuda"
+    fi || return
+    runs "$fetched/shapes" "$fetched_copy/staged/usr/lib" >ran && cat ran &&
+        { [ "$has_gpu" = no ] || grep -q 'back end: cuda' ran; }
+}
+
+fetched_once() {
+    touch "$fetched_copy/kept" && cmake "$fetched" && [ -f "$fetched_copy/kept" ]
+}
+
+# The build stops early, which spares a second one.
+fetched_again_after_edit() {
+    sed -i '2i echo "the cause" >&2; exit 1' "$fetched/_deps/vtfix-src/configure" &&
+        ! cmake --build "$fetched" >said 2>&1
+    status=$?
+    cat said
+    [ $status = 0 ] && grep -q 'the cause' said
+}
+
+by_meson() {
+    mkdir by-meson && cp main.c shapes.cu shapes.h by-meson && cd by-meson || return
+    if [ "$device_programs" = yes ]; then
+        printf '%s\n' '[binaries]' "cuda = [${launcher:+"'$launcher', "}'$NVCC']" >native.ini
+        set -- "'c', 'cuda'" shapes.cu runs_from_nvcc --native-file native.ini \
+            -Dcuda_args="-ccbin=$CXX_PROGRAM -arch=$CUDA_ARCH"
+    else
+        mv shapes.cu shapes.c
+        set -- "'c'" shapes.c runs
+    fi
+    printf '%s\n' "project('user', $1)" "executable('shapes', 'main.c', '$2', link_args: '-lm'," \
+        "           dependencies: dependency('vtfix', version: '>=2.0'))" >meson.build
+    run=$3
+    shift 3
+    CC="$launcher $CC" meson setup build "$@" && meson compile -C build &&
+        $run build/shapes "$libdir"
+}
+
 # with_scan NAME COMMAND
 with_scan() {
     if [ "$have_libdw" = yes ]; then tap_check "$@"; else tap_skip "$1" 'built without libdw'; fi
@@ -190,6 +244,11 @@ else
     tap_no_gpu 'programs that nvcc compiles' 'this build has no device programs'
 fi
 
+has_gpu=no
+! grep -qs 'back end: cuda' ran || has_gpu=yes
+fetched='fetched here'
+fetched_copy=$fetched/_deps/vtfix-build/copy
+
 if command -v cmake >/dev/null; then
     tap_check 'C and C++, by find_package' by_cmake
     with_scan 'vtfix_scan' scanned_by_cmake
@@ -199,7 +258,19 @@ if command -v cmake >/dev/null; then
         tap_check 'the same with nvcc' by_cmake_with_nvcc
         with_scan 'vtfix_scan with nvcc' scanned_by_cmake_with_nvcc
     fi
+    if tap_check "FetchContent (on a GPU: $has_gpu)" by_fetch_content; then
+        with_scan 'its vtfix_scan' stops_after_edit cmake --build "$fetched" --target scene
+        tap_check 'configuring again does not build it again' fetched_once
+        tap_check 'a change of its sources does, and a failure shows the cause' \
+            fetched_again_after_edit
+    fi
 else
-    tap_skip 'find_package' 'no cmake'
+    tap_skip 'find_package and FetchContent' 'no cmake'
+fi
+
+if command -v meson >/dev/null; then
+    tap_check 'Meson' by_meson
+else
+    tap_skip 'Meson' 'no meson'
 fi
 tap_done
