@@ -253,9 +253,8 @@ run_simple(const struct crossing *crossing, const uint32_t *number, const uint32
         prefetch_for(&places[number[LOOK_AHEAD]], values, records, errand);
         if (errand != CHECK) {
             const char *const soon = (const char *)(uint64_t)stops[number[LOOK_AHEAD]].host;
-            errand == WRITE ? __builtin_prefetch(soon, 1) : __builtin_prefetch(soon);
-            errand == WRITE ? __builtin_prefetch(soon + size - 1, 1)
-                            : __builtin_prefetch(soon + size - 1);
+            vt_prefetch(soon, errand == WRITE);
+            vt_prefetch(soon + size - 1, errand == WRITE);
         }
         if (!handle_simple(&form, size, original, values + own->first_value, image, errand))
             return NULL;

@@ -152,13 +152,22 @@ static inline bool vt_is_simple_stop(const struct vt_outline *outline, struct vt
     return stop.single && outline->type->summed_words && vt_is_simple(outline->type);
 }
 
+/* With ?: here, clang makes invalid code, and version 14 crashes on it. */
+VT_PREFETCHER void vt_prefetch(const void *address, bool writes)
+{
+    if (writes)
+        __builtin_prefetch(address, 1);
+    else
+        __builtin_prefetch(address);
+}
+
 VT_PREFETCHER void vt_prefetch_stop(struct vt_stop stop, bool writes)
 {
     const char *host = (const char *)(uint64_t)stop.host;
     const size_t last = VT_MIN((size_t)stop.bytes, 3 * (size_t)VT_CACHE_LINE) - 1;
     for (size_t at = 0; at < last; at += VT_CACHE_LINE)
-        writes ? __builtin_prefetch(host + at, 1) : __builtin_prefetch(host + at);
-    writes ? __builtin_prefetch(host + last, 1) : __builtin_prefetch(host + last);
+        vt_prefetch(host + at, writes);
+    vt_prefetch(host + last, writes);
 }
 
 static inline bool vt_crosses(uint8_t state)
