@@ -1,5 +1,5 @@
 # A user's project. check.sh copies it out of the tree, with its sources.
-cmake_minimum_required(VERSION 3.21...3.24)
+cmake_minimum_required(VERSION 3.21)
 project(user LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 17)

@@ -177,12 +177,13 @@ by_fetch_content() {
         echo 'm4_fatal([a tarball needs no Autotools])' >>vtfix/configure.ac &&
         tar cf vtfix.tar vtfix || return
     options="CFLAGS=-O0;CPPFLAGS=$CPPFLAGS;LDFLAGS=$LDFLAGS;--with-libdw=$have_libdw"
+    # The old policy keeps the archive's times.
+    set -- cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
+        -DCMAKE_POLICY_DEFAULT_CMP0135=OLD
     if [ "$has_gpu" = yes ]; then
-        with_nvcc cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
-            -DVTFIX_CONFIGURE_FLAGS="$options;KERNEL_ARCH=$CUDA_ARCH"
+        with_nvcc "$@" -DVTFIX_CONFIGURE_FLAGS="$options;KERNEL_ARCH=$CUDA_ARCH"
     else
-        cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
-            -DVTFIX_CONFIGURE_FLAGS="$options;--without-cuda"
+        "$@" -DVTFIX_CONFIGURE_FLAGS="$options;--without-cuda"
     fi || return
     runs "$fetched/shapes" "$fetched_copy/staged/usr/lib" >ran && cat ran &&
         { [ "$has_gpu" = no ] || grep -q 'back end: cuda' ran; }
