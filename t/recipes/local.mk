@@ -19,11 +19,15 @@ scanned_cu += t/recipes/callbacks.cu t/recipes/classes.cu
 t_recipes_classes_cu_flags = -std=c++20
 t_recipes_classes_cu_nvcc = --expt-relaxed-constexpr -O0
 if HAVE_LIBDW
-program_tests += t/recipes/callbacks t/recipes/classes
+program_tests += t/recipes/callbacks
 t_recipes_callbacks_SOURCES = t/recipes/callbacks.cu
 t_recipes_callbacks_LDADD = $(sample_libs)
+## It is slow to compile, so the sanitized builds go without.
+if DEVICE_PROGRAMS
+program_tests += t/recipes/classes
 t_recipes_classes_SOURCES = t/recipes/classes.cu
 t_recipes_classes_LDADD = $(cxx_libs)
+endif
 endif
 
 script_tests += t/recipes/extension.sh
