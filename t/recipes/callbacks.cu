@@ -29,6 +29,11 @@ VTFIX_FN static double horner(double x, void *state)
     return sum;
 }
 
+VTFIX_FN static double forgotten(double x, void *state)
+{
+    return x * *(const double *)state;
+}
+
 VTFIX_FN static double square(double x)
 {
     return x * x;
@@ -48,14 +53,17 @@ static void describe_state(const void *object, vtfix_description *description)
     const struct callback *callback = (const struct callback *)object;
     if (callback->function == horner)
         VTFIX_YIELD(description, VTFIX_POINTER(struct callback, state, polynomial_type));
-    if (callback->function == count_call)
+    else if (callback->function == count_call)
         VTFIX_YIELD(description, VTFIX_POINTER(struct callback, state, counter_type));
+    else /* refuses a state that was forgotten above */
+        VTFIX_YIELD(description, VTFIX_LINK(struct callback, state));
 }
 
 VTFIX_TYPE(callback_type, struct callback, VTFIX_FUNCTION(struct callback, function),
            VTFIX_CALLBACK(describe_state));
 VTFIX_MODULE(functions, VTFIX_BARE_FUNCTION(horner), VTFIX_BARE_FUNCTION(count_call),
-             VTFIX_BARE_FUNCTION(square), VTFIX_BARE_FUNCTION(negate));
+             VTFIX_BARE_FUNCTION(forgotten), VTFIX_BARE_FUNCTION(square),
+             VTFIX_BARE_FUNCTION(negate));
 
 typedef double (*curve)(double);
 
@@ -125,6 +133,12 @@ static void stored_callback(vtfix_registry *registry)
     MUST(vtfix_mirror_sync(mirror, NULL, 0));
     tap_ok(chain_on_device(registry, mirror, 3) == 200,
            "a callback may get another function, with another type of state");
+
+    double factor = 2;
+    all[0].function = forgotten;
+    all[0].state = &factor;
+    tap_ok(vtfix_mirror_sync(mirror, NULL, 0) == VTFIX_ERROR_POINTER,
+           "a state that is not described is refused");
     vtfix_mirror_free(mirror);
 }
 
