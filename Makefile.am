@@ -110,6 +110,7 @@ include bench/local.mk
 include docs/local.mk
 include examples/expr/local.mk
 include examples/flock/local.mk
+include examples/kokkos/local.mk
 include examples/minimal/local.mk
 include examples/mpi/local.mk
 include examples/shapes/local.mk
