@@ -107,11 +107,16 @@ asks_for_builtins() {
         grep -F -- "add $flag" said && $nvcc --expt-relaxed-constexpr $flag -c relaxed.cu
 }
 
-tap_check 'destructors, throws and host code draw no word, through a wrapper' builds_in_silence
-tap_check 'and the program gives the right answer' gives_the_answer
+# slow_check NAME COMMAND...
+slow_check() {
+    if [ "${VTFIX_TEST_LIGHT-}" = 1 ]; then tap_skip "$1" VTFIX_TEST_LIGHT; else tap_check "$@"; fi
+}
+
+slow_check 'destructors, throws and host code draw no word, through a wrapper' builds_in_silence
+slow_check 'and the program gives the right answer' gives_the_answer
 tap_check "nor does an abstract base's destructor" vtfix_cc $nvcc -std=c++17 -Werror all-warnings -c base.cu
 tap_check 'each call of host code is reported' reports_each_call
-tap_check 'also in a class that is only held' \
+slow_check 'also in a class that is only held' \
     stops_with 'part::value leads' $relaxed -DFAULTY_PART "$calls"
 tap_check 'and for each architecture' stops_with 'fill -> choose' --expt-relaxed-constexpr \
     -gencode arch=compute_75,code=sm_75 -gencode=arch=compute_80,code=sm_80 older.cu
@@ -123,6 +128,6 @@ tap_check 'a virtual call with no vtable' stops_with 'shape.cu:2: error: measure
 tap_check 'the same in C' stops_with 'the device-link rule' -x cu shape.c
 tap_check 'with -rdc it builds' vtfix_cc $nvcc -dc shape.cu
 tap_check 'and with -dlto' vtfix_cc $nvcc -dc -dlto shape.cu
-tap_check "an error in a module shows no line of all its entries" error_in_module_is_short
+slow_check "an error in a module shows no line of all its entries" error_in_module_is_short
 tap_check 'a build without the builtins is given the flag' asks_for_builtins
 tap_done
