@@ -117,6 +117,8 @@ include examples/shapes/local.mk
 include examples/stack/local.mk
 include examples/stuck/local.mk
 include examples/trace/local.mk
+## First, since it has the longest compile.
+include t/scan/local.mk
 include t/build.mk
 include t/calls/local.mk
 include t/cc/local.mk
@@ -128,7 +130,6 @@ include t/graph.mk
 include t/image/local.mk
 include t/members/local.mk
 include t/recipes/local.mk
-include t/scan/local.mk
 
 ## Last, since its rules name the files in scanned_cu.
 include tools/local.mk

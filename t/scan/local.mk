@@ -9,7 +9,7 @@ no_tidy_sources += t/scan/doubts.cpp t/scan/names.cpp
 cxx_cu += t/scan/%
 scanned_cu += t/scan/models.cu
 t_scan_models_cu_flags = -std=c++20
-t_scan_models_cu_nvcc = --expt-relaxed-constexpr
+t_scan_models_cu_nvcc = --expt-relaxed-constexpr -O0
 
 ## It is slow to compile, and classes.sh tests the same without nvcc.
 if DEVICE_PROGRAMS
