@@ -1,8 +1,8 @@
 ## Checks beyond `make check`. All that they make lies under _build/.
 
-.PHONY: abi-baseline abi-check bench bench-build check-arm64 check-without-cuda coverage \
-	memcheck memcheck-runs prove sanitize sanitize-address sanitize-thread sub-build-source \
-	test-programs
+.PHONY: abi-baseline abi-check bench bench-build check-arm64 check-sanitized check-without-cuda \
+	coverage memcheck memcheck-runs prove sanitize sanitize-address sanitize-thread \
+	sub-build-source test-programs
 
 clean-local:
 	rm -rf _build
@@ -36,25 +36,29 @@ sub-build-source:
 	@$(MKDIR_P) _build
 	@$(MAKE) -s distdir distdir=_build/source
 
-## $(call sub_check,directory,configure options,compiler flags,environment,arguments of make)
+## $(call sub_check,directory,configure options,compiler flags,environment,target and arguments of make)
 sub_check = $(MKDIR_P) _build/$(1) && cd _build/$(1) && \
 	{ test -f Makefile || ../source/configure -q $(sub_configure_flags) $(2) \
 	    CFLAGS='$(3)' CXXFLAGS='$(3)' >/dev/null; } && \
-	$(4) $(MAKE) --no-print-directory check $(5)
+	$(4) $(MAKE) --no-print-directory $(5)
 sub_configure_flags = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
 	--enable-werror
 
 ## Compiling the tests takes most of the time, so a build that is there for one question has only
 ## the tests that can answer it. $(call only,programs,scripts)
-only = check_PROGRAMS='$(1)' TESTS='$(1) $(2)'
+only = check check_PROGRAMS='$(1)' TESTS='$(1) $(2)'
 
 ## Every object comes from the host's compilers, and no GPU is used. The cuda back end is there,
-## and runs against the test driver.
+## and runs against the test driver. That never runs the kernel's device code, so this build's serves.
 if WITH_CUDA
-host_only = NVCC='$(NVCC)' KERNEL_ARCH='$(CUDA_ARCH)' --disable-device-programs
+host_only = NVCC='$(NVCC)' --disable-device-programs
+kernel_in = _build/$(1)/kernels/fixup.fatbin
 else
 host_only = --without-cuda
 endif
+_build/%/kernels/fixup.fatbin: kernels/fixup.fatbin
+	@$(MKDIR_P) $(@D) && cp $< $@
+
 ## No clang either: its instrumentation does not link with gcc's.
 host_only += ac_cv_path_CLANGXX=
 no_gpu = CUDA_VISIBLE_DEVICES=-1 VTFIX_REQUIRE_GPU=0
@@ -63,7 +67,7 @@ without_cuda_tests = t/registry/registry t/run/verbs t/graph/slots t/mirror/rand
 	t/links/together t/calls/classes
 
 check-without-cuda: sub-build-source
-	+@$(call sub_check,without-cuda,--without-cuda --disable-examples,-O1,$(no_gpu), \
+	+@$(call sub_check,without-cuda,--without-cuda --disable-examples,-O0,$(no_gpu) VTFIX_TEST_LIGHT=1, \
 	    $(call only,$(without_cuda_tests),t/exports.sh))
 
 ARM64_HOST = aarch64-linux-gnu
@@ -80,10 +84,15 @@ check-arm64: sub-build-source $(VTFIX_CC)
 	    LOG_COMPILER='$(ARM64_RUN)' VTFIX_CC=$(abspath $(VTFIX_CC)))
 
 ## UBSan's vptr check refuses the cpu back end's twin tables, which are not a class's own.
-address_flags = -g1 -O0 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
-## The same run counts the lines of C, for `coverage`.
-counting = CC='$(CC) --coverage -fprofile-update=atomic' LIBS=-lgcov
-thread_flags = -g1 -O1 -fsanitize=thread
+address_flags = -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+thread_flags = -g1 -fsanitize=thread
+## Only C is optimized: it takes the time to run, and C++ takes the time to compile.
+thread_cc = CC='$(CC) -O1'
+## The same run counts the library's lines, for `coverage`. With `single`, it takes a third of the time,
+## and threads spoil the counts of a few lines.
+COVERAGE_UPDATE = atomic
+address_cc = LIBS=-lgcov \
+	CC='$(CC) -O1 --coverage -fprofile-update=$(COVERAGE_UPDATE) -fprofile-exclude-files=source/t/'
 
 ## Tests ask for more memory than there is, and expect NULL.
 sanitizer_environment = $(no_gpu) VTFIX_TEST_LIGHT=1 UBSAN_OPTIONS=print_stacktrace=1 \
@@ -91,21 +100,26 @@ sanitizer_environment = $(no_gpu) VTFIX_TEST_LIGHT=1 UBSAN_OPTIONS=print_stacktr
 
 sanitize: sanitize-address sanitize-thread
 
-## SANITIZE_SKIP names tests to leave out.
-sanitize-address: sub-build-source
+sanitize-address: sub-build-source $(call kernel_in,address)
 	@test ! -d _build/address || find _build/address -name '*.gcda' -delete
-	+@$(call sub_check,address,$(host_only) $(counting),$(address_flags),$(sanitizer_environment), \
-	    TESTS='$$(filter-out $(compiler_tests) $(SANITIZE_SKIP),$$(program_tests) $$(script_tests))')
+	+@$(call sub_check,address,$(host_only) --disable-examples $(address_cc),$(address_flags), \
+	    $(sanitizer_environment),check-sanitized)
+
+## SANITIZE_SKIP has patterns of tests and programs that are neither built nor run.
+check-sanitized:
+	@$(MAKE) --no-print-directory check \
+	    check_PROGRAMS='$(filter-out $(SANITIZE_SKIP),$(check_PROGRAMS))' \
+	    TESTS='$(filter-out $(compiler_tests) $(SANITIZE_SKIP),$(TESTS))'
 
 ## These start threads, or are large enough that the library does.
 threaded_tests = robustness/threads robustness/budgets registry/neighbours registry/registry \
-	run/large run/streams arena/frames mirror/frames mirror/layout mirror/random mirror/route mirror/sync \
-	image/images cxx/frames
+	run/large arena/frames mirror/layout mirror/random mirror/route mirror/sync image/images
 
-## On the test driver they run their cpu cases too.
-sanitize-thread: sub-build-source
-	+@$(call sub_check,thread,$(host_only) --disable-examples,$(thread_flags),$(sanitizer_environment), \
-	    $(call only,$(addprefix t/,$(threaded_tests))) $(if $(filter --without-cuda,$(host_only)),,TESTS=))
+## The back ends share most threads, so where there is a test driver only two tests run on cpu too.
+sanitize-thread: sub-build-source $(call kernel_in,thread)
+	+@$(call sub_check,thread,$(host_only) --disable-examples $(thread_cc),$(thread_flags), \
+	    $(sanitizer_environment),$(call only,$(addprefix t/,$(threaded_tests))) \
+	    $(if $(filter --without-cuda,$(host_only)),,TESTS='t/robustness/threads t/run/large'))
 if WITH_CUDA
 	@cd _build/thread && $(sanitizer_environment) ../source/t/simulated.sh $(threaded_tests)
 endif

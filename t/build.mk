@@ -11,5 +11,7 @@ t_registry_driver_api_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 t_registry_driver_api_LDADD = lib/libvtfix.la
 $(t_registry_driver_api_OBJECTS): | t/registry/driver_api_module.inc
 endif
+## For the same GPUs as the library's kernel, which takes far longer to try those flags on.
+t_registry_driver_api_module_cu_arch = $(KERNEL_ARCH) $(KERNEL_PTX)
 EXTRA_DIST += t/registry/driver_api_module.cu
 CLEANFILES += t/registry/driver_api_module.fatbin t/registry/driver_api_module.inc

@@ -108,9 +108,9 @@ t_driver_libcuda_la_SOURCES = t/driver/driver.h t/driver/entry.c t/driver/contex
 	t/driver/resources.c t/driver/memory.c t/driver/streams.c t/driver/launch.c \
 	t/driver/mappings.c t/driver/pointers.c t/driver/kernels.h t/driver/kernels.cpp
 t_driver_libcuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
-## `make coverage` counts the lines of C, and of the kernels.
+## `make coverage` counts the lines of C, and of the kernels. Sanitized builds optimize just those.
 t_driver_libcuda_la_CXXFLAGS = $(AM_CXXFLAGS) -Wno-unknown-pragmas \
-	$(filter --coverage -fprofile-update=%,$(CC))
+	$(filter -O% --coverage -fprofile-update=%,$(CC))
 t_driver_libcuda_la_LDFLAGS = -shared -version-info 1 -rpath /nowhere -Wl,-Bsymbolic
 
 check_PROGRAMS += t/device/drivers

@@ -23,7 +23,7 @@ program_tests += t/cxx/classes-debug
 no_memcheck_tests += t/cxx/classes-debug
 t_cxx_classes_debug_SOURCES = t/cxx/classes.cpp t/cxx/zoo-debug.cu
 t_cxx_classes_debug_LDADD = $(t_cxx_classes_LDADD)
-t_cxx_zoo_debug_cu_nvcc = -G
+t_cxx_zoo_debug_cu_nvcc = -G -O0
 endif
 
 ## Without clang, this still tests -rdc.
@@ -57,6 +57,7 @@ if DEVICE_PROGRAMS
 program_tests += t/cxx/thrust
 t_cxx_thrust_SOURCES = t/cxx/thrust.cu
 t_cxx_thrust_LDADD = $(cxx_libs)
+t_cxx_thrust_cu_nvcc = -O0
 endif
 
 ## ---- What compilers say, and the examples ----
