@@ -116,13 +116,20 @@ static inline bool vt_has_flags(const struct vt_types *types, const struct vt_bl
     return block->type && (vt_type_by_id(types, block->type)->flags & flags);
 }
 
+/* What programs count on of plain data: malloc's alignment, or that of AVX-512 as Eigen does. */
+static inline size_t vt_data_alignment(const struct vt_types *types, size_t bytes)
+{
+    return types->has_wide_loads && bytes >= 32 ? 64 : _Alignof(max_align_t);
+}
+
 /* A place on the device keeps the host address's remainder by this. An element's alignment divides
- * both the address and the length of plain data, and programs count on malloc's too. */
+ * both the address and the length of plain data. */
 static inline size_t vt_alignment(const struct vt_types *types, const struct vt_block *unplaced)
 {
     const uint64_t bits = unplaced->host | unplaced->bytes | 256;
-    const size_t own = unplaced->type ? vt_type_by_id(types, unplaced->type)->alignment
-                                      : VT_MAX(bits & -bits, _Alignof(max_align_t));
+    const size_t own = unplaced->type
+                           ? vt_type_by_id(types, unplaced->type)->alignment
+                           : VT_MAX(bits & -bits, vt_data_alignment(types, unplaced->bytes));
     return VT_MAX(own, unplaced->alignment);
 }
 

@@ -88,6 +88,7 @@ static inline size_t measure_row(const struct vt_operation *operation, struct ba
         next == first + 1 && (gap || (alignment | blocks[first].bytes) % VT_WORD == 0);
     const bool repeats = next == first + 1 && !gap && !blocks[first].alignment &&
                          !(blocks[first].bytes & (alignment - 1)) &&
+                         (blocks[first].type || !types->has_wide_loads) &&
                          !(operation->survey.met & VT_MET_EMPTY_ARRAY);
     size_t bytes = batch->bytes + ((blocks[first].host - batch->bytes) & (alignment - 1));
     batch->alignment = (uint32_t)VT_MAX(batch->alignment, alignment);

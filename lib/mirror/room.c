@@ -37,7 +37,8 @@ enum vt_kinship vt_kinship(const struct vt_index *index, const struct vt_block *
 
 bool vt_suits(const struct vt_types *types, const struct vt_block *unplaced, uint64_t device)
 {
-    const size_t alignment = unplaced->type ? vt_alignment(types, unplaced) : _Alignof(max_align_t);
+    const size_t alignment =
+        unplaced->type ? vt_alignment(types, unplaced) : vt_data_alignment(types, unplaced->bytes);
     return ((device - unplaced->host) & (alignment - 1)) == 0;
 }
 

@@ -75,6 +75,7 @@ static vtfix_status start(vtfix_registry *registry, const vtfix_module *module,
     VT_TRY(request->options.backend == VTFIX_BACKEND_CPU
                ? vt_cpu_open(&registry->device)
                : open_cuda(registry->module, request, &registry->device));
+    registry->types.has_wide_loads = vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU;
     vt_pool_init(&registry->pool, registry->device,
                  threads ? threads : vt_usable_processors("/", DEFAULT_THREADS));
     struct vt_scope scope;

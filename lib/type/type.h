@@ -31,6 +31,8 @@ struct vt_types {
     /* Over all the types that a table stands for. */
     size_t module_alignment;
     uint32_t module_flags;
+    /* The device runs the host's code, whose vector loads may count on an array's alignment. */
+    bool has_wide_loads;
     pthread_mutex_t lock;
     void *tree;
     /* These can be read without the lock. */

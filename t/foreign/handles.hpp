@@ -7,6 +7,8 @@
 #include <optional>
 #ifdef __CUDACC__
 #include <thrust/device_vector.h>
+#else
+using cudaTextureObject_t = unsigned long long;
 #endif
 
 namespace gpu
@@ -134,8 +136,20 @@ struct with_streams {
 };
 VTFIX_MEMBERS(with_streams, named);
 
+struct with_textures {
+    cudaTextureObject_t textures[2] = {1, 2};
+};
+
 inline void handles_of_cuda(const vtfix::registry &types)
 {
+    with_textures textured;
+    vtfix::mirror<with_textures> copy(types, &textured);
+    test_throws([&] { vtfix::save(types, copy); }, VTFIX_ERROR_POINTER, "with_textures.textures",
+                "a texture is an integer, but no image takes it");
+    textured.textures[1] = 3;
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "with_textures.textures",
+                "nor does a download bring back an old one");
+
     const with_streams original;
     test_equal(value_of(types, vtfix::mirror<with_streams>(types, &original)), 4321,
                "streams, events and arrays keep their values");

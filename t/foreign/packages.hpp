@@ -4,6 +4,37 @@
 
 #include "foreign.hpp"
 
+#include <span>
+
+struct with_wide_arrays {
+    std::vector<std::span<float>> arrays;
+};
+
+// With AVX, Eigen's host code loads from its arrays as from multiples of 32 or 64.
+inline void wide_loads(const vtfix::registry &types)
+{
+    if (types.backend() != VTFIX_BACKEND_CPU)
+        return;
+    alignas(64) static float rows[64][64];
+    with_wide_arrays original;
+    const auto add = [&](std::size_t row) {
+        original.arrays.emplace_back(&rows[row][row % 2 * 4], 16 + row / 4);
+    };
+    for (std::size_t row = 1; row < 32; row++)
+        add(row);
+    vtfix::mirror<with_wide_arrays> copy(types, &original);
+    for (std::size_t row = 32; row < 64; row++)
+        add(row);
+    copy.sync();
+    int moved = 0;
+    for (const std::span<float> each : original.arrays)
+        moved += (reinterpret_cast<std::uintptr_t>(copy.device_address(each.data())) -
+                  reinterpret_cast<std::uintptr_t>(each.data())) %
+                     64 !=
+                 0;
+    test_equal(moved, 0, "on the cpu back end, arrays keep their alignment up to 64 bytes");
+}
+
 #if __has_include(<eigen3/Eigen/Core>) && __has_include(<boost/shared_ptr.hpp>)
 #include <boost/shared_ptr.hpp>
 #include <boost/weak_ptr.hpp>

@@ -85,7 +85,7 @@ static void write_exposures(FILE *out, struct scope *class)
     fputs(" ::vtfix::detail::exposures<", out);
     for (size_t i = 0; is_needed && i < class->declared.count; i++) {
         const struct declared *each = class->declared.items[i];
-        const struct member member = {each->path, each->is_by_offset, each->offset, 0};
+        const struct member member = {each->path, each->is_by_offset, each->offset, 0, false};
         if (each->is_met)
             expose(out, &names, each->text, member_type(each->owner, &member));
     }
@@ -113,7 +113,8 @@ static void write_entry(struct header *header, const struct module *module,
     write_values(out, &unnamed, false);
     fputc('"', out);
     for (size_t i = 0; i < entry->members.count; i++)
-        fprintf(out, ", \"%s\"", entry->members.items[i]->path);
+        fprintf(out, ", \"%s%s\"", entry->members.items[i]->is_handle ? "#" : "",
+                entry->members.items[i]->path);
 
     fprintf(
         out,

@@ -132,6 +132,21 @@ bool is_behind_cuda_handle(struct scope *class)
     return is_among(spelling_of(class), names, sizeof names / sizeof *names);
 }
 
+bool is_integer_handle(Dwarf_Die member)
+{
+    static const char *const names[] = {"cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject",
+                                        "CUsurfObject"};
+    Dwarf_Attribute attribute;
+    Dwarf_Die type = member;
+    for (unsigned depth = 0; dwarf_formref_die(dwarf_attr(&type, DW_AT_type, &attribute), &type) &&
+                             dwarf_tag(&type) != DW_TAG_pointer_type && !die_is_reference(&type);
+         depth = die_deeper(depth))
+        if (dwarf_diename(&type) &&
+            is_among(dwarf_diename(&type), names, sizeof names / sizeof *names))
+            return true;
+    return false;
+}
+
 bool is_library_file(const char *file)
 {
     static const char *const parts[] = {"/usr/include/", "/include/c++/", "/include/vtfix/",

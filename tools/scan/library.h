@@ -29,6 +29,9 @@ die_list type_arguments_of(Dwarf_Die *class);
 /* Whether a pointer to it is one of CUDA's handles. */
 bool is_behind_cuda_handle(struct scope *class);
 
+/* Whether a member is a texture or a surface, or an array of those. Only a typedef says so. */
+bool is_integer_handle(Dwarf_Die member);
+
 /* Whether it is a header of the system, the compiler, CUDA or vtfix. */
 bool is_library_file(const char *file);
 

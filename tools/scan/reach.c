@@ -94,7 +94,8 @@ static void list_member(const struct trail *trail, bool is_by_offset, struct par
         if (strcmp(entry->members.items[i]->path, trail->path) == 0)
             return;
     struct member *member = pool_allocate(sizeof *member);
-    *member = (struct member){trail->path, is_by_offset, part.offset, die_size(&part.die)};
+    *member = (struct member){trail->path, is_by_offset, part.offset, die_size(&part.die),
+                              is_integer_handle(trail->member) && !part.in_union};
     LIST_ADD(&entry->members, member);
 }
 

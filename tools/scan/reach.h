@@ -9,6 +9,7 @@ struct member {
     bool is_by_offset; /* C++ has no pointer to it */
     Dwarf_Word offset;
     Dwarf_Word size; /* 0 if unknown */
+    bool is_handle;  /* although it is an integer */
 };
 
 /* What the header says of one class. */

@@ -269,21 +269,25 @@ template <class T> struct scanned {
     static int add(draft &making, const char *part, const char *name)
     {
         using Member = typename Where::type;
+        const bool is_handle = *name == '#';
         const place at =
-            making.at(name,
+            making.at(name + is_handle,
                       static_cast<std::size_t>(part - making.object) +
                           within<Class, Class>::offset(making.described, part, Where()),
                       size_of<Member>);
         if constexpr (!is_covered<Where>(declared_fields<T>()))
-            add_once<Member>(making, at);
+            add_once<Member>(making, at, is_handle);
         add_to_digest(making.described.layout, at, numbers_in<Member>());
         return 0;
     }
 
-    template <class Member> static void add_once(draft &making, const place &at)
+    template <class Member>
+    static void add_once(draft &making, const place &at, bool is_handle = false)
     {
         using Element = element_of<Member>;
-        if (!making.has(at))
+        if (is_handle && !making.has(at))
+            at.cover(VTFIX_SLOT_PLAIN);
+        else if (!making.has(at))
             add_by_type<Member>(at);
         making.add_values(at);
         if constexpr (std::is_arithmetic_v<Element> || std::is_enum_v<Element> ||

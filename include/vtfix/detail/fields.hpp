@@ -271,8 +271,9 @@ void vtfix_instance_(...);
 
 // A generated header instantiates vtfix_scanned_ for each class, explicitly, so that private names
 // may stand in its arguments. `names` has a text on the members that have no name, and then the
-// others' names; `Bases` lists the direct bases, and `Members` are the class's own, each a `member`
-// or a `member_at`.
+// others' names, with # before a texture's; `Exposures` says what a template's declaration names;
+// `Bases` lists the direct bases, and `Members` are the class's own, each a `member` or a
+// `member_at`.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
