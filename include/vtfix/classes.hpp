@@ -83,6 +83,7 @@ public:
                                                          ", ...)");
             listed.described = &types_.add(listed.id, listed.size, listed.alignment);
             listed.described->fill = listed.fill;
+            listed.described->has_vptr = listed.has_vptr;
             listed.described->add_scanned = listed.add_scanned;
         }
         if (is_scanned)

@@ -41,12 +41,16 @@ template <class Pointer, class Fields>
 struct find_address_member<Pointer, hiding<Fields>> : find_address_member<Pointer, Fields> {
 };
 
-// A class that acts as a pointer, and whose declaration names its address.
-template <class T, class = void> inline constexpr bool is_smart = false;
+template <class T, class = void> inline constexpr bool has_arrow = false;
 template <class T>
-inline constexpr bool is_smart<
+inline constexpr bool has_arrow<
     T, std::enable_if_t<std::is_pointer_v<decltype(std::declval<const T &>().operator->())>>> =
-    !std::is_void_v<address_member<T, stated_fields<T>>>;
+    true;
+
+// A class that acts as a pointer, and whose declaration names its address.
+template <class T, bool = has_arrow<T>> inline constexpr bool is_smart = false;
+template <class T>
+inline constexpr bool is_smart<T, true> = !std::is_void_v<address_member<T, stated_fields<T>>>;
 
 // Where the address lies in a library's pointer. A class with such a member is refused if that is
 // wrong.

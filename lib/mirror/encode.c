@@ -65,7 +65,7 @@ static __attribute__((noinline)) vtfix_status encode_pointer(struct encoder *enc
     if (borrowed && !*device)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "%s %p leaves the mirror: it lands in nothing that is copied; make its "
-                       "target reachable, or bind it",
+                       "target reachable, or bind it. Nothing of an empty array is copied",
                        slot->flags & VTFIX_POINTER_INSIDE ? "link" : "borrowed pointer",
                        (void *)pointer);
     /* An empty array's pointer may be stale, and is then NULL on the device. */

@@ -81,6 +81,36 @@ private:
     T *address_;
 };
 
+// One element lies in itself, and more elsewhere.
+template <class T> class small
+{
+public:
+    small(T *many, int count) : is_large_(true), count_(count), many_(many) {}
+    VTFIX_FN T last() const { return is_large_ ? many_[count_ - 1] : one_; }
+
+private:
+    bool is_large_;
+    int count_;
+    union {
+        T one_;
+        T *many_;
+    };
+};
+
+// Its target holds the count.
+template <class T> class intrusive
+{
+public:
+    explicit intrusive(T *target) : target_(target) { ++target_->owners; }
+    intrusive(const intrusive &other) : intrusive(other.target_) {}
+    intrusive &operator=(const intrusive &) = delete;
+    ~intrusive() { --target_->owners; }
+    T *operator->() const { return target_; }
+
+private:
+    T *target_;
+};
+
 class table
 {
 public:
@@ -103,7 +133,7 @@ struct with_containers {
     VTFIX_FN int value() const
     {
         return numbers.last() + shapes.last()->value() + cells.value() + choice.value() +
-               rows.last() + vtfix::get(shared)->value() + vtfix::get(late)->value();
+               rows.last() + vtfix::get(shared)->value() + vtfix::get(late)->value() + few.last();
     }
     VTFIX_FN void change()
     {
@@ -118,6 +148,7 @@ struct with_containers {
     lib::table rows;
     lib::counted<shape> shared;
     lib::count_first<shape> late;
+    lib::small<int> few;
 };
 
 VTFIX_TEMPLATE_MEMBERS((class T), (lib::list<T>), array(items_, count));
@@ -126,6 +157,7 @@ VTFIX_TEMPLATE_MEMBERS((class T, int width), (lib::grid<T, width>), array(cells_
 VTFIX_TEMPLATE_MEMBERS((class T), (lib::either<T>), when(has_target_, true, held_.target));
 VTFIX_TEMPLATE_MEMBERS((class T), (lib::counted<T>), address_, host_only(count_));
 VTFIX_MEMBERS(lib::count_first<shape>, host_only(count_), address_);
+VTFIX_TEMPLATE_MEMBERS((class T), (lib::small<T>), when(is_large_, true, array(many_, count_)));
 VTFIX_MEMBERS(lib::table::row, array(cells, count));
 
 inline void private_members(const vtfix::registry &types)
@@ -139,8 +171,9 @@ inline void private_members(const vtfix::registry &types)
                                 lib::either<shape>(&large),
                                 lib::table(row),
                                 lib::counted<shape>(std::make_shared<square>(30)),
-                                lib::count_first<shape>(&small)};
-    const int expected = 3 + 4 + 54 + 10000 + 200 + 900 + 4;
+                                lib::count_first<shape>(&small),
+                                {row.data(), 1}};
+    const int expected = 3 + 4 + 54 + 10000 + 200 + 900 + 4 + 100;
     vtfix::mirror<with_containers> copy(types, &original);
     test_equal(original.value(), expected, "vtfix::get reads a declared pointer on the host");
     test_equal(value_of(types, copy), expected, "private members cross");
@@ -154,6 +187,42 @@ inline void private_members(const vtfix::registry &types)
     change(types, copy);
     test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "shared.address_",
                 "a smart pointer that has parted from its count does not");
+}
+
+struct counted_number {
+    int owners = 0;
+};
+
+struct counted_square : square {
+    using square::square;
+    int owners = 0;
+};
+
+struct with_counts {
+    lib::intrusive<counted_number> number;
+    lib::intrusive<counted_square> figure;
+};
+VTFIX_TEMPLATE_MEMBERS((class T), (lib::intrusive<T>), target_);
+
+template <class Pointer>
+void keeps_count(vtfix::mirror<with_counts> &copy, const Pointer &pointer, const char *name)
+{
+    const Pointer other = pointer; // NOLINT(performance-unnecessary-copy-initialization): it counts
+    test_throws([&] { copy.download(); }, VTFIX_ERROR_POINTER, "the host has changed", name);
+    copy.update();
+    copy.download();
+    test_equal(other->owners, 2, "after an update it comes back as it is");
+}
+
+inline void counts_in_targets(const vtfix::registry &types)
+{
+    counted_number number;
+    counted_square figure(1);
+    const with_counts original = {lib::intrusive(&number), lib::intrusive(&figure)};
+    vtfix::mirror<with_counts> copy(types, &original);
+    keeps_count(copy, original.number, "a download does not bring back an old count of owners");
+    copy.update();
+    keeps_count(copy, original.figure, "nor that of a polymorphic target");
 }
 
 #endif

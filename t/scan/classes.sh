@@ -8,7 +8,7 @@ finds_doubts() {
     for_scan doubts.o "$@" -std=c++17 "$sources/doubts.cpp" &&
         reports_as_marked "$sources/doubts.cpp" doubts.o &&
         grep 'note: reached through Mesh::deep' said && grep 'reached through Mesh::boxed' said &&
-        ! grep -E 'vendor.hpp|storage|plain\((bins|by_id|notify)\)' said
+        ! grep -E 'vendor.hpp|::storage|plain\((bins|by_id|notify)\)' said
 }
 
 compile_names() {

@@ -89,6 +89,12 @@ private:
     vendor::stream queue; // says: begin with VTFIX_MEMBERS(vendor::stream); and the scan asks
     vendor::sum total;    // says: Mesh::total has a long double
     vendor::box<Boxed> boxed;
+    vendor::optional<Shape *> maybe; // says: Mesh::maybe has a vendor::optional, which keeps its
+    vendor::optional<Vec> numbers;
+    vendor::small_vector<Shape *> few;
+    vendor::labelled<Shape *> named;
+    vendor::counted counted;         // says: Mesh::counted has a vendor::counted
+    Opaque *context;                 // says: , plain(context));
     float (Shape::*measure)() const; // says: points to a method
     Opaque *handle;                  // says: leads to Opaque, whose definition
     Value value;
@@ -149,6 +155,7 @@ std::unique_ptr<Shape> make_quad()
     return std::make_unique<Quad>();
 }
 
+VTFIX_TEMPLATE_MEMBERS((class T), (vendor::small_vector<T>), array(first, count));
 VTFIX_TEMPLATE_MEMBERS((class T), (Table<T, 2>), array(cells, count));
 VTFIX_MEMBERS(Mesh, host_only(hidden), array(declared_below, count), when(kind, 1, child),
               when(kind, 2, side.left), as(typed, Target), host_only(log), array(begin, end));

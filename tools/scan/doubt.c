@@ -64,6 +64,10 @@ static const struct {
     [DOUBT_METHOD] = {"points to a method, which cannot cross", "", {&unused}},
     [DOUBT_LONG_DOUBLE] = {"has a " LONG_DOUBLE_FAULT, "", {NULL}},
     [DOUBT_LIBRARY] = {"has a ", ", which cannot cross", {&as_is, &unused}},
+    [DOUBT_STORAGE] = {"has a ",
+                       ", which keeps its objects in raw bytes, where their addresses cannot be "
+                       "found; use a std::optional, variant or vector",
+                       {&unused, &as_is}},
     [DOUBT_FOREIGN] = {"has a ", ", which holds an address", {&as_is, &unused}},
     [DOUBT_UNDEFINED] = {"leads to ",
                          ", whose definition the debug information lacks",
@@ -143,7 +147,7 @@ static const char *subject_name(const struct doubt *doubt)
         return "";
     /* A standard container's arguments fill a screen. */
     const char *name = spelling_of(doubt->subject);
-    return (doubt->kind == DOUBT_LIBRARY || doubt->kind == DOUBT_FOREIGN) &&
+    return (doubt->kind >= DOUBT_LIBRARY && doubt->kind <= DOUBT_FOREIGN) &&
                    !strstr(name, "vector<bool")
                ? pool_format("%.*s", (int)strcspn(name, "<"), name)
                : name;
@@ -151,6 +155,10 @@ static const char *subject_name(const struct doubt *doubt)
 
 static const char *new_declaration_of(struct scope *class, bool for_every_instance)
 {
+    /* vtfix::get can find a smart pointer's address wherever it lies only in one instance. */
+    FOR_EACH_CHILD (method, &class->die)
+        for_every_instance &=
+            !dwarf_diename(&method) || strcmp(dwarf_diename(&method), "operator->") != 0;
     const char *pattern = for_every_instance ? template_pattern_of(class) : NULL;
     return pattern ? pool_format("VTFIX_TEMPLATE_MEMBERS(%s", pattern)
                    : pool_format("VTFIX_MEMBERS(%s", argument_spelling_of(class));
@@ -183,17 +191,6 @@ static void report_access(const struct doubt *doubt, const char *start, const ch
         report(NOTE, place, "first put the line VTFIX_FRIEND; in %s", spelling_of(owner));
 }
 
-/* What can be said of a library's class itself. */
-static void report_class_choices(struct scope *class, const char *place)
-{
-    const char *start = new_declaration_of(class, true);
-    if (!has_vptr(class->index, class))
-        report(NOTE, place,
-               "if every one only holds the device's addresses, write %s, plain(this));", start);
-    report(NOTE, place,
-           "to copy what it points to, begin with %s); and the scan asks about its members", start);
-}
-
 static void report_recipe(struct scope *class, const char *place)
 {
     static const char *const recipes[][2] = {{"map<", "A lookup by key"},
@@ -211,6 +208,8 @@ static void report_choices(const struct doubt *doubt, const char *place)
     const struct trail *trail = doubt->trail;
     const char *start = declaration_for(doubt, place);
     report_access(doubt, start, place);
+    if (doubt->is_declared)
+        report(NOTE, place, "if you take one of these, take the earlier %s out of it", trail->path);
     for (size_t i = 0; i < MAX_CHOICES && questions[doubt->kind].choices[i]; i++) {
         const struct choice *choice = questions[doubt->kind].choices[i];
         if ((choice->needs & ~doubt->abilities) || (choice == &tagged && trail->in_union))
@@ -230,10 +229,17 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
            trail->in_union ? "lies in a union, and " : "", questions[doubt->kind].before,
            subject_name(doubt), questions[doubt->kind].after);
 
+    if (doubt->kind == DOUBT_FOREIGN)
+        report(
+            NOTE, place,
+            "if that is in the host's memory, begin with %s); and the scan asks about its members",
+            new_declaration_of(doubt->subject, true));
+    if (doubt->kind == DOUBT_STORAGE)
+        report(NOTE, place, "if those bytes are only data, vouch for that with %s);",
+               new_declaration_of(doubt->subject, false));
     if (doubt->kind == DOUBT_UNDEFINED)
-        report(NOTE, place,
-               "before VTFIX_CLASSES, include its header and write static_assert(sizeof(%s) > 0);",
-               spelling_of(doubt->subject));
+        report(NOTE, place, "to copy it, include its header and put %s); before VTFIX_CLASSES",
+               new_declaration_of(doubt->subject, false));
     if (doubt->kind == DOUBT_SLICED)
         report(NOTE, place,
                "if it may be of any subclass, such as %s, give %s a virtual destructor, and list "
@@ -250,8 +256,10 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
         report(NOTE, place, "give its struct a name, so that VTFIX_MEMBERS can speak of it");
     else if (questions[doubt->kind].choices[0])
         report_choices(doubt, place);
-    if (doubt->kind == DOUBT_FOREIGN)
-        report_class_choices(doubt->subject, place);
+    if (doubt->kind == DOUBT_FOREIGN && !has_vptr(doubt->subject->index, doubt->subject))
+        report(NOTE, place,
+               "if every one only holds the device's addresses, write %s, plain(this));",
+               new_declaration_of(doubt->subject, true));
     if (doubt->kind == DOUBT_LIBRARY)
         report_recipe(doubt->subject, place);
     if (!is_first_of_owner)

@@ -20,6 +20,7 @@ enum doubt_kind {
     DOUBT_METHOD,
     DOUBT_LONG_DOUBLE,
     DOUBT_LIBRARY,
+    DOUBT_STORAGE,
     DOUBT_FOREIGN, /* any of these, inside a class that is not the user's */
     DOUBT_UNDEFINED,
     DOUBT_UNNAMED,
@@ -49,6 +50,7 @@ struct doubt {
     unsigned abilities;    /* CAN_... */
     struct scope *subject; /* the class that it is about, if any */
     struct scope *subclass;
+    bool is_declared;             /* so an answer replaces what the declaration says */
     LIST(struct scope) instances; /* of the owner's template, that have the same member */
 };
 

@@ -83,18 +83,19 @@ static void write_exposures(FILE *out, struct scope *class)
     const bool is_needed = class->declaration && is_of_template(class->declaration);
     name_list names = {0};
     fputs(" ::vtfix::detail::exposures<", out);
-    for (size_t i = 0; is_needed && i < class->declared.count; i++) {
-        const struct declared *each = class->declared.items[i];
-        const struct member member = {each->path, each->is_by_offset, each->offset, 0, false};
-        if (each->is_met)
-            expose(out, &names, each->text, member_type(each->owner, &member));
-    }
+    /* First, since a count is among the declared members too, as it may be an end pointer. */
     for (size_t i = 0; is_needed && i < class->siblings.count; i++) {
         const char *name = class->siblings.items[i];
         const char *colon = strrchr(name, ':');
         expose(out, &names, name,
                pool_format("::vtfix::detail::sibling<&%s::%s>", global_spelling_of(class),
                            colon ? colon + 1 : name));
+    }
+    for (size_t i = 0; is_needed && i < class->declared.count; i++) {
+        const struct declared *each = class->declared.items[i];
+        const struct member member = {each->path, each->is_by_offset, each->offset, 0, false};
+        if (each->is_met)
+            expose(out, &names, each->text, member_type(each->owner, &member));
     }
     fputs(">,", out);
 }

@@ -71,6 +71,8 @@ enum library_kind library_kind_of(struct scope *class)
         {"boost", "weak_ptr<", LIBRARY_CLOSED},
         {"Eigen", "Array<", LIBRARY_ELEMENTS},
         {"Eigen", "Matrix<", LIBRARY_ELEMENTS},
+        {"Kokkos", "DynRankView<", LIBRARY_CLOSED},
+        {"Kokkos", "OffsetView<", LIBRARY_CLOSED},
         {"Kokkos", "View<", LIBRARY_CLOSED},
         {"thrust", "device_ptr<", LIBRARY_CLOSED},
         {"thrust", "device_vector<", LIBRARY_CLOSED},
@@ -93,7 +95,8 @@ bool owns_something(struct scope *class)
 {
     const char *name = spelling_of(class);
     return strstr(name, "vector<") || strstr(name, "basic_string<") || strstr(name, "_ptr<") ||
-           strstr(name, "Eigen::") || strstr(name, "allocator<") || strstr(name, "function<");
+           strstr(name, "Eigen::") || strstr(name, "allocator<") || strstr(name, "function<") ||
+           strstr(name, "iterator<");
 }
 
 /* g++ leaves the arguments out if a template's first declaration does not name its parameters. A

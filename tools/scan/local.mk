@@ -37,6 +37,8 @@ tools_scan_libscan_a_SOURCES = \
 	tools/scan/slot_advice.h \
 	tools/scan/spelling.c \
 	tools/scan/spelling.h \
+	tools/scan/storage.c \
+	tools/scan/storage.h \
 	tools/scan/structs.c \
 	tools/scan/structs.h \
 	tools/scan/subclasses.c \

@@ -2,13 +2,17 @@
 #include "contents.h"
 #include "library.h"
 #include "spelling.h"
+#include "storage.h"
 
 #include <string.h>
 
 static struct doubt doubt_of(enum doubt_kind kind, struct approach approach, struct scope *subject)
 {
-    return (struct doubt){
-        .kind = kind, .trail = approach.trail, .abilities = approach.abilities, .subject = subject};
+    return (struct doubt){.kind = kind,
+                          .trail = approach.trail,
+                          .abilities = approach.abilities,
+                          .subject = subject,
+                          .is_declared = approach.is_declared};
 }
 
 static void doubt(struct walk *walk, enum doubt_kind kind, struct approach approach,
@@ -53,15 +57,31 @@ static bool doubts_class_of(struct walk *walk, struct scope *class, struct appro
     return true;
 }
 
+static bool has_listed_subclass(const struct module *module, const struct scope *class,
+                                unsigned depth)
+{
+    bool has = false;
+    for (size_t i = 0; i < module->listed.count; i++)
+        has |= module->listed.items[i] == class;
+    for (size_t i = 0; !has && i < class->subclasses.count; i++)
+        has = has_listed_subclass(module, class->subclasses.items[i], die_deeper(depth));
+    return has;
+}
+
 void follow_target(struct walk *walk, Dwarf_Die target, struct approach approach)
 {
     struct scope *class =
         !approach.is_array && die_is_class(&target) ? index_class(walk->index, target) : NULL;
     if (class && has_vptr(walk->index, class)) {
-        LIST_ADD(&walk->module->pointees, class);
+        /* Such as the block in which a library's pointer counts its owners. */
+        if (approach.trail->whole->is_foreign && !has_listed_subclass(walk->module, class, 0) &&
+            is_foreign(class, walk->module->listed.items, walk->module->listed.count))
+            doubt(walk, DOUBT_FOREIGN, approach, class);
+        else
+            LIST_ADD(&walk->module->pointees, class);
     } else if (!class || !doubts_class_of(walk, class, approach)) {
         approach.is_array = approach.is_beside_integer = false;
-        approach.abilities = 0;
+        approach.abilities &= class && !is_defined(class) ? CAN_STAY : 0;
         follow(walk, target, approach);
     }
 }
@@ -166,6 +186,12 @@ static void hold(struct walk *walk, struct scope *class, struct approach approac
     enqueue(walk, class, approach.trail);
 }
 
+/* A vector with room for a few elements in itself gives them their type through its pointer. */
+static bool is_own_storage(struct scope *holder)
+{
+    return has_raw_storage(holder) && (holder->declaration || !hides_address(holder));
+}
+
 static void follow_class(struct walk *walk, struct scope *class, struct approach approach)
 {
     const enum library_kind kind = library_kind_of(class);
@@ -186,6 +212,8 @@ static void follow_class(struct walk *walk, struct scope *class, struct approach
         return;
     else if (is_union && !class->declaration && holds_address(walk->index, class->die))
         doubt(walk, DOUBT_UNION, approach, class);
+    else if (!class->declaration && hides_address(class) && !is_own_storage(approach.trail->whole))
+        doubt(walk, DOUBT_STORAGE, approach, class);
     else if (!is_spellable(class))
         doubt(walk, DOUBT_UNNAMED, approach, class);
     else

@@ -60,6 +60,7 @@ struct record {
     vtfix_type type;
     void (*fill)(catalog &, record &) = nullptr; // until it has begun
     scanned_adder add_scanned = nullptr;
+    bool has_vptr = false;
     // Where all its members are known, the bytes that have neither a slot nor a value are padding.
     bool knows_layout = false;
     std::vector<vtfix_values_> values = {};
@@ -150,6 +151,15 @@ public:
         } else {
             return exact<T>();
         }
+    }
+
+    // A mirror's download is then refused if the host has changed an object of this type. An
+    // abstract one stands for any class with a vptr.
+    VTFIX_LAZY_ void guard(const vtfix_type &target)
+    {
+        for (record &each : records_)
+            if (target.size != 0 ? &each.type == &target : each.has_vptr)
+                each.type.flags |= VTFIX_TYPE_GUARDED;
     }
 
     // A record with no slots yet, so that types can refer to each other in any order.

@@ -237,10 +237,11 @@ template <class T, class Class> struct declaration : within<T, Class> {
             if constexpr (!std::is_void_v<Where>)
                 if (find<Where>(making, "").offset == find<whole<Class>>(making, "").offset)
                     return;
-            throw error(VTFIX_ERROR_DECLARATION,
-                        "class " + identity_of<Class>().name() +
-                            " looks like a smart pointer, but its private address is not its "
-                            "first member; declare each instance by itself, with VTFIX_MEMBERS");
+            throw error(
+                VTFIX_ERROR_DECLARATION,
+                "class " + identity_of<Class>().name() +
+                    " has an operator->, and vtfix::get could not find its target, whose address "
+                    "is not its first member; declare each instance by itself, with VTFIX_MEMBERS");
         }
     }
 };
@@ -360,13 +361,18 @@ template <class T> constexpr void refuse_standard()
                   "see docs/recipes.md for a std::function");
 }
 
-// A kernel that changed such a pointer would leave its count behind, on the host.
-VTFIX_LAZY_ void fix_counted_pointers(std::vector<vtfix_slot> &slots)
+// A smart pointer keeps its count in a host-only member, which a kernel cannot change with the
+// address; or else in its target, where a download must not bring back an old one.
+VTFIX_LAZY_ void protect_count(catalog &types, std::vector<vtfix_slot> &slots, bool is_shared)
 {
-    if (std::any_of(slots.begin(), slots.end(),
-                    [](const vtfix_slot &slot) { return slot.kind == VTFIX_SLOT_HOST_FIELD; }))
-        for (vtfix_slot &slot : slots)
-            slot.flags |= slot.kind == VTFIX_SLOT_POINTER ? VTFIX_POINTER_FIXED : 0;
+    const bool has_host_part = std::any_of(slots.begin(), slots.end(), [](const vtfix_slot &slot) {
+        return slot.kind == VTFIX_SLOT_HOST_FIELD;
+    });
+    for (vtfix_slot &slot : slots)
+        if (slot.kind == VTFIX_SLOT_POINTER && has_host_part)
+            slot.flags |= VTFIX_POINTER_FIXED;
+        else if (slot.kind == VTFIX_SLOT_POINTER && slot.type && is_shared)
+            types.guard(*slot.type);
 }
 
 template <class T, class... Declared> void add_class(draft making, list<Declared...>)
@@ -382,8 +388,8 @@ template <class T, class... Declared> void add_class(draft making, list<Declared
     else
         judge_unscanned<T>(making.types, making.described, making.object);
     add_untyped(making.described.slots, making.chosen);
-    if constexpr (is_smart<T> && !std::is_trivially_destructible_v<T>)
-        fix_counted_pointers(making.described.slots);
+    if constexpr (has_arrow<T> && !std::is_trivially_destructible_v<T>)
+        protect_count(making.types, making.described.slots, std::is_copy_constructible_v<T>);
 }
 
 template <class T> void describe(catalog &types, record &described, [[maybe_unused]] char *object)

@@ -80,6 +80,8 @@ inline constexpr known_template known_templates[] = {
     {"boost::", "weak_ptr", shape::weak_ptr},
     {"Eigen::", "Array", shape::matrix},
     {"Eigen::", "Matrix", shape::matrix},
+    {"Kokkos::", "DynRankView", shape::handle},
+    {"Kokkos::", "OffsetView", shape::handle},
     {"Kokkos::", "View", shape::handle},
     {"thrust::", "device_ptr", shape::handle},
     {"thrust::", "device_vector", shape::handle}};
