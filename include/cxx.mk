@@ -27,6 +27,7 @@ prelude_HEADERS = include/vtfix/prelude/features.h
 detaildir = $(pkgincludedir)/detail
 detail_HEADERS = \
 	include/vtfix/detail/alternative.hpp \
+	include/vtfix/detail/base_table.hpp \
 	include/vtfix/detail/callback.hpp \
 	include/vtfix/detail/catalog.hpp \
 	include/vtfix/detail/c_function.hpp \

@@ -1,10 +1,11 @@
 /* Device forms of what libstdc++'s constexpr functions call. With --expt-relaxed-constexpr, nvcc
  * drops such a call from device code and says nothing, and the algorithm gives a wrong answer.
+ * clang, which defines __CUDA__ when it compiles CUDA, stops the build instead.
  *
- * This must come before the standard's headers, which nvcc includes before any file of the
+ * This must come before the standard's headers, which both include before any file of the
  * program. The flags from pkg-config and CMake see to that, and so does
  * -Xcompiler -include,vtfix/builtins.h. */
-#if defined(__NVCC__) && defined(__CUDACC_RELAXED_CONSTEXPR__) &&                                  \
+#if ((defined(__NVCC__) && defined(__CUDACC_RELAXED_CONSTEXPR__)) || defined(__CUDA__)) &&         \
     !defined(_GLIBCXX_TYPE_TRAITS) && !defined(VTFIX_HAS_BUILTINS_)
 #define VTFIX_HAS_BUILTINS_
 #ifdef __CUDA_ARCH__
@@ -13,8 +14,14 @@
 #undef _FORTIFY_SOURCE
 
 #define VTFIX_SIDES_ __attribute__((host)) __attribute__((device))
+#define VTFIX_BUILTIN_ VTFIX_SIDES_ inline constexpr
+
+/* For a function that a library declares too. clang takes that for an overload. */
+#ifdef __NVCC__
 #define VTFIX_BOTH_ VTFIX_SIDES_ inline
-#define VTFIX_BUILTIN_ VTFIX_BOTH_ constexpr
+#else
+#define VTFIX_BOTH_ __attribute__((device)) inline
+#endif
 
 extern "C++" {
 
@@ -64,6 +71,7 @@ template <class Char> VTFIX_BUILTIN_ __SIZE_TYPE__ vtfix_strlen_(const Char *tex
     return length;
 }
 
+#ifdef __NVCC__
 /* As the type-generic builtins, these give `if_zero` for 0. */
 template <class T> VTFIX_BUILTIN_ int vtfix_clz_(T bits, int if_zero = 0)
 {
@@ -88,6 +96,24 @@ template <class T> VTFIX_BUILTIN_ int vtfix_popcount_(T bits)
         ones++;
     return ones;
 }
+
+#else
+/* The device throws nothing. */
+#define VTFIX_THROWS_(function)                                                                    \
+    VTFIX_BOTH_ __attribute__((noreturn)) void function                                            \
+    {                                                                                              \
+        __builtin_trap();                                                                          \
+    }
+namespace std
+{
+VTFIX_THROWS_(__glibcxx_assert_fail(const char *, int, const char *, const char *))
+VTFIX_THROWS_(__throw_bad_optional_access())
+VTFIX_THROWS_(__throw_bad_variant_access(bool))
+VTFIX_THROWS_(__throw_bad_variant_access(const char *))
+VTFIX_THROWS_(__throw_out_of_range_fmt(const char *, ...))
+} // namespace std
+#undef VTFIX_THROWS_
+#endif
 
 /* Wide strings call the C library, whose headers then declare these again. For clang, which passes
  * for g++ 4.2, they declare C's wmemchr and not the overloads. */
@@ -134,6 +160,7 @@ extern "C" VTFIX_BOTH_ wchar_t *wmemcpy(wchar_t *to, const wchar_t *from,
 #define __builtin_memchr(...) vtfix_memchr_(__VA_ARGS__)
 #define __builtin_memmove(...) vtfix_memmove_(__VA_ARGS__)
 #define __builtin_strlen(...) vtfix_strlen_(__VA_ARGS__)
+#ifdef __NVCC__
 #define __builtin_clz(...) vtfix_clz_<unsigned>(__VA_ARGS__)
 #define __builtin_clzl(...) vtfix_clz_<unsigned long>(__VA_ARGS__)
 #define __builtin_clzll(...) vtfix_clz_<unsigned long long>(__VA_ARGS__)
@@ -147,6 +174,7 @@ extern "C" VTFIX_BOTH_ wchar_t *wmemcpy(wchar_t *to, const wchar_t *from,
 #define __builtin_popcountll(...) vtfix_popcount_<unsigned long long>(__VA_ARGS__)
 #define __builtin_popcountg(...) vtfix_popcount_(__VA_ARGS__)
 #define __builtin_constant_p(...) 0
+#endif
 
 /* In libstdc++ 13 and 14, std::copy of one element calls this function, which is not constexpr. Its
  * definition, whose first parameter is a _Tp, gets a mark, and its calls stay as they are. */

@@ -15,7 +15,9 @@
 // VTFIX_CALL((Sphere, Triangle), shape, hit(ray, record)) gives what shape->hit(ray, record) gives.
 // On a GPU it calls the method directly if the object is exactly of one of those classes. Any other
 // object gets the virtual call.
-#ifdef __CUDACC_DEBUG__ // -G inlines no method, and the rest would only overflow the stack
+//
+// -G and clang's -O0 inline no method, and the rest would only overflow the stack.
+#if defined(__CUDACC_DEBUG__) || (defined(VTFIX_CLANG_CUDA_) && !defined(__OPTIMIZE__))
 #define VTFIX_CALL(classes, pointer, ...) ((*(pointer)).__VA_ARGS__)
 #else
 #define VTFIX_CALL(classes, pointer, ...) \

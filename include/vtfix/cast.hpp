@@ -26,11 +26,13 @@ template <class T, class U> VTFIX_FN T *dynamic_pointer_cast(U *from) noexcept
                       "vtfix: dynamic_pointer_cast cannot take const or volatile away");
         if (!from)
             return nullptr;
-        void *const whole = detail::whole_object(from);
+        char *const whole = detail::whole_object(from);
         if constexpr (std::is_void_v<Target>) {
             return whole;
         } else {
+#ifdef __NVCC__
             asm volatile("" ::"l"(&detail::device_cast_notice<std::enable_if_t<sizeof(U) != 0>>));
+#endif
             const std::size_t mark = detail::read_word(detail::mark_word, from);
             if (mark == 0)
                 __assert_fail("vtfix: cannot cast an object of an unknown class; add the class to "
@@ -38,11 +40,17 @@ template <class T, class U> VTFIX_FN T *dynamic_pointer_cast(U *from) noexcept
                               __FILE__, __LINE__, __func__);
             detail::cast_search search(const_cast<Source *>(from), detail::class_tag<Source>(),
                                        detail::class_tag<Target>());
-            reinterpret_cast<void (*)(detail::cast_search &, void *)>(mark - 1)(search, whole);
+            detail::show_marked(mark, search, whole);
             return static_cast<T *>(search.result());
         }
     }
 #else
+#if defined(VTFIX_CLANG_CUDA_) && defined(__GXX_RTTI)
+    if constexpr (!std::is_void_v<T> && !std::is_base_of_v<T, U>) {
+        static_cast<void>(&detail::enrol_cast_name<std::remove_cv_t<T>>);
+        static_cast<void>(&detail::enrol_cast_name<std::remove_cv_t<U>>);
+    }
+#endif
     return dynamic_cast<T *>(from);
 #endif
 }

@@ -6,6 +6,16 @@
 
 #include <vtfix/detail/scan.h>
 
+#ifdef __HIP__
+#error                                                                                             \
+    "vtfix: HIP is not supported, and this file's modules would have no kernel; compile it as CUDA, or as C or C++ for the cpu back end"
+#endif
+
+/* clang compiles this as CUDA itself, and not as nvcc's host compiler. */
+#if defined(__clang__) && defined(__CUDA__)
+#define VTFIX_CLANG_CUDA_
+#endif
+
 /* NVRTC has no standard headers. */
 #ifdef __CUDACC_RTC__
 #define VTFIX_EXTERN extern "C"
@@ -332,7 +342,7 @@ VTFIX_INLINE_ VTFIX_FN int vtfix_is_either_(const void *table, const void *host,
 #endif
 
 /* Without -rdc, nvcc takes an extern __device__ declaration for a definition. */
-#ifdef __CUDACC_RDC__
+#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)
 #define VTFIX_DECLARE_DEVICE_TABLE_(Table, name) VTFIX_EXTERN __device__ Table name##_vtfix_device;
 #else
 #define VTFIX_DECLARE_DEVICE_TABLE_(Table, name)

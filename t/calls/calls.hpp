@@ -46,7 +46,9 @@ struct place {
 };
 
 #ifdef VTFIX_HAS_MARKS_
+#ifdef __NVCC__
 static_assert(!vtfix::detail::may_hold_address<place>(), "such calls must be direct");
+#endif
 static_assert(!vtfix::detail::may_hold_address<const double>());
 static_assert(!vtfix::detail::may_hold_address<float4>());
 static_assert(!vtfix::detail::may_hold_address<pinned>());

@@ -49,6 +49,8 @@ struct reordered : base {
 
 } // namespace
 
+// clang refuses this class when it compiles.
+#ifndef VTFIX_CLANG_CUDA_
 inline int copies;
 
 VTFIX_QUIET_BEGIN
@@ -67,6 +69,9 @@ host_copied move_on_host(host_copied &object)
     return std::move(object);
 }
 
+VTFIX_CLASSES(with_host_copy, sealed, host_copied);
+#endif
+
 VTFIX_MEMBERS(holder, member);
 VTFIX_MEMBERS(reordered, first);
 
@@ -77,7 +82,6 @@ VTFIX_CLASSES(sound, base, sealed);
 VTFIX_CLASSES(with_long_double, base, wide);
 VTFIX_CLASSES(with_extra_member, grows);
 VTFIX_CLASSES(with_reordered_members, reordered);
-VTFIX_CLASSES(with_host_copy, sealed, host_copied);
 
 static void test_refused(vtfix::classes &(&module)(), vtfix_backend backend, const char *words,
                          const char *name)
@@ -153,8 +157,10 @@ int main() // NOLINT(bugprone-exception-escape): that fails the test, with its m
                  "a final class's polymorphic member that is not declared");
     results_are_checked();
 
+#ifndef VTFIX_CLANG_CUDA_
     with_host_copy();
     test_equal(copies, 1, "the host's probe of a final class copies once");
+#endif
 
     if (test_has_gpu(sound)) {
         test_refused(with_long_double, VTFIX_BACKEND_CUDA, "wide|layout differs|long double",
@@ -163,7 +169,7 @@ int main() // NOLINT(bugprone-exception-escape): that fails the test, with its m
                      "a member that only the device has");
         test_refused(with_reordered_members, VTFIX_BACKEND_CUDA, "reordered|other offsets",
                      "members in another order");
-#ifndef __CUDACC_DEBUG__
+#if !defined(__CUDACC_DEBUG__) && !defined(VTFIX_CLANG_CUDA_)
         test_refused(with_host_copy, VTFIX_BACKEND_CUDA, "calls host code|host_copied",
                      "a copy that calls host code, before any launch");
 #endif

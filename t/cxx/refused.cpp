@@ -96,6 +96,18 @@ struct final_with_destructor final : base {
 };
 VTFIX_MEMBERS(final_with_destructor, numbers);
 
+// As a library's owner of device memory.
+struct handle {
+    handle(const handle &) noexcept;
+    ~handle();
+    int *data;
+};
+
+struct final_with_handle OR_MENDED(final, ) : base {
+    handle numbers;
+};
+VTFIX_MEMBERS(final_with_handle, plain(numbers));
+
 struct final_uncopyable OR_MENDED(final, ) : base {
     final_uncopyable(const final_uncopyable &) = delete;
 };
@@ -163,7 +175,7 @@ vtfix::vector<OR_MENDED(bool, char)> flags;
 VTFIX_CLASSES(refused, base, containers, held_pointers, no_length, bad_length, bad_borrow, callback,
               root_twice, final_with_string, final_with_destructor, final_uncopyable, image,
               private_destructor, final_destructor, private_delete, private_reference,
-              private_instance, calling_back, polymorphic_handle);
+              private_instance, calling_back, polymorphic_handle, final_with_handle);
 
 void download(const vtfix::registry &types, callback *host,
               const OR_MENDED(base, callback) * device)

@@ -177,15 +177,14 @@ template <class T> constexpr std::uint64_t key_of()
 template <std::uint64_t key> struct keyed;
 
 #ifdef __CUDA_ARCH__
-#pragma nv_diagnostic push
-#pragma nv_diag_suppress 1301
+VTFIX_FOR_NVCC_(_Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1301"))
 template <std::uint64_t key> struct keyed {
-    friend auto class_of(keyed);
+    friend VTFIX_FN auto class_of(keyed);
 };
-#pragma nv_diagnostic pop
+VTFIX_FOR_NVCC_(_Pragma("nv_diagnostic pop"))
 
 template <class T, std::uint64_t key, class = void> struct bind_key {
-    friend auto class_of(keyed<key>) { return parts_of<T>(); }
+    friend VTFIX_FN auto class_of(keyed<key>) { return parts_of<T>(); }
 };
 template <class T, std::uint64_t key>
 struct bind_key<T, key, std::void_t<T, decltype(class_of(keyed<key + 0 * sizeof(T)>()))>> {

@@ -2,6 +2,7 @@
 #ifndef VTFIX_DETAIL_DEVICE_PROBE_HPP
 #define VTFIX_DETAIL_DEVICE_PROBE_HPP
 
+#include <vtfix/detail/base_table.hpp>
 #include <vtfix/detail/device_layout.hpp>
 #include <vtfix/detail/host_probe.hpp>
 #include <vtfix/detail/own_vtables.hpp>
@@ -140,25 +141,38 @@ VTFIX_LAZY_ static void write_marks(const probe_scratch &scratch,
                                     const std::vector<listed_class> &classes,
                                     const vtfix_launch &launch)
 {
+    const auto write = [&](std::size_t address, const void *bytes, std::size_t size) {
+        check_cuda(cudaMemcpyAsync(reinterpret_cast<void *>(address), bytes, size,
+                                   cudaMemcpyHostToDevice, launch.stream),
+                   "marking the vtables");
+    };
     const void *const *vptrs = launch.addresses;
     for (std::size_t i = 0; i < classes.size(); vptrs += classes[i++].vptr_offsets.size()) {
         const std::size_t mark = scratch.task(i).mark;
         if (mark == 0)
             continue;
-        const auto write = [&](std::ptrdiff_t distance) {
-            for (std::size_t k = 0; k < classes[i].vptr_offsets.size(); k++) {
-                char *const table = static_cast<char *>(const_cast<void *>(vptrs[k])) + distance;
-                check_cuda(cudaMemcpyAsync(table - sizeof mark, &mark, sizeof mark,
-                                           cudaMemcpyHostToDevice, launch.stream),
-                           "marking the vtables");
-            }
+        const auto write_all = [&](std::ptrdiff_t distance, std::size_t probes_own_bytes) {
+            for (std::size_t k = 0; k < classes[i].vptr_offsets.size(); k++)
+                write(reinterpret_cast<std::size_t>(vptrs[k]) + distance - sizeof mark -
+                          (k > 0 ? probes_own_bytes : 0),
+                      &mark, sizeof mark);
         };
-        write(0);
+        write_all(0, 0);
         if (!has_device_casts)
             continue;
+#ifdef VTFIX_CLANG_CUDA_
+        const std::vector<base_row> rows = rows_of(classes[i]);
+        write(mark - 1, rows.data(), rows.size() * sizeof(base_row));
+        // With no function of its own, its vtable may have been merged with another class's.
+        if (is_local(*classes[i].id.rtti) && !classes[i].has_virtual_destructor)
+            continue;
+        constexpr std::size_t probes_own_bytes = sizeof(void *); // vtfix_unique_
+#else
+        constexpr std::size_t probes_own_bytes = 0;
+#endif
         if (const std::ptrdiff_t own =
                 distance_to_own_vtables(launch.kernel, classes[i].id.rtti, classes[i].probe_rtti))
-            write(own);
+            write_all(own, probes_own_bytes);
     }
 }
 

@@ -19,6 +19,7 @@ struct listed_class {
     std::size_t alignment = 0;
     bool has_vptr = false;
     bool is_copied = false;
+    bool has_virtual_destructor = false;
     const std::type_info *probe_rtti = nullptr; // the probe's vtables do not keep it
     void (*probe)(void *object, void *dummy) = nullptr;
     layout (*measure)(void *object) = nullptr;
@@ -32,6 +33,7 @@ struct listed_class {
     record *described = nullptr;
     layout host_layout = {};
     std::vector<std::size_t> vptr_offsets;
+    std::vector<const char *> host_vptrs;
 };
 
 template <auto... each> std::vector<listed_function> list_functions(functions<each...>)
@@ -59,6 +61,7 @@ template <class T> static listed_class list_class()
         listed.list_parts = list_parts<T>;
         if constexpr (needs_probe<T>) {
             listed.is_copied = std::is_final_v<T>;
+            listed.has_virtual_destructor = std::has_virtual_destructor_v<T>;
             listed.probe = probe_on_host<T>;
             if constexpr (!std::is_final_v<T>)
                 if constexpr (can_derive<T>)
@@ -152,8 +155,10 @@ VTFIX_LAZY_ void probe_and_describe(catalog &types, listed_class &listed, char *
                            "dynamically linked program");
 
     record &described = *listed.described;
-    for (const std::size_t at : listed.vptr_offsets)
+    for (const std::size_t at : listed.vptr_offsets) {
         described.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, at, sizeof(void *)));
+        listed.host_vptrs.push_back(static_cast<const char *>(word_at(object, at)));
+    }
     listed.describe(types, described, object);
     described.publish();
     for (const std::size_t at : member_vptrs)

@@ -1,14 +1,17 @@
 // Tells device code what class an object has.
 //
-// The word before a vtable's first function is for RTTI, and nvcc leaves it 0. Opening a registry
+// The word before a vtable's first function is for RTTI, and is 0 on the device. Opening a registry
 // writes a mark there, in every vtable of each listed class: the address of a function that goes
-// through the bases of such an object. So marks belong to a device link and a context just as
-// vtables do, are the same whoever writes them, and a subclass inherits none.
+// through the bases of such an object, or under clang of a table of them. So marks belong to a
+// device link and a context just as vtables do, are the same whoever writes them, and a subclass
+// inherits none.
 #ifndef VTFIX_DETAIL_MARK_HPP
 #define VTFIX_DETAIL_MARK_HPP
 
 #include <cstddef>
 #include <type_traits>
+#include <typeinfo>
+#include <vtfix/detail/shape.hpp>
 #include <vtfix/members.hpp>
 
 namespace vtfix::detail
@@ -33,7 +36,50 @@ template <class> struct cast_notice {
 template <class Void> __device__ cast_notice<Void> device_cast_notice;
 #endif
 
-#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+#ifdef VTFIX_CLANG_CUDA_
+// A class, and then in the same way each of its bases. The last row is followed by a tag of 0.
+struct base_row {
+    std::uint64_t tag;
+    std::uint32_t offset;
+    std::uint16_t depth;
+    std::uint16_t public_from; // the least depth from which the way here is public
+};
+
+inline constexpr std::size_t base_table_rows = 64;
+template <class T> __device__ base_row base_table[base_table_rows];
+
+// The same on both sides. Another file may have another class of this name.
+template <class T> constexpr std::uint64_t hash_name()
+{
+    for (const char *at = __PRETTY_FUNCTION__; *at; at++)
+        if (after(at, "(anonymous namespace)"))
+            return hash(__PRETTY_FUNCTION__) ^ hash(__BASE_FILE__);
+    return hash(__PRETTY_FUNCTION__);
+}
+
+template <class T> inline constexpr std::uint64_t name_hash = hash_name<T>();
+
+// The classes that the casts of this library or program name.
+struct cast_name {
+    const std::type_info *rtti;
+    std::uint64_t tag;
+    const cast_name *next;
+};
+
+__attribute__((visibility("hidden"))) inline const cast_name *cast_names = nullptr;
+
+#ifdef __GXX_RTTI
+// Each file that names T may run it.
+template <class T>
+__attribute__((constructor(101), used, visibility("hidden"))) void enrol_cast_name()
+{
+    static const cast_name name = {&typeid(T), name_hash<T>, std::exchange(cast_names, &name)};
+    has_device_casts = true;
+}
+#endif
+#endif
+
+#if (defined(__NVCC__) || defined(VTFIX_CLANG_CUDA_)) && defined(__CUDA_ARCH__)
 #define VTFIX_HAS_MARKS_
 
 // Words of a vtable, counted from where a vptr points.
@@ -64,16 +110,6 @@ __device__ inline unsigned read_short_mark(const volatile void *object)
     asm("ld.global.nc.u32 %0, [%1];" : "=r"(value) : "l"(address_of(mark_word, object)));
     return value;
 }
-
-template <class T> __device__ const void *class_tag()
-{
-    static char tag;
-    return &tag;
-}
-
-template <class T> struct direct_bases {
-    using type = list<__direct_bases(T)...>;
-};
 
 // Is shown every part of an object, and applies the two rules of dynamic_cast: take the one target
 // that the source is a public base of; or else the one target of the whole object, if both it and
@@ -130,6 +166,45 @@ private:
     bool source_is_public_ = false, target_is_public_ = false;
 };
 
+#ifdef VTFIX_CLANG_CUDA_
+template <class T> __device__ const void *class_tag()
+{
+    return reinterpret_cast<const void *>(name_hash<T>);
+}
+
+template <class T> __device__ std::size_t mark_of()
+{
+    return reinterpret_cast<std::size_t>(base_table<T>) + 1;
+}
+
+// A class is no base of itself, so a row lies below one target at most.
+__device__ inline void show_marked(std::size_t mark, cast_search &search, char *whole)
+{
+    void *target = nullptr;
+    int target_depth = 0;
+    for (auto *row = reinterpret_cast<const base_row *>(mark - 1); row->tag != 0; row++) {
+        if (row->depth <= target_depth)
+            target = nullptr;
+        void *const holder = row->public_from <= target_depth ? target : nullptr;
+        void *const next = search.meet(reinterpret_cast<const void *>(row->tag),
+                                       whole + row->offset, row->public_from == 0, holder);
+        if (next != holder) {
+            target = next;
+            target_depth = row->depth;
+        }
+    }
+}
+#else
+template <class T> __device__ const void *class_tag()
+{
+    static char tag;
+    return &tag;
+}
+
+template <class T> struct direct_bases {
+    using type = list<__direct_bases(T)...>;
+};
+
 // Shows `search` the T within `owner`, and then its bases.
 template <class T, class Owner, class... Bases>
 __device__ __forceinline__ void
@@ -160,6 +235,12 @@ template <class T> __device__ std::size_t mark_of()
 {
     return reinterpret_cast<std::size_t>(&show_object<T>) + 1;
 }
+
+__device__ inline void show_marked(std::size_t mark, cast_search &search, char *whole)
+{
+    reinterpret_cast<void (*)(cast_search &, void *)>(mark - 1)(search, whole);
+}
+#endif
 
 __device__ inline char *whole_object(const volatile void *part)
 {

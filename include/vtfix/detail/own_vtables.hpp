@@ -2,7 +2,7 @@
 //
 // A fixed object has the vtables of its class's probe, and one that device code builds or copies
 // has the class's own. No kernel can ask for those without running the class's code, so they are
-// looked up by name. Both sets are laid out alike.
+// looked up by name. Both sets are laid out alike, but for the function that clang's probe adds.
 #ifndef VTFIX_DETAIL_OWN_VTABLES_HPP
 #define VTFIX_DETAIL_OWN_VTABLES_HPP
 

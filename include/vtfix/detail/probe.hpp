@@ -28,6 +28,48 @@ template <class T> __device__ void *volatile &device_probe_object()
 }
 #endif
 
+// Whether both sides are known to move and destroy a member, even one of a dummy.
+template <class Member> constexpr bool is_portable();
+
+template <class Where, kind how, class Others> constexpr bool is_portable(field<Where, how, Others>)
+{
+    using Member = element_of<typename Where::type>;
+    if constexpr (how == kind::plain && std::is_trivially_destructible_v<Member>)
+        return true;
+    else if constexpr (how >= kind::host_only &&
+                       (is_users_class<Member> || shape_of<Member> != shape::none))
+        return std::is_trivially_copy_constructible_v<Member>;
+    else
+        return is_portable<Member>();
+}
+
+template <class... Fields> constexpr bool are_portable(list<Fields...>)
+{
+    for (const bool each : {true, is_portable(Fields())...})
+        if (!each)
+            return false;
+    return true;
+}
+
+template <class Member> constexpr bool is_portable()
+{
+    if constexpr (std::is_trivially_copy_constructible_v<Member>)
+        return true;
+    else if constexpr (is_users_class<Member>)
+        return are_portable(known_fields<Member>());
+    else if constexpr (shape_of<Member> == shape::vector || shape_of<Member> == shape::string)
+#ifdef VTFIX_CLANG_CUDA_ // which must link all that the destructor calls
+        return __cplusplus > 201703 &&
+               std::is_trivially_destructible_v<typename Member::value_type>;
+#else
+        return __cplusplus > 201703;
+#endif
+    else if constexpr (is_host_only<Member>)
+        return !instance<Member>::is_standard;
+    else
+        return pointer_like<Member>::words != 0 && !pointer_like<Member>::is_standard;
+}
+
 // The probe's deleting destructor, which never runs, may name a host-only operator delete. No code
 // of the user's lies in this stretch.
 VTFIX_QUIET_PUSH_
@@ -53,6 +95,58 @@ template <class T> struct stop {
     }
 };
 
+template <class T> auto try_delete(T *object) -> decltype(delete object, std::false_type());
+std::true_type try_delete(...);
+
+template <class T> struct is_undeletable : decltype(try_delete(std::declval<T *>())) {
+};
+
+#if defined(VTFIX_CLANG_CUDA_) && defined(__CUDA_ARCH__)
+// An abstract base's vtable names it, and clang has none for the device.
+extern "C" __device__ __attribute__((weak)) void __cxa_pure_virtual()
+{
+    __builtin_trap();
+}
+
+// clang deletes a destructor that would call both the host's code and the device's.
+template <class T> struct with_device_member {
+    struct device_member {
+        __device__ ~device_member() {}
+    } first;
+    T second;
+};
+
+template <class T, class... Size>
+auto try_own_delete(T *object, Size... size) -> decltype(T::operator delete(object, size...));
+int try_own_delete(...);
+
+template <class T> constexpr bool device_destroys()
+{
+    if constexpr (std::has_virtual_destructor_v<T> && !is_undeletable<T>::value)
+        return std::is_destructible_v<with_device_member<T>> && are_portable(known_fields<T>()) &&
+               !std::is_void_v<decltype(try_own_delete(std::declval<T *>()))> &&
+               !std::is_void_v<decltype(try_own_delete(std::declval<T *>(), sizeof(T)))>;
+    else
+        return false;
+}
+
+// clang links all that a destructor calls, unless its body never ends. And it merges equal vtables
+// of one file, so each gets a function of its own.
+template <class T, class = void> struct probe : T {
+    // NOLINTNEXTLINE(*-use-override): it may override or not
+    VTFIX_FN ~probe() // vtfix: remove `final` from the destructor
+    {
+        reinterpret_cast<stop<T> *>(this)->~stop();
+        if constexpr (!device_destroys<T>())
+            for (;;)
+                __assert_fail("vtfix: device code cannot destroy an object that may need host code "
+                              "for that",
+                              __FILE__, __LINE__, __func__);
+    }
+    VTFIX_FN static void operator delete(void *) {} // NOLINT(*-new-delete-*,cert-dcl54-cpp)
+    __device__ virtual void vtfix_unique_() {}
+};
+#else
 // The stop is a member because clang stores no vptrs where only bases are left to destroy. The
 // destructor is implicit so that nvcc lets it override a host-only one.
 // No trait sees a final destructor, so the line that compilers show says what to do.
@@ -62,12 +156,6 @@ template <class T, class = void> struct probe : T { static_assert(true, "vtfix: 
 };
 /* clang-format on */
 
-template <class T> auto try_delete(T *object) -> decltype(delete object, std::false_type());
-std::true_type try_delete(...);
-
-template <class T> struct is_undeletable : decltype(try_delete(std::declval<T *>())) {
-};
-
 // A virtual destructor needs an operator delete that it may call.
 template <class T>
 struct probe<T, std::enable_if_t<std::conjunction_v<std::has_virtual_destructor<T>,
@@ -76,6 +164,7 @@ struct probe<T, std::enable_if_t<std::conjunction_v<std::has_virtual_destructor<
     VTFIX_FN static void operator delete(void *) {} // NOLINT(*-new-delete-*,cert-dcl54-cpp)
     [[no_unique_address]] stop<T> vtfix_stop_;
 };
+#endif
 
 // Only a subclass can tell a protected destructor from a private one.
 template <class T> struct heir : T {
@@ -117,40 +206,6 @@ VTFIX_FN __attribute__((no_sanitize("vptr"))) void destroy_probe([[maybe_unused]
     }
 }
 
-// Whether a dummy's member can be moved on both sides. Since C++20 a vector's or a string's can.
-template <class Member> constexpr bool moves_anywhere();
-
-template <class Where, kind how, class Others>
-constexpr bool moves_anywhere(field<Where, how, Others>)
-{
-    using Member = element_of<typename Where::type>;
-    if constexpr (how == kind::host_only)
-        return std::is_trivially_copy_constructible_v<Member> || is_host_only<Member> ||
-               (pointer_like<Member>::words != 0 && !pointer_like<Member>::is_standard);
-    else
-        return moves_anywhere<Member>();
-}
-
-template <class... Fields> constexpr bool all_move_anywhere(list<Fields...>)
-{
-    for (const bool each : {true, moves_anywhere(Fields())...})
-        if (!each)
-            return false;
-    return true;
-}
-
-template <class Member> constexpr bool moves_anywhere()
-{
-    if constexpr (std::is_trivially_copy_constructible_v<Member>)
-        return true;
-    else if constexpr (is_users_class<Member>)
-        return all_move_anywhere(known_fields<Member>());
-    else if constexpr (shape_of<Member> == shape::vector || shape_of<Member> == shape::string)
-        return __cplusplus > 201703;
-    else
-        return !is_composite<Member> && !pointer_like<Member>::is_standard;
-}
-
 // A constructor that allocates would follow the dummy's false pointers, and one of std's would be
 // a host call on the device. Those of the vtfix:: wrappers are safe, and are declared.
 template <class T> constexpr bool judge_copy()
@@ -158,7 +213,7 @@ template <class T> constexpr bool judge_copy()
 #ifdef VTFIX_SCANNING // no member is known yet
     return std::is_move_constructible_v<T> && std::is_trivially_destructible_v<T>;
 #else
-    if constexpr (!std::is_move_constructible_v<T> || !all_move_anywhere(known_fields<T>()))
+    if constexpr (!std::is_move_constructible_v<T> || !are_portable(known_fields<T>()))
         return false;
     else
         return std::is_trivially_destructible_v<T> || std::is_nothrow_copy_constructible_v<T> ||
@@ -223,6 +278,23 @@ struct probe_task {
 // memory tells the host, before the launch, whether every copy returns.
 using copy_marker = int;
 
+// Only clang leaves a constructor of the host's out of device code's overloads.
+template <class T> __device__ auto try_move(T *from) -> decltype(T(moved(*from)), std::true_type());
+__device__ std::false_type try_move(const void *);
+
+// For vtfix-cc it is the host's too: nvcc then only warns, and leaves the error to the check.
+#ifdef VTFIX_CHECKING_
+template <class T> VTFIX_FN void move_dummy(void *object, T *dummy)
+#else
+template <class T> __device__ void move_dummy(void *object, T *dummy)
+#endif
+{
+    ::new (object) T(moved(*dummy));
+}
+
+// Through a pointer, clang does not look for calls of host code, which the probe never reaches.
+template <class T> constexpr void (*destroy_unchecked)(void *) = destroy_probe<T>;
+
 template <class T> static __device__ void probe_on_device(probe_task &task)
 {
     const layout found = task.found = measure_size<T>(task.object);
@@ -234,10 +306,20 @@ template <class T> static __device__ void probe_on_device(probe_task &task)
 #endif
     if constexpr (needs_probe<T> && !std::is_final_v<T>) {
         device_probe_object<T>() = task.object;
+#ifdef VTFIX_CLANG_CUDA_
+        destroy_unchecked<T>(task.object);
+#else
         destroy_probe<T>(task.object);
+#endif
     } else if constexpr (needs_probe<T>) {
-        if constexpr (can_copy_dummy<T>)
-            ::new (task.object) T(moved(*static_cast<T *>(task.dummy)));
+        if constexpr (can_copy_dummy<T>) {
+            T *const dummy = static_cast<T *>(task.dummy);
+            constexpr bool device_moves = decltype(try_move(dummy))::value;
+            static_assert(device_moves, "vtfix: a final class is probed by moving a dummy, which "
+                                        "needs host code for this one; remove `final`");
+            if constexpr (device_moves)
+                move_dummy(task.object, dummy);
+        }
         [[maybe_unused]] __shared__ volatile copy_marker returned;
         returned = 1;
     }

@@ -2,7 +2,7 @@
  * search path, builtins.h therefore comes before them all, by a flag that any compiler takes. */
 #pragma GCC system_header
 
-#ifdef __NVCC__
+#if defined(__NVCC__) || defined(__CUDA__)
 #include "../builtins.h"
 #endif
 
