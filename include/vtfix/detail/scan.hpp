@@ -93,6 +93,10 @@ template <class T> int complete([[maybe_unused]] T *object)
 {
     if constexpr (std::is_destructible_v<T>)
         object->T::~T();
+    // vtfix-cc explains the error that a final destructor draws.
+    if constexpr (std::has_virtual_destructor_v<T> && !std::is_final_v<T> && !std::is_abstract_v<T>)
+        if constexpr (std::is_destructible_v<T>)
+            static_assert(sizeof(probe<T>) != 0);
     return 0;
 }
 
