@@ -56,7 +56,7 @@
     X(std::string_view(title).substr(4, 5) == "spent") \
     X(std::string_view(title.c_str()).size() + std::is_gt(name <=> other)) \
     X(ids.at(2) + name.at(1) + mixed.at(3) + maybe.value() + std::get<1>(either)) \
-    X(window.subspan(1, 2).back() + window.first(2).back() + std::span(mixed).last(3)[0]) \
+    X(window.subspan(1, 2).back() + window.first(2).back() + std::span<const int>(mixed).last(3)[0]) \
     X(std::visit([](auto held) { return static_cast<int>(held); }, either)) \
     X(title.copy(letters, 3, 4) + letters[2]) \
     X((std::copy(ALL(name), letters), letters[3])) \
