@@ -40,6 +40,13 @@ struct Base { virtual ~Base() = default; VTFIX_FN virtual int value() const = 0;
 struct Derived : Base { VTFIX_FN int value() const override { return 1; } };
 VTFIX_CLASSES(module, Derived);
 END
+cat >sealed.cu <<'END'
+#include <vtfix/classes.hpp>
+struct Counted { Counted(const Counted &) noexcept; };
+struct Copied final { virtual void print(); Counted member; };
+struct Destroyed { virtual ~Destroyed() final; };
+VTFIX_CLASSES(module, SEALED);
+END
 
 # stops_with TEXT ARGUMENT...
 stops_with() {
@@ -100,6 +107,12 @@ error_in_module_is_short() {
     stops_with error -std=c++17 many.cu && [ "$(wc -L <said)" -lt 6000 ]
 }
 
+# asks_to_remove_final CLASS LINE
+asks_to_remove_final() {
+    stops_with "sealed.cu:$2: error" -std=c++17 -DSEALED="$1" sealed.cu &&
+        [ "$(grep -c error said)" = 1 ] && grep 'error.*remove .final' said
+}
+
 asks_for_builtins() {
     echo '#include <vtfix.h>' >relaxed.cu
     flag='-Xcompiler -include,vtfix/builtins.h'
@@ -129,5 +142,7 @@ tap_check 'the same in C' stops_with 'the device-link rule' -x cu shape.c
 tap_check 'with -rdc it builds' vtfix_cc $nvcc -dc shape.cu
 tap_check 'and with -dlto' vtfix_cc $nvcc -dc -dlto shape.cu
 slow_check "an error in a module shows no line of all its entries" error_in_module_is_short
+tap_check 'a final class whose copy needs the host draws one error' asks_to_remove_final Copied 3
+tap_check 'so does a final destructor' asks_to_remove_final Destroyed 4
 tap_check 'a build without the builtins is given the flag' asks_for_builtins
 tap_done

@@ -96,6 +96,13 @@ passes_on_one_error() {
         [ ! -e wrong.o ]
 }
 
+explains_final_destructor() {
+    printf '%s\n' '#include <vtfix/classes.hpp>' 'struct Sealed { virtual ~Sealed() final; };' \
+        'VTFIX_CLASSES(classes, Sealed);' >sealed.cpp
+    ends_with 1 vtfix_cc $cxx -c sealed.cpp && [ "$(wc -l <said)" = 1 ] &&
+        grep '^sealed.cpp:2:.*remove .final' said
+}
+
 passes_on_status() {
     printf '#!/bin/sh\ncase "$*" in *real.o*) exit 42 ;; esac\nexec "$@"\n' >picky && chmod +x picky &&
         ends_with 42 vtfix_cc ./picky $CC -c fine.c -o real.o
@@ -156,6 +163,7 @@ tap_check "the dependency file is the compiler's own" keeps_dependencies
 tap_check 'also one that the line does not name' finds_unnamed_dependencies
 tap_check 'a precompiled vtfix.hpp' takes_precompiled_header
 tap_check "a compiler's error comes once" passes_on_one_error
+tap_check 'a final destructor draws one error, at its line' explains_final_destructor
 tap_check "a compiler's exit status" passes_on_status
 tap_check "a callback's slots count in the file of its type" scans_each_source_alone
 tap_check 'a signal ends it' is_terminated

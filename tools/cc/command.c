@@ -38,6 +38,7 @@ static const char architectures_with_value[] =
 static const char flags_with_value[] =
     " -x --x -D -U -I -include --pre-include -imacros -isystem -iquote -idirafter -Xcompiler "
     "--compiler-options -Xcudafe -Xclang -Xpreprocessor -Xassembler -ccbin --compiler-bindir "
+    "-Xarch_host -Xarch_device -Xcuda-ptxas "
     "-arbin --archiver-binary -specs -dumpbase -dumpbase-ext --config -wrapper ";
 
 static const char nvcc_warning_kinds[] =

@@ -5,11 +5,11 @@
  * - the destructors that vtfix's probe starts, since it stops them before they call anything;
  * - what a `throw` evaluates.
  *
- * In what it finds, a call is wrong if nvcc dropped it, if nvcc warned that it leads to a virtual
- * method of the host's, or if it goes through a table and the device link has none. */
+ * In what it finds, a call is wrong if nvcc dropped it, if nvcc's warning or clang's vtables
+ * show that it leads to a virtual method of the host's, or if it goes through a table and the
+ * device link has none. */
 #include "device.h"
 #include "evidence.h"
-#include "ptx.h"
 #include "tools/scan/library.h"
 #include "tools/scan/message.h"
 
@@ -77,18 +77,20 @@ static bool report_at(struct search *search, const struct symbol *function, cons
 static void report_host_call(struct search *search, const struct symbol *function,
                              const struct use *use, const char *warning)
 {
-    if (!report_at(search, function, use,
-                   use->kind == USE_DROPPED_CALL
-                       ? "leads to a call of host code, which nvcc drops, so the GPU would give "
-                         "wrong answers"
-                       : "calls a virtual method that only the host has, so the GPU would crash"))
+    const char *fault =
+        search->is_in_probe ? "calls host code, and a final class is probed by moving a dummy on "
+                              "the device; remove `final`"
+        : use->kind == USE_DROPPED_CALL
+            ? "leads to a call of host code, which nvcc drops, so the GPU would give wrong answers"
+            : "calls a virtual method that only the host has, so the GPU would crash";
+    if (!report_at(search, function, use, fault))
         return;
     const char *place = text_of(search, use->place);
     if (warning)
         report(NOTE, place, "nvcc says:%s", warning);
-    if (search->is_in_probe)
-        report(NOTE, place, "a final class is probed by moving a dummy; remove `final`");
-    else if (!is_library_file(file_of(search, use->place)))
+    if (use->kind == USE_EMPTY_SLOT_CALL)
+        report(NOTE, place, "make that method __host__ __device__");
+    else if (!search->is_in_probe && !is_library_file(file_of(search, use->place)))
         report(NOTE, place,
                "make what is called __host__ __device__, or put the call under #ifndef "
                "__CUDA_ARCH__; for a smart pointer, call vtfix::get(pointer); for a standard "
@@ -105,7 +107,8 @@ static void report_lack_of_tables(struct search *search, const struct symbol *fu
                   "so the GPU would crash or hang"))
         report(NOTE, text_of(search, use->place),
                "the device-link rule: put the kernel in the file of VTFIX_CLASSES or VTFIX_MODULE, "
-               "or compile both files again, each with -rdc=true, and link them together");
+               "or compile both files again, each with -rdc=true (clang: -fgpu-rdc), and link them "
+               "together");
 }
 
 /* ---- The search ---- */
@@ -156,7 +159,7 @@ static void check_function(struct search *search, const struct symbol *function)
         if (is_throwing || (is_dropped && only_throws(use, statement)))
             continue;
         const char *warning = host_call_warning(search->log, file, use->place.line);
-        if (is_dropped || warning)
+        if (is_dropped || warning || use->kind == USE_EMPTY_SLOT_CALL)
             report_host_call(search, function, use, warning);
         else if (use->kind == USE_TABLE_CALL && search->lacks_tables)
             report_lack_of_tables(search, function, use);
@@ -189,9 +192,9 @@ static bool takes_function_address(const struct symbol *symbol)
     return false;
 }
 
-void check_device_code(const char *text, const char *log, bool is_relocatable)
+void check_device_code(struct ptx code, const char *log, bool is_relocatable)
 {
-    struct search search = {.ptx = ptx_read(text), .log = log, .lacks_tables = !is_relocatable};
+    struct search search = {.ptx = code, .log = log, .lacks_tables = !is_relocatable};
     struct symbol *const *const first = search.ptx.symbols.items;
     const size_t count = search.ptx.symbols.count;
     for (size_t i = 0; i < count; i++)

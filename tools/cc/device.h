@@ -2,10 +2,9 @@
 #ifndef CC_DEVICE_H
 #define CC_DEVICE_H
 
-#include <stdbool.h>
+#include "ptx.h"
 
-/* Reports each call that cannot work on a GPU. `text` is what nvcc -G -ptx wrote, and `log` what it
- * said. */
-void check_device_code(const char *text, const char *log, bool is_relocatable);
+/* Reports each call that cannot work on a GPU. `log` is what the compiler said. */
+void check_device_code(struct ptx code, const char *log, bool is_relocatable);
 
 #endif

@@ -69,6 +69,27 @@ const char *host_call_warning(const char *log, const char *file, unsigned long l
     return NULL;
 }
 
+/* nvcc's error ends in "(declared at line LINE of FILE)". After g++'s and clang's comes
+ * "FILE:LINE:COLUMN: note: overridden ...". */
+const char *final_destructor_place(const char *log)
+{
+    static const char declared[] = "(declared at line ";
+    for (const char *at = log; (at = strstr(at, "vtfix/detail/probe.hpp")); at++) {
+        const char *line = pool_format("%.*s", (int)strcspn(at, "\n"), at);
+        const char *number = strstr(line, declared), *note = strstr(at, ": note: overridden ");
+        const char *file = number ? strstr(number, " of ") : NULL;
+        if (!strstr(line, "overrid") || !strstr(line, "final"))
+            continue;
+        if (file)
+            return pool_format("%.*s:%lu", (int)strlen(file + strlen(" of ")) - 1,
+                               file + strlen(" of "), strtoul(number + strlen(declared), NULL, 10));
+        const char *start = note ? memrchr(at, '\n', (size_t)(note - at)) : NULL;
+        if (start)
+            return pool_format("%.*s", (int)(note - start - 1), start + 1);
+    }
+    return NULL;
+}
+
 static const char *shorten(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)::";

@@ -10,6 +10,9 @@ const char *statement_at(const char *file, unsigned long line);
 /* nvcc's warning in `log` of a host call in that statement, or NULL. */
 const char *host_call_warning(const char *log, const char *file, unsigned long line);
 
+/* The place of a final destructor, if `log` says that vtfix's probe overrides one; else NULL. */
+const char *final_destructor_place(const char *log);
+
 /* A function's name as in the source, without its parameters and template arguments. */
 const char *readable_name(const char *symbol);
 

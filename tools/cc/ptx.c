@@ -22,7 +22,6 @@ enum {
 
 struct reader {
     struct ptx ptx;
-    void *by_name;
     struct symbol *current;
     struct ptx_place place;
     size_t block;
@@ -54,17 +53,22 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const struct symbol *)left)->name, ((const struct symbol *)right)->name);
 }
 
-/* The one whose name `text` starts with. */
-static struct symbol *symbol_at(struct reader *reader, const char *text)
+struct symbol *ptx_symbol(struct ptx *ptx, const char *name)
 {
     struct symbol *fresh = pool_allocate(sizeof *fresh);
-    fresh->name = pool_format("%.*s", (int)strspn(text, NAME_LETTERS), text);
-    struct symbol **found = tsearch(fresh, &reader->by_name, compare_names);
+    fresh->name = name;
+    struct symbol **found = tsearch(fresh, &ptx->by_name, compare_names);
     if (!found)
         fail("out of memory");
     if (*found == fresh)
-        LIST_ADD(&reader->ptx.symbols, fresh);
+        LIST_ADD(&ptx->symbols, fresh);
     return *found;
+}
+
+/* The one whose name `text` starts with. */
+static struct symbol *symbol_at(struct reader *reader, const char *text)
+{
+    return ptx_symbol(&reader->ptx, pool_format("%.*s", (int)strspn(text, NAME_LETTERS), text));
 }
 
 static bool is_name(const char *text)
@@ -204,6 +208,13 @@ static void keep(void *symbol)
     (void)symbol;
 }
 
+struct ptx ptx_finish(struct ptx ptx)
+{
+    tdestroy(ptx.by_name, keep);
+    ptx.by_name = NULL;
+    return ptx;
+}
+
 struct ptx ptx_read(const char *text)
 {
     struct reader reader = {0};
@@ -211,6 +222,5 @@ struct ptx ptx_read(const char *text)
         end = strchrnul(text, '\n');
         read_line(&reader, text, end);
     }
-    tdestroy(reader.by_name, keep);
-    return reader.ptx;
+    return ptx_finish(reader.ptx);
 }

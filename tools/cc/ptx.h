@@ -11,8 +11,9 @@ struct ptx_place {
 enum use_kind {
     USE_CALL,
     USE_ADDRESS,
-    USE_DROPPED_CALL, /* a call through 0, which is what nvcc makes of a call to host code */
-    USE_TABLE_CALL,   /* through a word of a table that an object points to: a virtual call */
+    USE_DROPPED_CALL,    /* a call through 0, which is what nvcc makes of a call to host code */
+    USE_TABLE_CALL,      /* through a word of a table that an object points to: a virtual call */
+    USE_EMPTY_SLOT_CALL, /* the same, where some vtable has no function */
     USE_POINTER_CALL
 };
 
@@ -40,7 +41,14 @@ struct symbol {
 struct ptx {
     LIST(struct symbol) symbols;
     LIST(const char) files; /* by number */
+    void *by_name;
 };
+
+/* Adds it if it is new. */
+struct symbol *ptx_symbol(struct ptx *ptx, const char *name);
+
+/* Frees what ptx_symbol needs, and returns the rest. */
+struct ptx ptx_finish(struct ptx ptx);
 
 struct ptx ptx_read(const char *text);
 

@@ -1,13 +1,16 @@
 /* Up to four compiles precede the real one, all silent unless they fail:
  *
- * 1. A dry run, which only nvcc takes, tells whether there is device code and for which GPUs.
+ * 1. A dry run, in nvcc's way or else in clang's, tells whether there is device code and for which
+ * GPUs.
  * 2. The preprocessor tells whether the source has a module or a type, and whether clang runs.
  * 3. If it has, a compile with debug information serves the scan. Under nvcc it leaves PTX too.
  * 4. A compile to PTX serves each GPU that has none yet, or all if only the scan's header brings
- *    out some vtable. */
+ *    out some vtable. clang writes LLVM's text instead. */
 #include "source.h"
 #include "device.h"
+#include "evidence.h"
 #include "file.h"
+#include "llvm.h"
 #include "process.h"
 #include "tools/scan/message.h"
 #include "tools/scan/structs.h"
@@ -19,7 +22,7 @@
 struct source {
     const struct command *command;
     const struct word *word;
-    bool is_nvcc, is_clang, is_relocatable, has_marks;
+    bool is_nvcc, is_clang, is_clang_cuda, is_relocatable, has_marks;
     word_list architectures;
 };
 
@@ -43,7 +46,7 @@ static int run(const struct source *source, unsigned roles, struct compile compi
     LIST_ADD(&words, "-include");
     LIST_ADD(&words, scratch_path("first.h"));
     command_select(&words, source->command, ROLE_FLAG | roles, source->word);
-    if (compile.architecture)
+    if (compile.architecture && source->is_nvcc)
         add_words(&words, pool_format("-G -DVTFIX_CHECKING_ -gencode arch=%s,code=%s %s",
                                       compile.architecture, compile.architecture,
                                       source->is_relocatable ? "-rdc=true" : ""));
@@ -65,6 +68,12 @@ static void run_or_end(const struct source *source, struct compile compile)
 {
     if (run(source, 0, compile, "log") == 0)
         return;
+    const char *place = final_destructor_place(read_scratch("log"));
+    if (place) {
+        report(ERROR, place,
+               "a class is probed through a subclass's destructor; remove `final` from this one");
+        exit(EXIT_FAILURE);
+    }
     const int status = run(source, ROLE_OPTIMIZATION, compile, NULL);
     if (status != 0)
         exit(status);
@@ -80,29 +89,47 @@ static struct compile compile_to(const struct source *source, const char *flags,
     return compile;
 }
 
-static void find_architectures(struct source *source)
+/* Adds each word of `log` that follows `option` and starts with `prefix`. */
+static void add_architectures(struct source *source, const char *log, const char *option,
+                              const char *prefix)
 {
-    static const char option[] = " -arch ";
-    const bool has_run =
-        run(source, ROLE_ARCHITECTURE, compile_to(source, "--dryrun -c", "object.o"), "log") == 0;
-    const char *log = read_scratch("log");
-    source->is_nvcc = has_run && strstr(log, "#$ ");
-    source->is_relocatable = strstr(log, " --device-c ");
-    for (const char *at = log; source->is_nvcc && (at = strstr(at, option));) {
+    for (const char *at = log; (at = strstr(at, option));) {
         at += strlen(option);
-        const char *name = pool_format("%.*s", (int)strcspn(at, " \n"), at);
-        if (strstr(name, "compute_") == name &&
+        const char *name = pool_format("%.*s", (int)strcspn(at, " \"\n"), at);
+        if (strstr(name, prefix) == name &&
             !is_among(name, source->architectures.items, source->architectures.count))
             LIST_ADD(&source->architectures, name);
     }
 }
 
+static void ask_nvcc(struct source *source)
+{
+    const bool has_run =
+        run(source, ROLE_ARCHITECTURE, compile_to(source, "--dryrun -c", "object.o"), "log") == 0;
+    const char *log = read_scratch("log");
+    source->is_nvcc = has_run && strstr(log, "#$ ");
+    source->is_relocatable = strstr(log, " --device-c ");
+    if (source->is_nvcc)
+        add_architectures(source, log, " -arch ", "compute_");
+}
+
+static void ask_clang(struct source *source)
+{
+    run(source, 0, compile_to(source, "-### -c", "object.o"), "log");
+    const char *log = read_scratch("log");
+    source->is_relocatable = strstr(log, "\"-fgpu-rdc\"");
+    add_architectures(source, log, "\"-target-cpu\" \"", "sm_");
+    source->is_clang_cuda = source->architectures.count > 0;
+}
+
 /* nvcc would preprocess for the device, where there are no marks. */
 static void find_marks(struct source *source)
 {
-    const char *flags =
-        source->is_nvcc ? "-E -DVTFIX_SCANNING -Xcompiler -U__CUDA_ARCH__" : "-E -DVTFIX_SCANNING";
-    run_or_end(source, compile_to(source, flags, "preprocessed"));
+    const char *host_side = source->is_nvcc         ? "-Xcompiler -U__CUDA_ARCH__"
+                            : source->is_clang_cuda ? "--cuda-host-only"
+                                                    : "";
+    run_or_end(source, compile_to(source, pool_format("-E -DVTFIX_SCANNING %s", host_side),
+                                  "preprocessed"));
     const char *text = read_scratch("preprocessed");
     source->is_clang = strstr(text, "struct vtfix_clang_;");
     source->has_marks = strstr(text, "vtfix_mark_classes_") || strstr(text, "vtfix_mark_type_");
@@ -120,7 +147,9 @@ static void compile_for_scan(const struct source *source)
         source,
         pool_format("-c -DVTFIX_SCANNING %s %s", source->is_nvcc ? "-Xcompiler" : "", flags),
         "object.o");
-    if (compile.architecture) {
+    if (source->is_clang_cuda) {
+        LIST_ADD(&compile.flags, "--cuda-host-only");
+    } else if (compile.architecture) {
         LIST_ADD(&compile.flags, "--keep");
         LIST_ADD(&compile.flags, pool_format("--keep-dir=%s", scratch_path("")));
     }
@@ -149,12 +178,13 @@ static bool scan(struct header *header, const char *path)
     return is_complete;
 }
 
-static void check_ptx(const struct source *source, const char *path)
+static void check_code(const struct source *source, const char *path)
 {
     const char *text = file_read(path);
     if (!text)
-        fail("nvcc left no PTX of %s, so its device code cannot be checked", source->word->text);
-    check_device_code(text, read_scratch("log"), source->is_relocatable);
+        fail("the compiler left no device code of %s to be checked", source->word->text);
+    check_device_code(source->is_nvcc ? ptx_read(text) : llvm_read(text), read_scratch("log"),
+                      source->is_relocatable);
 }
 
 /* nvcc names it after the source. */
@@ -174,23 +204,29 @@ void check_source(const struct command *command, const struct word *word, struct
     size_t checked = 0;
     file_write(scratch_path("first.h"), "w",
                "#ifdef __clang__\nstruct vtfix_clang_;\n#else\nstruct vtfix_gcc_;\n#endif\n");
-    find_architectures(&source);
+    ask_nvcc(&source);
+    if (!source.is_nvcc)
+        ask_clang(&source);
     find_marks(&source);
     if (source.has_marks) {
         compile_for_scan(&source);
-        checked = scan(header, path) && source.architectures.count > 0;
+        checked = scan(header, path) && source.is_nvcc && source.architectures.count > 0;
     }
     if (checked > 0)
-        check_ptx(&source, kept_ptx(&source));
+        check_code(&source, kept_ptx(&source));
     for (; checked < source.architectures.count && !has_reported_error(); checked++) {
         struct compile compile = compile_to(&source, "", "device.ptx");
         compile.architecture = source.architectures.items[checked];
         compile.nvcc_flag = "-ptx";
+        if (source.is_clang_cuda)
+            add_words(&compile.flags,
+                      pool_format(LLVM_FLAGS " --no-offload-arch=all --offload-arch=%s",
+                                  compile.architecture));
         if (header->module_names.count > 0) {
             LIST_ADD(&compile.flags, "-include");
             LIST_ADD(&compile.flags, path);
         }
         run_or_end(&source, compile);
-        check_ptx(&source, scratch_path("device.ptx"));
+        check_code(&source, scratch_path("device.ptx"));
     }
 }

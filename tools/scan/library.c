@@ -152,8 +152,8 @@ bool is_integer_handle(Dwarf_Die member)
 
 bool is_library_file(const char *file)
 {
-    static const char *const parts[] = {"/usr/include/", "/include/c++/", "/include/vtfix/",
-                                        "-linux/include/", "/cuda/include/"};
+    static const char *const parts[] = {"/usr/include/",   "/include/c++/",  "/include/vtfix/",
+                                        "-linux/include/", "/cuda/include/", "/lib/clang/"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (strstr(file, parts[i]))
             return true;

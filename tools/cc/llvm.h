@@ -1,0 +1,14 @@
+/* Reads clang's device code into the form that ptx.h gives nvcc's. */
+#ifndef CC_LLVM_H
+#define CC_LLVM_H
+
+#include "ptx.h"
+
+/* What makes clang write the text that is read here. */
+#define LLVM_FLAGS                                                                                 \
+    "--cuda-device-only -S -emit-llvm -gline-tables-only -Xclang -flto-unit -Xclang "              \
+    "-fwhole-program-vtables"
+
+struct ptx llvm_read(const char *text);
+
+#endif
