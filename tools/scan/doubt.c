@@ -234,9 +234,6 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
             NOTE, place,
             "if that is in the host's memory, begin with %s); and the scan asks about its members",
             new_declaration_of(doubt->subject, true));
-    if (doubt->kind == DOUBT_STORAGE)
-        report(NOTE, place, "if those bytes are only data, vouch for that with %s);",
-               new_declaration_of(doubt->subject, false));
     if (doubt->kind == DOUBT_UNDEFINED)
         report(NOTE, place, "to copy it, include its header and put %s); before VTFIX_CLASSES",
                new_declaration_of(doubt->subject, false));
@@ -260,6 +257,9 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
         report(NOTE, place,
                "if every one only holds the device's addresses, write %s, plain(this));",
                new_declaration_of(doubt->subject, true));
+    if (doubt->kind == DOUBT_STORAGE)
+        report(NOTE, place, "if those bytes never hold such an object, vouch for that with %s);",
+               new_declaration_of(doubt->subject, false));
     if (doubt->kind == DOUBT_LIBRARY)
         report_recipe(doubt->subject, place);
     if (!is_first_of_owner)
