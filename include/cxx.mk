@@ -31,6 +31,7 @@ detail_HEADERS = \
 	include/vtfix/detail/callback.hpp \
 	include/vtfix/detail/catalog.hpp \
 	include/vtfix/detail/c_function.hpp \
+	include/vtfix/detail/declaration.hpp \
 	include/vtfix/detail/describe.hpp \
 	include/vtfix/detail/device_layout.hpp \
 	include/vtfix/detail/device_probe.hpp \
@@ -38,6 +39,7 @@ detail_HEADERS = \
 	include/vtfix/detail/empty_member.hpp \
 	include/vtfix/detail/fields.hpp \
 	include/vtfix/detail/host_probe.hpp \
+	include/vtfix/detail/known_fields.hpp \
 	include/vtfix/detail/layout.hpp \
 	include/vtfix/detail/length.hpp \
 	include/vtfix/detail/mark.hpp \

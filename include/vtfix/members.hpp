@@ -2,7 +2,7 @@
 #ifndef VTFIX_MEMBERS_HPP
 #define VTFIX_MEMBERS_HPP
 
-#include <vtfix/detail/fields.hpp>
+#include <vtfix/detail/known_fields.hpp>
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments are types and names */

@@ -57,6 +57,19 @@ without() {
         LD_PRELOAD=$scratch/idle.so gives 1 "$2"
 }
 
+# Only Debian's headers are at a known place.
+scans_other_views() {
+    cat >views.cpp <<'END'
+#include <Kokkos_DynRankView.hpp>
+#include <Kokkos_OffsetView.hpp>
+#include <vtfix/classes.hpp>
+struct views { Kokkos::DynRankView<double> any_rank; Kokkos::Experimental::OffsetView<double *> offset; };
+VTFIX_CLASSES(module, views);
+END
+    vtfix_cc "$CXX_PROGRAM" -std=c++17 -I"$top_srcdir/include" -isystem /usr/include/trilinos -c views.cpp
+}
+
+[ "${Kokkos_ROOT-}" != "$scratch" ] || tap_check "a View's kin need no declaration" scans_other_views
 tap_check 'it is under 150 lines' test "$(wc -l <"$example/materials.cpp")" -lt 150
 tap_check 'it builds with no warning' builds || tap_done
 tap_check "every stress matches the host's" gives 0 180000

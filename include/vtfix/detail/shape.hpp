@@ -3,7 +3,7 @@
 #ifndef VTFIX_DETAIL_SHAPE_HPP
 #define VTFIX_DETAIL_SHAPE_HPP
 
-#include <vtfix/detail/fields.hpp>
+#include <vtfix/detail/known_fields.hpp>
 
 // What CUDA's handles point to. A texture's is an integer.
 struct CUevent_st;
