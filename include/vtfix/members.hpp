@@ -78,7 +78,7 @@
     }; \
     template struct vtfix_bind_class_##number<VTFIX_BARE_(Class)>; \
     using vtfix_class_##number = __typeof__(*vtfix_find_class_##number()); \
-    static_assert(sizeof(vtfix_class_##number) > 0); /* so that a template's is described */ \
+    static_assert(alignof(vtfix_class_##number) != 0); /* so that a template's is described */ \
     VTFIX_MARK_(members, #__VA_ARGS__, (vtfix_class_##number *)0) \
     VTFIX_MEMBERS_(VTFIX_IS_ASKED_(Class), vtfix_class_##number, vtfix_class_##number VTFIX_EACH_(VTFIX_ITSELF_, __VA_ARGS__)) \
     VTFIX_END_MEMBERS_

@@ -63,7 +63,7 @@ struct with_cells {
     }
 
     gpu::cell<int> one;
-    std::vector<gpu::cell<long>> many;
+    std::vector<gpu::cell<char>> many;
     labelled_cell derived;
     gpu::sampler sealed;
     std::optional<gpu::cell<int>> absent;

@@ -17,15 +17,15 @@ protected:
 template <class T> class list : storage<T>
 {
 public:
-    explicit list(std::vector<T> &items) : bytes_(items.size() * sizeof(T))
+    explicit list(std::vector<T> &items) : thirds_(items.size() * 3)
     {
         this->items_ = items.data();
     }
     VTFIX_FN T &last() const { return this->items_[count() - 1]; }
 
 private:
-    VTFIX_FN std::size_t count() const { return bytes_ / sizeof(T); }
-    std::size_t bytes_;
+    VTFIX_FN std::size_t count() const { return thirds_ / 3; }
+    std::size_t thirds_;
 };
 
 template <class T, int width> class grid

@@ -69,8 +69,8 @@ const char *host_call_warning(const char *log, const char *file, unsigned long l
     return NULL;
 }
 
-/* nvcc's error ends in "(declared at line LINE of FILE)". After g++'s and clang's comes
- * "FILE:LINE:COLUMN: note: overridden ...". */
+/* nvcc's error ends in "(declared at line LINE of FILE)", or in 12.0 is followed by
+ * "FILE(LINE): here". After g++'s and clang's comes "FILE:LINE:COLUMN: note: overridden ...". */
 const char *final_destructor_place(const char *log)
 {
     static const char declared[] = "(declared at line ";
@@ -83,6 +83,11 @@ const char *final_destructor_place(const char *log)
         if (file)
             return pool_format("%.*s:%lu", (int)strlen(file + strlen(" of ")) - 1,
                                file + strlen(" of "), strtoul(number + strlen(declared), NULL, 10));
+        const char *next = at + strlen(line) + (at[strlen(line)] == '\n');
+        const char *here = memmem(next, strcspn(next, "\n"), "): here", strlen("): here"));
+        const char *open = here ? memrchr(next, '(', (size_t)(here - next)) : NULL;
+        if (open)
+            return pool_format("%.*s:%lu", (int)(open - next), next, strtoul(open + 1, NULL, 10));
         const char *start = note ? memrchr(at, '\n', (size_t)(note - at)) : NULL;
         if (start)
             return pool_format("%.*s", (int)(note - start - 1), start + 1);

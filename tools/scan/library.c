@@ -171,10 +171,10 @@ static const char *folder_of(struct scope *class)
  * of their own, and have a namespace of their own. */
 bool is_foreign(struct scope *class, struct scope *const *users, size_t user_count)
 {
-    for (struct scope *outer = class; outer; outer = outer->parent)
+    const char *space = outermost_namespace(class);
+    for (const struct scope *outer = class; outer; outer = outer->parent)
         if (outer->declaration)
             return false;
-    const char *space = outermost_namespace(class);
     bool is_apart = *space || is_library_file(die_place(&class->die));
     for (size_t i = 0; is_apart && i < user_count; i++)
         is_apart = library_kind_of(users[i]) != NOT_LIBRARY ||
