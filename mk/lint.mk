@@ -30,8 +30,9 @@ lint-shell:
 	    $(filter-out t/env.sh,$(call sources,*.sh))
 
 ## A .cu file is read in its host form or, if it has none, as the host's side of CUDA. Clang's own
-## CUDA header is older than the toolkit, and names texture headers that are gone.
-tidy_cuda_flags = -x cuda -std=c++17 --cuda-host-only -nocudainc -nocudalib \
+## CUDA header is older than the toolkit, and names texture headers that are gone. At -O0 VTFIX_CALL
+## would be a plain call.
+tidy_cuda_flags = -x cuda -std=c++17 -O1 --cuda-host-only -nocudainc -nocudalib \
 	-Wno-unknown-cuda-version -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -idirafter _build/lint \
 	-isystem $(cuda_include)/cccl -include __clang_cuda_runtime_wrapper.h
 tidy_language = $(if $(filter $(nvcc_only_cu),$*),$(tidy_cuda_flags), \
