@@ -128,6 +128,7 @@ include t/foreign/local.mk
 include t/frames.mk
 include t/graph.mk
 include t/image/local.mk
+include t/manual/local.mk
 include t/members/local.mk
 include t/recipes/local.mk
 

@@ -22,5 +22,6 @@ dist_doc_DATA += README.md NEWS \
 	docs/testing.md \
 	docs/trace.md \
 	docs/trace.png \
-	docs/tutorial.md
+	docs/tutorial.md \
+	docs/unchecked.md
 dist_man_MANS += docs/vtfix.3

@@ -65,5 +65,4 @@ program_tests += t/examples/expr
 t_examples_expr_SOURCES = t/examples/expr.c $(expr_sources) t/support/support.c t/support/tap.c
 t_examples_expr_LDADD = lib/libvtfix.la $(CU_LIBS)
 
-script_tests += t/examples/graph_examples.sh t/examples/samples.sh
-compiler_tests += t/examples/samples.sh
+script_tests += t/examples/graph_examples.sh

@@ -31,7 +31,7 @@ host_copy_is_an_error() {
 
 # The flag is the manual's.
 host_calls_are_errors() {
-    flag=$(grep -o -m 1 -e '--diag-error=[0-9,]*' "$top_srcdir/docs/cxx.md") || return
+    flag=$(grep -o -m 1 -e '--diag-error=[0-9,]*' "$top_srcdir/docs/members.md") || return
     ! compile "$flag" -DCONSTEXPR_CALL && ! grep -q 'warning #' "$scratch/said" &&
         [ "$(grep -c 'warnings.cu([0-9]*): error' "$scratch/said")" = 1 ]
 }

@@ -12,9 +12,7 @@ else()
 endif()
 
 if(FETCH)
-  include(FetchContent)
-  FetchContent_Declare(vtfix ${FETCH})
-  FetchContent_MakeAvailable(vtfix)
+  include(fetch.cmake)
   # For the programs that are slow to compile.
   set(if_asked EXCLUDE_FROM_ALL)
 else()

@@ -106,6 +106,18 @@ by_cmake() {
     cmake_build host "$libdir" && runs host/shapes "$libdir" && runs host/classes "$libdir"
 }
 
+# manual_sample NUMBER: that cmake sample of the manual.
+manual_sample() {
+    awk -v wanted="$1" '/^```/ { shown = /cmake/ && ++count == wanted; next } shown' \
+        "$top_srcdir/docs/building.md"
+}
+
+by_the_manuals_cmake() {
+    mkdir documented && cp main.c shapes.cu shapes.h documented && cd documented || return
+    { echo 'cmake_minimum_required(VERSION 3.21)' && manual_sample 1; } >CMakeLists.txt
+    with_nvcc cmake_build build "$libdir" && runs_from_nvcc build/shapes
+}
+
 bundled_by_cmake() {
     cmake --install host --prefix bundle && export LD_LIBRARY_PATH="$PWD/bundle/lib" &&
         runs bundle/bin/shapes bundle/lib
@@ -175,11 +187,10 @@ scanned_by_cmake_with_nvcc() {
 by_fetch_content() {
     make -s -C "$top_builddir" distdir distdir="$scratch/vtfix" && chmod -R u+w vtfix &&
         echo 'm4_fatal([a tarball needs no Autotools])' >>vtfix/configure.ac &&
-        tar cf vtfix.tar vtfix || return
+        tar czf "vtfix-$VERSION.tar.gz" vtfix && manual_sample 2 >fetch.cmake || return
     options="CFLAGS=-O0;CPPFLAGS=$CPPFLAGS;LDFLAGS=$LDFLAGS;--with-libdw=$have_libdw"
     # The old policy keeps the archive's times.
-    set -- cmake_build "$fetched" /nowhere -DFETCH="URL;$PWD/vtfix.tar" \
-        -DCMAKE_POLICY_DEFAULT_CMP0135=OLD
+    set -- cmake_build "$fetched" /nowhere -DFETCH=ON -DCMAKE_POLICY_DEFAULT_CMP0135=OLD
     if [ "$has_gpu" = yes ]; then
         with_nvcc "$@" -DVTFIX_CONFIGURE_FLAGS="$options;KERNEL_ARCH=$CUDA_ARCH"
     else
@@ -258,6 +269,7 @@ if command -v cmake >/dev/null; then
     if [ "$device_programs" = yes ]; then
         tap_check 'the same with nvcc' by_cmake_with_nvcc
         with_scan 'vtfix_scan with nvcc' scanned_by_cmake_with_nvcc
+        with_scan "the manual's CMakeLists.txt" by_the_manuals_cmake
     fi
     if tap_check "FetchContent (on a GPU: $has_gpu)" by_fetch_content; then
         with_scan 'its vtfix_scan' stops_after_edit cmake --build "$fetched" --target scene

@@ -51,9 +51,7 @@ struct Settings {
 };
 
 static Settings host_settings;
-#ifdef __CUDACC__
 static __device__ const Settings *device_settings;
-#endif
 
 VTFIX_FN static const Settings &settings()
 {
@@ -153,14 +151,12 @@ static void global(const vtfix::registry &types)
 {
     host_settings.limits = {5, 6};
     vtfix::mirror<Settings> mirrored(types, &host_settings);
-#ifdef __CUDACC__
-    if (types.backend() == VTFIX_BACKEND_CUDA) {
-        const Settings *address = mirrored.get();
+    const Settings *address = mirrored.get();
+    if (types.backend() == VTFIX_BACKEND_CUDA)
         cudaMemcpyToSymbol(device_settings, &address, sizeof(void *));
-        if (!test_equal(cudaGetLastError(), cudaSuccess, "the pointer is set"))
-            return;
-    }
-#endif
+    if (types.backend() == VTFIX_BACKEND_CUDA &&
+        !test_equal(cudaGetLastError(), cudaSuccess, "the pointer is set"))
+        return;
     const Detector detector{std::make_unique<Limit>()};
     const vtfix::mirror<Detector> copy(types, &detector);
     test_equal(run_on_device(types, hit_call{copy.get(), 1}), 6, "a method reads it");

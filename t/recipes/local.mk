@@ -1,7 +1,5 @@
 ## The programs behind docs/recipes.md.
 
-script_tests += t/recipes/quoted.sh
-
 program_tests += t/recipes/tables
 t_recipes_tables_SOURCES = t/recipes/tables-main.c t/recipes/tables.cu t/recipes/tables.h
 t_recipes_tables_LDADD = $(sample_libs)
@@ -15,9 +13,9 @@ t_recipes_stand_ins_SOURCES = t/recipes/stand_ins.cu
 t_recipes_stand_ins_LDADD = t/recipes/libprebuilt.la $(sample_libs)
 
 cxx_cu += t/recipes/classes.cu t/recipes/extension.cu
+nvcc_only_cu += t/recipes/classes.cu
 scanned_cu += t/recipes/callbacks.cu t/recipes/classes.cu
-t_recipes_classes_cu_flags = -std=c++20
-t_recipes_classes_cu_nvcc = --expt-relaxed-constexpr -O0
+t_recipes_classes_cu_nvcc = -std=c++20 --expt-relaxed-constexpr -O0
 if HAVE_LIBDW
 program_tests += t/recipes/callbacks
 t_recipes_callbacks_SOURCES = t/recipes/callbacks.cu

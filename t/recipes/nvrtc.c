@@ -54,11 +54,11 @@ static vtfix_status initialize(const vtfix_module *module, vtfix_launch *launch)
 static void gives(const char *ptx, float first, float second)
 {
     CUmodule loaded = NULL;
+    vtfix_registry *registry = NULL;
     DRIVER_MUST(cuModuleLoadData(&loaded, ptx));
     vtfix_module module = filters;
     module.initialize = initialize;
     module.context = loaded;
-    vtfix_registry *registry = NULL;
     MUST(vtfix_open(&registry, &module, NULL));
 
     const struct filter host[] = {{&formula_ops, 2}, {&formula_ops, 10}};
