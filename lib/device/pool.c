@@ -31,8 +31,6 @@ static vtfix_status make_chunks(struct vt_device *device, struct vt_lane *lane)
     for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
         if (!lane->chunks[i].crossed)
             VT_TRY(VT_CALL(device, event_new, &lane->chunks[i].crossed));
-    if (!lane->stream)
-        VT_TRY(VT_CALL(device, stream_new, &lane->stream));
     void *memory = NULL;
     VT_TRY(VT_CALL(device, allocate, VTFIX_MEMORY_PINNED, (size_t)VT_LANE_CHUNKS * VT_CHUNK_BYTES,
                    &memory));
@@ -86,16 +84,23 @@ void vt_pool_return(struct vt_pool *pool, struct vt_lane *lane)
     pthread_mutex_unlock(&pool->lock);
 }
 
-void vt_pool_init(struct vt_pool *pool, struct vt_device *device, unsigned threads)
+vtfix_status vt_pool_run(struct vt_pool *pool, struct vt_workers *workers, size_t parts,
+                         vt_task task, void *context)
 {
-    *pool = (struct vt_pool){.device = device,
-                             .threads = threads,
-                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .returned = PTHREAD_COND_INITIALIZER};
+    struct vt_workers own;
+    if (!workers)
+        vt_pool_workers(pool, workers = &own);
+    vt_workers_grow(workers, parts);
+    const vtfix_status status = vt_workers_run(workers, parts, task, context);
+    if (workers == &own)
+        vt_workers_dismiss(workers);
+    return status;
 }
 
 vtfix_status vt_pool_start(struct vt_pool *pool)
 {
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->returned, NULL);
     VT_TRY(VT_CALL(pool->device, stream_new, &pool->streams[VTFIX_HOST]));
     return VT_CALL(pool->device, stream_new, &pool->streams[VTFIX_DEVICE]);
 }
@@ -108,7 +113,6 @@ void vt_pool_free(struct vt_pool *pool)
         for (size_t i = 0; i < VT_LANE_CHUNKS; i++)
             VT_CALL(pool->device, event_free, lane->chunks[i].crossed);
         VT_CALL(pool->device, release, VTFIX_MEMORY_PINNED, lane->chunks[0].bytes);
-        VT_CALL(pool->device, stream_free, lane->stream);
         vt_verdict_free(pool->device, &lane->verdict);
     }
 }

@@ -31,7 +31,6 @@ struct vt_verdict {
 struct vt_lane {
     bool busy;
     struct vt_chunk chunks[VT_LANE_CHUNKS];
-    vtfix_stream stream; /* for its kernels, which need not wait for other lanes' */
     struct vt_verdict verdict;
     bool verdict_clear;
 };
@@ -53,7 +52,7 @@ enum {
     VT_FOR_VERDICT = 2
 };
 
-void vt_pool_init(struct vt_pool *pool, struct vt_device *device, unsigned threads);
+/* `pool` starts out zeroed but for its device and its threads. */
 vtfix_status vt_pool_start(struct vt_pool *pool);
 void vt_pool_free(struct vt_pool *pool);
 
@@ -61,6 +60,11 @@ static inline void vt_pool_workers(struct vt_pool *pool, struct vt_workers *work
 {
     vt_workers_init(workers, pool->threads, &pool->crew);
 }
+
+/* Runs each part on a thread of its own, if there are enough. With NULL for `workers`, the threads
+ * are called on for this alone. */
+vtfix_status vt_pool_run(struct vt_pool *pool, struct vt_workers *workers, size_t parts,
+                         vt_task task, void *context);
 
 /* Gives so many idle lanes their chunks, so that no transfer runs out of memory halfway. */
 vtfix_status vt_pool_prepare(struct vt_pool *pool, size_t lanes);

@@ -15,39 +15,6 @@ _Static_assert((VT_LISTED_MOVES + VT_CHUNK_BYTES / VT_MOVE_BYTES) * sizeof(struc
                    VT_LIST_BYTES,
                "a chunk's list must hold all its pieces");
 
-typedef vtfix_status (*lane_task)(void *context, size_t part, const struct vt_lane *lane);
-
-struct lane_work {
-    struct vt_pool *pool;
-    lane_task task;
-    void *context;
-};
-
-static vtfix_status run_in_lane(void *context, size_t part)
-{
-    const struct lane_work *work = context;
-    struct vt_pool *pool = work->pool;
-    struct vt_scope scope;
-    struct vt_lane *lane = NULL;
-    VT_TRY(VT_CALL(pool->device, enter, true, &scope));
-    vtfix_status status = vt_pool_borrow(pool, VT_FOR_CHUNKS, &lane);
-    if (!status) {
-        status = work->task(work->context, part, lane);
-        vt_pool_return(pool, lane);
-    }
-    VT_CALL(pool->device, leave, &scope);
-    return status;
-}
-
-static vtfix_status run_in_lanes(struct lane_work *work, struct vt_workers *workers, size_t parts)
-{
-    vt_range_begin("vtfix transfer");
-    vt_workers_grow(workers, parts);
-    const vtfix_status status = vt_workers_run(workers, parts, run_in_lane, work);
-    vt_range_end();
-    return status;
-}
-
 /* One piece goes to the copy engine, and several to one launch, for which they must be short. */
 static size_t cut_moves(struct vt_move *moves, size_t listed)
 {
@@ -126,10 +93,8 @@ static vtfix_status take_off(struct pipeline *pipeline, const struct vt_chunk *c
     return status;
 }
 
-static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *lane)
+static vtfix_status shuttle(struct pipeline *pipeline, const struct vt_lane *lane)
 {
-    struct pipeline *pipeline = context;
-    (void)part;
     struct flight flights[VT_LANE_CHUNKS] = {{0, 0}};
     vtfix_status status = VTFIX_OK;
     for (size_t turn = 0, idle = 0; !status && idle < VT_LANE_CHUNKS; turn++) {
@@ -147,16 +112,36 @@ static vtfix_status shuttle(void *context, size_t part, const struct vt_lane *la
     return status;
 }
 
+static vtfix_status run_in_lane(void *context, size_t part)
+{
+    struct pipeline *pipeline = context;
+    struct vt_pool *pool = pipeline->pool;
+    struct vt_scope scope;
+    struct vt_lane *lane = NULL;
+    (void)part;
+    VT_TRY(VT_CALL(pool->device, enter, true, &scope));
+    vtfix_status status = vt_pool_borrow(pool, VT_FOR_CHUNKS, &lane);
+    if (!status) {
+        status = shuttle(pipeline, lane);
+        vt_pool_return(pool, lane);
+    }
+    VT_CALL(pool->device, leave, &scope);
+    return status;
+}
+
 vtfix_status vt_transfer_chunks(struct vt_pool *pool, struct vt_workers *workers,
                                 const struct vt_transfer *transfer)
 {
     struct pipeline pipeline = {pool, transfer, 0, false};
     const size_t threads =
         transfer->list_moves ? transfer->threads : transfer->bytes / BYTES_PER_THREAD;
-    const size_t lanes =
-        VT_MAX(VT_MIN(VT_MIN(threads, workers->size), transfer->bytes / transfer->step), 1);
+    const size_t most = workers ? workers->size : pool->threads;
+    const size_t lanes = VT_MAX(VT_MIN(VT_MIN(threads, most), transfer->bytes / transfer->step), 1);
     VT_TRY(transfer->list_moves ? vt_pool_prepare(pool, lanes) : VT_CALL(pool->device, wait, NULL));
-    return run_in_lanes(&(struct lane_work){pool, shuttle, &pipeline}, workers, lanes);
+    vt_range_begin("vtfix transfer");
+    const vtfix_status status = vt_pool_run(pool, workers, lanes, run_in_lane, &pipeline);
+    vt_range_end();
+    return status;
 }
 
 static vtfix_status fill_chunk(void *host, char *chunk, size_t offset, size_t bytes)
@@ -193,11 +178,7 @@ vtfix_status vt_transfer_bytes(struct vt_pool *pool, vtfix_side to, void *destin
                                          .step = VT_CHUNK_BYTES,
                                          .task = up ? fill_chunk : empty_chunk,
                                          .context = up ? (void *)source : destination};
-    struct vt_workers workers;
-    vt_pool_workers(pool, &workers);
-    const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
-    vt_workers_dismiss(&workers);
-    return status;
+    return vt_transfer_chunks(pool, NULL, &transfer);
 }
 
 vtfix_status vt_transfer_any(struct vt_pool *pool, void *destination, const void *source,
@@ -260,9 +241,5 @@ vtfix_status vt_fetch_words(struct vt_pool *pool, uint64_t *words, size_t count)
                                          .context = &(struct words){words, count},
                                          .list_moves = list_words,
                                          .threads = vt_part_count(count)};
-    struct vt_workers workers;
-    vt_pool_workers(pool, &workers);
-    const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
-    vt_workers_dismiss(&workers);
-    return status;
+    return vt_transfer_chunks(pool, NULL, &transfer);
 }

@@ -29,6 +29,7 @@ struct vt_transfer {
     size_t threads; /* with `list_moves` */
 };
 
+/* `workers` may be NULL. */
 vtfix_status vt_transfer_chunks(struct vt_pool *pool, struct vt_workers *workers,
                                 const struct vt_transfer *transfer);
 

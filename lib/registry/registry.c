@@ -76,8 +76,8 @@ static vtfix_status start(vtfix_registry *registry, const vtfix_module *module,
                ? vt_cpu_open(&registry->device)
                : open_cuda(registry->module, request, &registry->device));
     registry->types.has_wide_loads = vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU;
-    vt_pool_init(&registry->pool, registry->device,
-                 threads ? threads : vt_usable_processors("/", DEFAULT_THREADS));
+    registry->pool.device = registry->device;
+    registry->pool.threads = threads ? threads : vt_usable_processors("/", DEFAULT_THREADS);
     struct vt_scope scope;
     VT_TRY(vt_enter(registry, &scope));
     vtfix_status status = vt_outbox_init(&registry->outbox, registry->device);

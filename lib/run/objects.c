@@ -92,12 +92,7 @@ static vtfix_status download_array(struct vt_call *call, struct vt_tally *tally)
                                          .step = VT_CHUNK_BYTES / job->stride * job->stride,
                                          .task = unpack_chunk,
                                          .context = call};
-    struct vt_workers workers;
-    vt_pool_workers(vt_registry_pool(call->registry), &workers);
-    const vtfix_status status =
-        vt_transfer_chunks(vt_registry_pool(call->registry), &workers, &transfer);
-    vt_workers_dismiss(&workers);
-    return status;
+    return vt_transfer_chunks(vt_registry_pool(call->registry), NULL, &transfer);
 }
 
 static vtfix_status dispatch(struct vt_call *call, const struct vt_lists *lists,

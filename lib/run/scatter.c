@@ -36,12 +36,7 @@ static vtfix_status run_pass(struct pass pass)
     const size_t parts = vt_part_count(pass.call->job.count);
     if (parts == 1)
         return pass.task(pass.context, 0, pass.call->job.count);
-    struct vt_workers workers;
-    vt_pool_workers(vt_registry_pool(pass.call->registry), &workers);
-    vt_workers_grow(&workers, parts);
-    const vtfix_status status = vt_workers_run(&workers, parts, run_part, &pass);
-    vt_workers_dismiss(&workers);
-    return status;
+    return vt_pool_run(vt_registry_pool(pass.call->registry), NULL, parts, run_part, &pass);
 }
 
 static vtfix_status at_index(vtfix_status status, uint64_t index)
@@ -355,7 +350,6 @@ VT_FLATTEN static vtfix_status unpack_chunk(void *context, char *chunk, size_t n
 
 static vtfix_status ship_chunks(struct shipment *shipment)
 {
-    struct vt_pool *pool = vt_registry_pool(shipment->call->registry);
     const struct vt_transfer transfer = {.to = (vtfix_side)shipment->job.to,
                                          .bytes = shipment->firsts.count - 1,
                                          .step = 1,
@@ -363,11 +357,7 @@ static vtfix_status ship_chunks(struct shipment *shipment)
                                          .context = shipment,
                                          .list_moves = list_chunk,
                                          .threads = shipment->firsts.count / VT_LANE_CHUNKS};
-    struct vt_workers workers;
-    vt_pool_workers(pool, &workers);
-    const vtfix_status status = vt_transfer_chunks(pool, &workers, &transfer);
-    vt_workers_dismiss(&workers);
-    return status;
+    return vt_transfer_chunks(vt_registry_pool(shipment->call->registry), NULL, &transfer);
 }
 
 static vtfix_status ship_large(const struct shipment *shipment, uint64_t index)
