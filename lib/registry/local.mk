@@ -1,6 +1,4 @@
 lib_sources += \
-	lib/registry/declared.c \
-	lib/registry/declared.h \
 	lib/registry/fault.c \
 	lib/registry/fault.h \
 	lib/registry/launch.c \

@@ -20,27 +20,18 @@ static size_t table_bytes(const struct vt_address_map *map, size_t table)
     return (capacity(map, table) + 1) * sizeof(struct vt_cell);
 }
 
-static vtfix_status make_host_table(struct vt_address_map *map, size_t table)
+/* What a failed call has made is kept for the next. */
+static vtfix_status make_table(struct vt_address_map *map, size_t table)
 {
-    map->cells[table][VTFIX_HOST] = calloc(1, table_bytes(map, table));
-    return map->cells[table][VTFIX_HOST] ? VTFIX_OK : VT_FAIL_MEMORY();
-}
-
-static vtfix_status make_device_table(struct vt_address_map *map, size_t table)
-{
-    void *cells = NULL;
-    VT_TRY(VT_CALL(map->outbox->device, allocate, VTFIX_MEMORY_DEVICE, table_bytes(map, table),
-                   &cells));
-    map->cells[table][VTFIX_DEVICE] = cells;
+    struct vt_cell **cells = map->cells[table];
+    void *device = cells[VTFIX_DEVICE];
+    if (!cells[VTFIX_HOST] && !(cells[VTFIX_HOST] = calloc(1, table_bytes(map, table))))
+        return VT_FAIL_MEMORY();
+    if (!device)
+        VT_TRY(VT_CALL(map->outbox->device, allocate, VTFIX_MEMORY_DEVICE, table_bytes(map, table),
+                       &device));
+    cells[VTFIX_DEVICE] = device;
     return VTFIX_OK;
-}
-
-static void free_table(struct vt_address_map *map, size_t table, bool entered)
-{
-    if (entered)
-        VT_CALL(map->outbox->device, release, VTFIX_MEMORY_DEVICE, map->cells[table][VTFIX_DEVICE]);
-    free(map->cells[table][VTFIX_HOST]);
-    map->cells[table][VTFIX_HOST] = map->cells[table][VTFIX_DEVICE] = NULL;
 }
 
 /* Writes the device's copy of some bytes of a host table. */
@@ -48,7 +39,7 @@ static vtfix_status send(const struct vt_address_map *map, size_t table, const v
                          const void *value, size_t bytes)
 {
     char *device_cells = (char *)map->cells[table][VTFIX_DEVICE];
-    if (!device_cells)
+    if (!map->is_published)
         return VTFIX_OK;
     const ptrdiff_t offset = (const char *)place - (const char *)map->cells[table][VTFIX_HOST];
     return vt_outbox_write(map->outbox, device_cells + offset, value, bytes);
@@ -68,19 +59,9 @@ static vtfix_status grow(struct vt_address_map *map)
     const size_t table = map->table_count;
     if (table == VT_MAP_TABLES)
         return VT_FAIL(VTFIX_ERROR_SIZE, "the registry holds too many addresses");
-    if (!map->cells[table][VTFIX_HOST]) {
-        vtfix_status status = make_host_table(map, table);
-        if (!status)
-            status = make_device_table(map, table);
-        if (!status)
-            status = VT_CALL(map->outbox->device, clear, map->cells[table][VTFIX_DEVICE],
-                             table_bytes(map, table), map->outbox->stream);
-        if (status) {
-            free_table(map, table, true);
-            return status;
-        }
-    }
-    /* If this fails the table stays, since the device may have the link. */
+    VT_TRY(make_table(map, table));
+    VT_TRY(VT_CALL(map->outbox->device, clear, map->cells[table][VTFIX_DEVICE],
+                   table_bytes(map, table), map->outbox->stream));
     VT_TRY(set_word(
         map, table - 1, &map->cells[table - 1][VTFIX_HOST][capacity(map, table - 1)].key,
         (uint64_t)map->cells[table][VTFIX_HOST], (uint64_t)map->cells[table][VTFIX_DEVICE]));
@@ -126,19 +107,22 @@ vtfix_status vt_map_init(struct vt_address_map *map, struct vt_outbox *outbox, s
     *map = (struct vt_address_map){.outbox = outbox, .first_bits = SMALLEST_BITS, .table_count = 1};
     while (capacity(map, 0) <= keys * CELLS_PER_KEY)
         map->first_bits++;
-    return make_host_table(map, 0);
+    return make_table(map, 0);
 }
 
 vtfix_status vt_map_publish(struct vt_address_map *map)
 {
-    VT_TRY(make_device_table(map, 0));
+    map->is_published = true;
     return vt_copy_now(map->outbox->device, map->cells[0][VTFIX_DEVICE], map->cells[0][VTFIX_HOST],
                        table_bytes(map, 0), map->outbox->stream);
 }
 
 void vt_map_free(struct vt_address_map *map, bool entered)
 {
-    for (size_t table = 0; table < VT_MAP_TABLES; table++)
-        if (map->cells[table][VTFIX_HOST])
-            free_table(map, table, entered);
+    for (size_t table = 0; table < VT_MAP_TABLES && map->cells[table][VTFIX_HOST]; table++) {
+        if (entered)
+            VT_CALL(map->outbox->device, release, VTFIX_MEMORY_DEVICE,
+                    map->cells[table][VTFIX_DEVICE]);
+        free(map->cells[table][VTFIX_HOST]);
+    }
 }

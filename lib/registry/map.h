@@ -11,16 +11,17 @@ enum {
 
 struct vt_address_map {
     struct vt_outbox *outbox;
+    bool is_published;
     uint32_t first_bits;
     size_t table_count;
     size_t used;                             /* cells of the last table */
     struct vt_cell *cells[VT_MAP_TABLES][2]; /* by vtfix_side */
 };
 
-/* Makes the host's side, with room for `keys`. */
+/* Makes room for `keys`. */
 vtfix_status vt_map_init(struct vt_address_map *map, struct vt_outbox *outbox, size_t keys);
 
-/* Makes the device's side. From then on each change goes to the outbox too. */
+/* Fills in the device's side. From then on each change goes to the outbox too. */
 vtfix_status vt_map_publish(struct vt_address_map *map);
 
 void vt_map_free(struct vt_address_map *map, bool entered);

@@ -1,7 +1,46 @@
-/* Turns a module into the entries and the map that the kernel reads. */
+/* Checks a module, and turns it into the entries and the map that the kernel reads. */
 #include <stdlib.h>
 
 #include "lib/registry/private.h"
+
+enum {
+    MAX_ENTRIES = 1 << 24
+};
+
+static vtfix_status check_entry(const vtfix_module *module, size_t index)
+{
+    const vtfix_entry *entry = &module->entries[index];
+    const char *problem = NULL;
+    VT_TRY(vt_check_struct("vtfix_entry", entry->struct_size, sizeof *entry));
+    if (!entry->name)
+        problem = "has no name";
+    else if (entry->kind != VTFIX_ENTRY_TABLE && entry->kind != VTFIX_ENTRY_FUNCTION)
+        problem = "is neither a table nor a function";
+    else if (entry->kind == VTFIX_ENTRY_FUNCTION && entry->type)
+        problem = "is a function, and only a table can stand for a type";
+    if (!problem)
+        return VTFIX_OK;
+    return VT_FAIL(VTFIX_ERROR_DECLARATION, "entry %zu of module \"%s\" %s", index, module->name,
+                   problem);
+}
+
+vtfix_status vt_check_module(const vtfix_module *module)
+{
+    if (!module)
+        return VT_FAIL_NULL("the module");
+    VT_TRY(vt_check_struct("vtfix_module", module->struct_size, sizeof *module));
+    if (!module->name)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION, "the module has no name");
+    if (module->entry_count > MAX_ENTRIES)
+        return VT_FAIL(VTFIX_ERROR_SIZE, "module \"%s\" passes the limit of %d entries",
+                       module->name, MAX_ENTRIES);
+    if (module->entry_count && !module->entries)
+        return VT_FAIL(VTFIX_ERROR_DECLARATION, "the entries of module \"%s\" are NULL",
+                       module->name);
+    for (size_t i = 0; i < module->entry_count; i++)
+        VT_TRY(check_entry(module, i));
+    return VTFIX_OK;
+}
 
 /* `bytes` is what the entries and the types take on the device. */
 static vtfix_status compile_types(vtfix_registry *registry, size_t *bytes)

@@ -25,6 +25,8 @@ struct vtfix_registry {
     void *printed; /* a tree of the audit's findings */
 };
 
+vtfix_status vt_check_module(const vtfix_module *module);
+
 /* Builds the module's entries and map on both sides. */
 vtfix_status vt_load_module(vtfix_registry *registry);
 

@@ -7,7 +7,6 @@
 
 #include "config.h"
 #include "lib/base/processors.h"
-#include "lib/registry/declared.h"
 
 enum {
     DEFAULT_THREADS = 16,
@@ -108,11 +107,19 @@ static vtfix_status try_to_open(vtfix_registry **registry, const vtfix_module *m
 static vtfix_status open_registry(vtfix_registry **registry, const vtfix_module *module,
                                   const vtfix_options *options, int device, bool per_thread)
 {
-    struct request request = {.device = device, .per_thread = per_thread};
+    struct request request = {VTFIX_OPTIONS_INIT, device, per_thread};
     if (!registry)
         return VT_FAIL_NULL("the place for the registry");
     *registry = NULL;
-    VT_TRY(vt_read_options(&request.options, options));
+    if (options) {
+        VT_TRY(vt_check_struct("vtfix_options", options->struct_size, sizeof *options));
+        request.options = *options;
+    }
+    if ((unsigned)request.options.backend > VTFIX_BACKEND_ANY)
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT, "unknown back end %d", (int)request.options.backend);
+    if (request.options.threads > VTFIX_MAX_THREADS)
+        return VT_FAIL(VTFIX_ERROR_ARGUMENT, "%u threads are more than the limit of %d",
+                       request.options.threads, VTFIX_MAX_THREADS);
     if (device < CURRENT_CONTEXT)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT, "the device's number, %d, is negative", device);
 

@@ -97,27 +97,20 @@ static vtfix_status make_job(struct vt_call *call, vtfix_run run, size_t stride,
     return VTFIX_OK;
 }
 
-vtfix_status vt_check_memory(enum vt_verb verb, bool is_source, const void *address,
-                             vtfix_memory kind)
+vtfix_status vt_check_access(enum vt_verb verb, bool is_source, const void *address,
+                             const struct vt_allocation *allocation)
 {
     const bool hosts = verb == (is_source ? VT_UPLOAD : VT_DOWNLOAD);
-    if (hosts && kind == VTFIX_MEMORY_DEVICE)
+    if (hosts && allocation->kind == VTFIX_MEMORY_DEVICE)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "%p is a device pointer, passed as a host pointer; the destination comes "
                        "first, as in memcpy",
                        address);
-    if (!hosts && kind == VT_MEMORY_ORDINARY)
+    if (!hosts && allocation->kind == VT_MEMORY_ORDINARY)
         return VT_FAIL(VTFIX_ERROR_POINTER,
                        "%p is a host pointer, passed as a device pointer; the device reaches only "
                        "device, pinned and managed memory",
                        address);
-    return VTFIX_OK;
-}
-
-vtfix_status vt_check_access(enum vt_verb verb, bool is_source, const void *address,
-                             const struct vt_allocation *allocation)
-{
-    VT_TRY(vt_check_memory(verb, is_source, address, allocation->kind));
     if (allocation->read_only &&
         (verb == VT_FIX || verb == VT_UNFIX || (verb == VT_UPLOAD && !is_source)))
         return VT_FAIL(VTFIX_ERROR_POINTER,

@@ -31,10 +31,6 @@ vtfix_status vt_call_init(struct vt_call *call, void *destination, const void *s
                           vtfix_run run);
 
 /* Refuses memory that cannot be the verb's source or destination. */
-vtfix_status vt_check_memory(enum vt_verb verb, bool is_source, const void *address,
-                             vtfix_memory kind);
-
-/* That too, and memory that the device would have to write and may only read. */
 vtfix_status vt_check_access(enum vt_verb verb, bool is_source, const void *address,
                              const struct vt_allocation *allocation);
 
