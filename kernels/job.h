@@ -134,6 +134,7 @@ struct vt_type {
     /* For the host alone. */
     size_t condition_count;
     uintptr_t key;
+    struct vt_type *next; /* whose key has the same hash */
     const vtfix_type *declared;
     char *name;
     const struct vt_type *device_copy; /* NULL until a kernel needs it */
