@@ -48,7 +48,7 @@ static vtfix_status compile_types(vtfix_registry *registry, size_t *bytes)
     struct vt_types *types = &registry->types;
     for (size_t i = 0; i < types->tables.count; i++) {
         struct vt_type *type = NULL;
-        VT_TRY(vt_type_of(types, types->tables.items[i]->type, false, &type));
+        VT_TRY(vt_type_of(types, types->tables.items[i].type, false, &type));
     }
     *bytes = (registry->module->entry_count + 1) * sizeof(struct vt_entry);
     for (size_t id = 1; id <= types->count; id++) {

@@ -1,21 +1,24 @@
 #include "lib/type/flatten.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 
 enum {
     INHERITED_FLAGS = VT_TYPE_NO_DOWNLOAD | VT_TYPE_GUARDED | VT_TYPE_UNDESCRIBED
 };
 
-static vtfix_status fail_limit(const struct vt_type *head)
-{
-    return VT_FAIL(VTFIX_ERROR_SIZE,
-                   "%s: with its embedded objects it passes the limit of %d slots, or of 4 GiB "
-                   "before a product's counts",
-                   head->name, VT_MAX_SLOTS);
-}
+struct flattening {
+    struct vt_types *types;
+    struct vt_type head; /* gets the flags of what it embeds */
+    unsigned depth;
+    VT_VECTOR(struct vt_slot) slots;
+    vt_conditions conditions;
+    /* The declared conditions of the slot in hand, which come just before it. */
+    const vtfix_slot *first_condition;
+    size_t condition_count;
+};
 
 /* `inner` are the conditions that the slot has in its embedded object, which lies at `offset`. */
-static vtfix_status add_slot(struct vt_flattening *flattening, const struct vt_slot *slot,
+static vtfix_status add_slot(struct flattening *flattening, const struct vt_slot *slot,
                              const struct vt_condition *inner, size_t offset)
 {
     vt_conditions *conditions = &flattening->conditions;
@@ -23,9 +26,12 @@ static vtfix_status add_slot(struct vt_flattening *flattening, const struct vt_s
     struct vt_slot made = vt_slot_shifted(slot, offset);
     if (flattening->slots.count == VT_MAX_SLOTS || first > (size_t)VT_MAX_SLOTS * VT_MAX_NESTING ||
         (slot->factors->kind && offset + vt_slot_end(slot) > UINT32_MAX))
-        return fail_limit(flattening->head);
-    for (size_t i = 0; i < flattening->pending.count; i++)
-        VT_TRY(VT_PUSH(conditions, flattening->pending.items[i]));
+        return VT_FAIL(VTFIX_ERROR_SIZE,
+                       "%s: with its embedded objects it passes the limit of %d slots, or of 4 GiB "
+                       "before a product's counts",
+                       flattening->head.name, VT_MAX_SLOTS);
+    for (size_t i = 0; i < flattening->condition_count; i++)
+        VT_TRY(VT_PUSH(conditions, vt_condition_from(&flattening->first_condition[i], 0)));
     for (; inner; inner = inner->has_next ? inner + 1 : NULL) {
         VT_TRY(VT_PUSH(conditions, *inner));
         conditions->items[conditions->count - 1].offset += offset;
@@ -36,26 +42,26 @@ static vtfix_status add_slot(struct vt_flattening *flattening, const struct vt_s
     return VT_PUSH(&flattening->slots, made);
 }
 
-static vtfix_status add_embedded(struct vt_flattening *flattening, const struct vt_slot *slot)
+static vtfix_status add_embedded(struct flattening *flattening, const struct vt_slot *slot)
 {
     struct vt_type *inner = NULL;
-    VT_TRY(flattening->compile(flattening, slot->target, &inner));
-    flattening->head->flags |= inner->flags & INHERITED_FLAGS;
+    VT_TRY(vt_compile(flattening->types, slot->target, false, flattening->depth + 1, &inner));
+    flattening->head.flags |= inner->flags & INHERITED_FLAGS;
     for (size_t at = 0; inner->slot_count && at < slot->size; at += slot->element_size)
         for (const struct vt_slot *each = vt_slots(inner); each != vt_slots_end(inner); each++)
-            if (!flattening->pending.count || !vt_is_mere_data(each))
+            if (!flattening->condition_count || !vt_is_mere_data(each))
                 VT_TRY(
                     add_slot(flattening, each, vt_conditions_of(inner, each), slot->offset + at));
     return VTFIX_OK;
 }
 
-static vtfix_status add_declared(struct vt_flattening *flattening, struct vt_slot made)
+static vtfix_status add_declared(struct flattening *flattening, struct vt_slot made)
 {
     const size_t end = made.offset + made.size;
     if (made.kind == VTFIX_SLOT_EMBEDDED)
         return add_embedded(flattening, &made);
     /* Only an image asks which numbers an object has. */
-    if (flattening->pending.count && vt_is_mere_data(&made))
+    if (flattening->condition_count && vt_is_mere_data(&made))
         return VTFIX_OK;
     if (made.kind != VTFIX_SLOT_DISPATCH)
         return add_slot(flattening, &made, NULL, 0);
@@ -65,31 +71,25 @@ static vtfix_status add_declared(struct vt_flattening *flattening, struct vt_slo
     return VTFIX_OK;
 }
 
-vtfix_status vt_flatten(struct vt_flattening *flattening, const vtfix_slot *slots, size_t count)
+static vtfix_status add_all(struct flattening *flattening, const vtfix_slot *slots, size_t count)
 {
-    const struct vt_type *head = flattening->head;
+    const struct vt_type *head = &flattening->head;
     for (size_t i = 0; i < count; i++) {
         struct vt_slot made;
         VT_TRY(
             vt_slot_init(&made, &slots[i], 1, head->name, head->size ? head->size : VT_MAX_BYTES));
         if (made.kind == VTFIX_SLOT_CONDITION) {
-            VT_TRY(VT_PUSH(&flattening->pending, vt_condition_from(&slots[i], 0)));
+            flattening->condition_count++;
             continue;
         }
+        flattening->first_condition = &slots[i - flattening->condition_count];
         VT_TRY(add_declared(flattening, made));
-        flattening->pending.count = 0;
+        flattening->condition_count = 0;
     }
-    return flattening->pending.count
+    return flattening->condition_count
                ? VT_FAIL(VTFIX_ERROR_DECLARATION, "%s.%s: no slot follows this condition",
                          head->name, vt_slot_name(&slots[count - 1]))
                : VTFIX_OK;
-}
-
-void vt_flattening_free(struct vt_flattening *flattening)
-{
-    VT_RELEASE(&flattening->slots);
-    VT_RELEASE(&flattening->conditions);
-    VT_RELEASE(&flattening->pending);
 }
 
 int vt_compare_conditions(const struct vt_condition *a, const struct vt_condition *b)
@@ -177,13 +177,48 @@ static vtfix_status check_tags(const struct vt_type *compiled, const struct vt_s
     return VTFIX_OK;
 }
 
-vtfix_status vt_order_slots(struct vt_type *compiled)
+/* The slots, their conditions and the name follow the head, in one allocation. */
+static vtfix_status assemble(struct flattening *flattening, struct vt_type **made)
 {
+    struct vt_type *head = &flattening->head;
+    head->slot_count = flattening->slots.count;
+    head->condition_count = flattening->conditions.count;
+    struct vt_type *compiled = *made =
+        malloc(vt_type_bytes(head) + strlen(head->name) + sizeof " *");
+    if (!compiled)
+        return VT_FAIL_MEMORY();
+    *compiled = *head;
+    compiled->name = (char *)compiled + vt_type_bytes(head);
+    sprintf(compiled->name, "%s%s", head->name, head->list ? " *" : "");
     struct vt_slot *slots = (struct vt_slot *)vt_slots(compiled);
+    for (size_t i = head->slot_count; i-- > 0;) {
+        slots[i] = flattening->slots.items[i];
+        if (slots[i].kind == VTFIX_SLOT_DISPATCH && !slots[i].condition)
+            compiled->first_dispatch = slots[i].offset;
+    }
+    for (size_t i = 0; i < head->condition_count; i++)
+        ((struct vt_condition *)vt_slots_end(compiled))[i] = flattening->conditions.items[i];
+
     qsort_r(slots, compiled->slot_count, sizeof *slots, compare_slots, compiled);
     for (size_t i = 0, end = 0; i < compiled->slot_count; i++)
         slots[i].furthest = end = VT_MAX(end, slots[i].offset + slots[i].size);
     for (size_t i = 0; i < compiled->slot_count; i++)
         VT_TRY(check_tags(compiled, &slots[i]));
     return check_overlap(compiled);
+}
+
+vtfix_status vt_flatten(struct vt_types *types, struct vt_type head, unsigned depth,
+                        struct vt_type **made)
+{
+    const vtfix_type *type = head.declared;
+    const vtfix_slot pointer = {
+        .struct_size = sizeof pointer, .kind = VTFIX_SLOT_POINTER, .size = VT_WORD, .type = type};
+    struct flattening flattening = {.types = types, .head = head, .depth = depth};
+    vtfix_status status = head.list ? add_all(&flattening, &pointer, 1)
+                                    : add_all(&flattening, type->slots, type->slot_count);
+    if (!status)
+        status = assemble(&flattening, made);
+    VT_RELEASE(&flattening.slots);
+    VT_RELEASE(&flattening.conditions);
+    return status;
 }

@@ -1,37 +1,6 @@
 #include "lib/type/type.h"
 
-#include <search.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "lib/type/flatten.h"
-
-struct compilation {
-    struct vt_flattening flattening;
-    struct vt_types *types;
-    unsigned depth;
-};
-
-static vtfix_status find_or_compile(struct vt_types *types, const vtfix_type *type, bool list,
-                                    unsigned depth, struct vt_type **compiled);
-
-static int order(uintptr_t a, uintptr_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-    return order(((const struct vt_type *)a)->key, ((const struct vt_type *)b)->key);
-}
-
-static int compare_tables(const void *left, const void *right)
-{
-    const vtfix_entry *a = *(const vtfix_entry *const *)left;
-    const vtfix_entry *b = *(const vtfix_entry *const *)right;
-    return a->type != b->type ? order((uintptr_t)a->type, (uintptr_t)b->type)
-                              : order((uintptr_t)a, (uintptr_t)b);
-}
 
 void vt_name_slot(char *text, size_t size, const struct vt_type *compiled, size_t offset)
 {
@@ -62,26 +31,12 @@ vtfix_status vt_fail_undescribed(const struct vt_type *compiled)
                    name, has_comma ? "(" : "", name, has_comma ? ")" : "");
 }
 
-static size_t first_table(const struct vt_types *types, const vtfix_type *type)
-{
-    size_t low = 0;
-    for (size_t high = types->tables.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)types->tables.items[middle]->type < (uintptr_t)type)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* A dispatch pointer that has tables for this very type accepts no other type's. */
-static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *compiled,
-                                 uint32_t id)
+static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *compiled)
 {
-    for (size_t i = first_table(types, compiled->declared);
-         i < types->tables.count && types->tables.items[i]->type == compiled->declared; i++) {
-        const vtfix_entry *table = types->tables.items[i];
+    for (size_t i = VT_COUNT_UP_TO(&types->tables, (uintptr_t)compiled->declared - 1);
+         i < types->tables.count && types->tables.items[i].type == compiled->declared; i++) {
+        const vtfix_entry *table = types->tables.items[i].entry;
         const size_t offset = vt_table_offset(table, compiled);
         struct vt_slot *slot = (struct vt_slot *)vt_slot_in(compiled, offset, 1);
         if (!compiled->declared->size)
@@ -94,11 +49,11 @@ static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *c
                            "declare one with VTFIX_DISPATCH",
                            table->name, compiled->name);
         const vtfix_entry *entries = types->module->entries;
-        if (slot->expected != id)
+        if (slot->expected != compiled->id)
             slot->only_entry = (uint32_t)(table - entries);
         else if (slot->only_entry != VT_NO_ENTRY && entries[slot->only_entry].twin != table->twin)
             slot->only_entry = VT_NO_ENTRY;
-        slot->expected = id;
+        slot->expected = compiled->id;
     }
     return VTFIX_OK;
 }
@@ -106,11 +61,12 @@ static vtfix_status claim_tables(const struct vt_types *types, struct vt_type *c
 static vtfix_status set_flags(struct vt_type *compiled)
 {
     const vtfix_type *type = compiled->declared;
-    if (!compiled->list && (type->flags & VTFIX_TYPE_NO_DOWNLOAD))
+    const unsigned declared = compiled->list ? 0 : type->flags;
+    if (declared & VTFIX_TYPE_NO_DOWNLOAD)
         compiled->flags |= VT_TYPE_NO_DOWNLOAD;
-    if (!compiled->list && (type->flags & VTFIX_TYPE_GUARDED))
+    if (declared & VTFIX_TYPE_GUARDED)
         compiled->flags |= VT_TYPE_GUARDED;
-    if (!compiled->list && (type->flags & VTFIX_TYPE_UNDESCRIBED_))
+    if (declared & VTFIX_TYPE_UNDESCRIBED_)
         compiled->flags |= VT_TYPE_UNDESCRIBED;
     compiled->is_data = !(compiled->flags & VT_TYPE_GUARDED);
     uint64_t taken = 0;
@@ -180,120 +136,61 @@ static uint64_t summed_words(const struct vt_type *compiled)
     return words;
 }
 
-static vtfix_status enroll(struct vt_types *types, struct vt_type *compiled, uint32_t id)
+static vtfix_status enroll(struct vt_types *types, struct vt_type *compiled)
 {
-    struct vt_type ***page = &types->pages[id / VT_TYPE_PAGE];
-    if (!*page)
-        *page = malloc(VT_TYPE_PAGE * sizeof(struct vt_type *));
-    if (!*page || !tsearch(compiled, &types->tree, compare_keys))
-        return VT_FAIL_MEMORY();
-    (*page)[id % VT_TYPE_PAGE] = compiled;
-    types->count = id;
-    return VTFIX_OK;
-}
-
-static vtfix_status finish(struct vt_types *types, struct vt_type *compiled)
-{
-    const struct vt_slot *slots = vt_slots(compiled);
     compiled->id = (uint32_t)types->count + 1;
     if (compiled->id >> VT_TYPE_ID_BITS)
         return VT_FAIL(VTFIX_ERROR_SIZE, "a registry holds fewer than 2^%d types", VT_TYPE_ID_BITS);
-    compiled->first_dispatch = SIZE_MAX;
-    for (size_t i = compiled->slot_count; i-- > 0;)
-        if (slots[i].kind == VTFIX_SLOT_DISPATCH && !slots[i].condition)
-            compiled->first_dispatch = slots[i].offset;
-    VT_TRY(vt_order_slots(compiled));
     if (!compiled->list)
-        VT_TRY(claim_tables(types, compiled, compiled->id));
+        VT_TRY(claim_tables(types, compiled));
     VT_TRY(set_flags(compiled));
     compiled->simple = simple_form(compiled);
     compiled->summed_words = summed_words(compiled);
-    return enroll(types, compiled, compiled->id);
+
+    struct vt_type ***page = &types->pages[compiled->id / VT_TYPE_PAGE];
+    struct vt_type *_Atomic *chain = &types->chains[vt_home(compiled->key, VT_CHAIN_BITS)];
+    if (!*page && !(*page = malloc(VT_TYPE_PAGE * sizeof(struct vt_type *))))
+        return VT_FAIL_MEMORY();
+    (*page)[compiled->id % VT_TYPE_PAGE] = compiled;
+    types->count = compiled->id;
+    compiled->next = *chain;
+    *chain = compiled;
+    return VTFIX_OK;
 }
 
-static void free_type(void *item)
+vtfix_status vt_compile(struct vt_types *types, const vtfix_type *type, bool list, unsigned depth,
+                        struct vt_type **compiled)
 {
-    struct vt_type *compiled = item;
-    free(compiled->name);
-    free(compiled);
-}
-
-/* NOLINTBEGIN(misc-no-recursion): no deeper than VT_MAX_NESTING */
-static vtfix_status compile_embedded(struct vt_flattening *flattening, const vtfix_type *type,
-                                     struct vt_type **compiled)
-{
-    const struct compilation *outer = (const struct compilation *)flattening;
-    return find_or_compile(outer->types, type, false, outer->depth + 1, compiled);
-}
-
-/* `head` owns its name until `compiled` is made of it. */
-static vtfix_status compile(struct vt_types *types, struct vt_type *head, unsigned depth,
-                            struct vt_type **compiled)
-{
-    const vtfix_type *type = head->declared;
-    const vtfix_slot pointer = {
-        .struct_size = sizeof pointer, .kind = VTFIX_SLOT_POINTER, .size = VT_WORD, .type = type};
-    struct compilation compilation = {{.head = head, .compile = compile_embedded}, types, depth};
-    struct vt_flattening *flat = &compilation.flattening;
-    vtfix_status status = head->list ? vt_flatten(flat, &pointer, 1)
-                                     : vt_flatten(flat, type->slots, type->slot_count);
-    head->slot_count = flat->slots.count;
-    head->condition_count = flat->conditions.count;
-    *compiled = status ? NULL : malloc(vt_type_bytes(head));
-    if (*compiled) {
-        **compiled = *head;
-        for (size_t i = 0; i < head->slot_count; i++)
-            ((struct vt_slot *)vt_slots(*compiled))[i] = flat->slots.items[i];
-        for (size_t i = 0; i < head->condition_count; i++)
-            ((struct vt_condition *)vt_slots_end(*compiled))[i] = flat->conditions.items[i];
-        status = finish(types, *compiled);
-    }
-    vt_flattening_free(flat);
-    return status || *compiled ? status : VT_FAIL_MEMORY();
-}
-
-static vtfix_status find_or_compile(struct vt_types *types, const vtfix_type *type, bool list,
-                                    unsigned depth, struct vt_type **compiled)
-{
-    const struct vt_type key = {.key = (uintptr_t)type + list};
-    struct vt_type *const *found = tfind(&key, &types->tree, compare_keys);
-    if (found) {
-        *compiled = *found;
+    const uintptr_t key = (uintptr_t)type + list;
+    *compiled = vt_known_type(types, key);
+    if (*compiled)
         return VTFIX_OK;
-    }
     VT_TRY(vt_check_type(type));
     if (depth > VT_MAX_NESTING)
         return VT_FAIL(VTFIX_ERROR_DECLARATION,
                        "%s embeds itself, or is embedded more than %d deep", vt_type_name(type),
                        VT_MAX_NESTING);
-    const size_t name_size = strlen(vt_type_name(type)) + sizeof " *";
-    struct vt_type head = {.size = list ? VT_WORD : type->size,
-                           .alignment = list ? VT_WORD : type->alignment,
-                           .key = key.key,
-                           .declared = type,
-                           .name = malloc(name_size),
-                           .list = list};
-    if (!head.name)
-        return VT_FAIL_MEMORY();
-    snprintf(head.name, name_size, "%s%s", vt_type_name(type), list ? " *" : "");
-    const vtfix_status status = compile(types, &head, depth, compiled);
-    if (status) {
-        free(head.name);
+    const struct vt_type head = {.size = list ? VT_WORD : type->size,
+                                 .alignment = list ? VT_WORD : type->alignment,
+                                 .first_dispatch = SIZE_MAX,
+                                 .key = key,
+                                 .declared = type,
+                                 .name = (char *)vt_type_name(type),
+                                 .list = list};
+    vtfix_status status = vt_flatten(types, head, depth, compiled);
+    if (!status)
+        status = enroll(types, *compiled);
+    if (status)
         free(*compiled);
-    }
     return status;
 }
-/* NOLINTEND(misc-no-recursion) */
 
 vtfix_status vt_find_type(struct vt_types *types, const vtfix_type *type, bool list,
                           struct vt_type **compiled)
 {
     pthread_mutex_lock(&types->lock);
-    const vtfix_status status = find_or_compile(types, type, list, 0, compiled);
+    const vtfix_status status = vt_compile(types, type, list, 0, compiled);
     pthread_mutex_unlock(&types->lock);
-    if (!status)
-        atomic_store_explicit(vt_recent_type(types, (*compiled)->key), *compiled,
-                              memory_order_release);
     return status;
 }
 
@@ -301,19 +198,19 @@ vtfix_status vt_types_init(struct vt_types *types, const vtfix_module *module)
 {
     types->module = module;
     pthread_mutex_init(&types->lock, NULL);
-    if (!module)
-        return VTFIX_OK;
     VT_TRY(VT_RESERVE(&types->tables, module->entry_count));
     for (size_t i = 0; i < module->entry_count; i++)
         if (module->entries[i].type)
-            types->tables.items[types->tables.count++] = &module->entries[i];
-    qsort(types->tables.items, types->tables.count, sizeof(const vtfix_entry *), compare_tables);
+            types->tables.items[types->tables.count++] =
+                (struct vt_typed_table){module->entries[i].type, &module->entries[i]};
+    VT_SORT(&types->tables);
     return VTFIX_OK;
 }
 
 void vt_types_free(struct vt_types *types)
 {
-    tdestroy(types->tree, free_type);
+    for (size_t id = 1; id <= types->count; id++)
+        free(vt_type_by_id(types, id));
     for (size_t i = 0; i < sizeof types->pages / sizeof *types->pages; i++)
         free(types->pages[i]);
     VT_RELEASE(&types->tables);

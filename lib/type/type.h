@@ -13,7 +13,7 @@ enum {
     VT_MAX_SLOTS = 1 << 20,
     VT_TYPE_ID_BITS = 20,
     VT_TYPE_PAGE = 1 << 10,
-    VT_RECENT_BITS = 10,
+    VT_CHAIN_BITS = 12,
     VT_PLAIN_DATA = 0 /* the id of bytes that have no type */
 };
 
@@ -25,42 +25,48 @@ static inline uint64_t vt_fold(vt_sum sum)
     return (uint64_t)(sum >> 64) ^ (uint64_t)sum;
 }
 
+struct vt_typed_table {
+    const vtfix_type *type;
+    const vtfix_entry *entry;
+};
+
 struct vt_types {
     const vtfix_module *module;
-    VT_VECTOR(const vtfix_entry *) tables; /* those that stand for a type, sorted by type */
+    VT_VECTOR(struct vt_typed_table) tables; /* those that stand for a type, sorted by type */
     /* Over all the types that a table stands for. */
     size_t module_alignment;
     uint32_t module_flags;
     /* The device runs the host's code, whose vector loads may count on an array's alignment. */
     bool has_wide_loads;
     pthread_mutex_t lock;
-    void *tree;
     /* These can be read without the lock. */
     atomic_size_t count;
     struct vt_type **pages[(1 << VT_TYPE_ID_BITS) / VT_TYPE_PAGE];
-    struct vt_type *_Atomic recent[1 << VT_RECENT_BITS];
+    struct vt_type *_Atomic chains[1 << VT_CHAIN_BITS];
 };
 
-/* `types` starts out zeroed. `module` may be NULL. */
+/* `types` starts out zeroed. */
 vtfix_status vt_types_init(struct vt_types *types, const vtfix_module *module);
 void vt_types_free(struct vt_types *types);
 
 vtfix_status vt_find_type(struct vt_types *types, const vtfix_type *type, bool list,
                           struct vt_type **compiled);
 
-static inline struct vt_type *_Atomic *vt_recent_type(struct vt_types *types, uintptr_t key)
+static inline struct vt_type *vt_known_type(struct vt_types *types, uintptr_t key)
 {
-    return &types->recent[vt_home(key, VT_RECENT_BITS)];
+    struct vt_type *type =
+        atomic_load_explicit(&types->chains[vt_home(key, VT_CHAIN_BITS)], memory_order_acquire);
+    while (type && type->key != key)
+        type = type->next;
+    return type;
 }
 
 /* The compiled form of `type` or, with `list`, of a pointer to it. */
 static inline vtfix_status vt_type_of(struct vt_types *types, const vtfix_type *type, bool list,
                                       struct vt_type **compiled)
 {
-    const uintptr_t key = (uintptr_t)type + list;
-    *compiled = atomic_load_explicit(vt_recent_type(types, key), memory_order_acquire);
-    return *compiled && (*compiled)->key == key ? VTFIX_OK
-                                                : vt_find_type(types, type, list, compiled);
+    *compiled = vt_known_type(types, (uintptr_t)type + list);
+    return *compiled ? VTFIX_OK : vt_find_type(types, type, list, compiled);
 }
 
 /* Checks all that can be known of a run without its pointers, and gives its stride and bytes.
