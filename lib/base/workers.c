@@ -127,20 +127,14 @@ void vt_crew_end(struct vt_crew *crew)
     end_threads(crew);
 }
 
-void vt_workers_init(struct vt_workers *workers, unsigned size, struct vt_crew *kept)
-{
-    *workers = (struct vt_workers){.size = size, .working = 1, .kept = kept, .own.is_taken = true};
-}
-
 void vt_workers_grow(struct vt_workers *workers, size_t wanted)
 {
     if (workers->working >= workers->size || workers->working >= wanted)
         return;
     workers->working = (unsigned)VT_MIN(wanted, workers->size);
     if (!workers->crew)
-        workers->crew = workers->kept && !atomic_exchange(&workers->kept->is_taken, true)
-                            ? workers->kept
-                            : &workers->own;
+        workers->crew =
+            !atomic_exchange(&workers->kept->is_taken, true) ? workers->kept : &workers->own;
     if (workers->crew->started + 1 >= workers->working)
         return;
     workers->crew->wanted = workers->working;

@@ -40,6 +40,7 @@ struct vt_crew {
 /* Ends its threads, which a forked child does not have. */
 void vt_crew_end(struct vt_crew *crew);
 
+/* All zero is the caller alone. */
 struct vt_workers {
     unsigned size;    /* the most threads, with the caller */
     unsigned working; /* those asked for so far */
@@ -48,8 +49,6 @@ struct vt_workers {
     struct vt_crew own;
 };
 
-/* `kept` may be NULL. */
-void vt_workers_init(struct vt_workers *workers, unsigned size, struct vt_crew *kept);
 void vt_workers_dismiss(struct vt_workers *workers);
 
 /* Calls on threads until `wanted` are at work, with the caller. If they cannot be started, fewer do

@@ -58,7 +58,8 @@ void vt_pool_free(struct vt_pool *pool);
 
 static inline void vt_pool_workers(struct vt_pool *pool, struct vt_workers *workers)
 {
-    vt_workers_init(workers, pool->threads, &pool->crew);
+    *workers = (struct vt_workers){
+        .size = pool->threads, .working = 1, .kept = &pool->crew, .own.is_taken = true};
 }
 
 /* Runs each part on a thread of its own, if there are enough. With NULL for `workers`, the threads

@@ -3,7 +3,6 @@
  * together. */
 #include "lib/image/checksum.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* Only functions marked WITH_INSTRUCTION may use it, so the library runs where it is missing. */
@@ -24,15 +23,11 @@
 #endif
 
 #define POLYNOMIAL UINT32_C(0x82F63B78)
+#define PAST_STRIPE UINT32_C(0x28461564) /* x^8 to the power STRIPE */
 
 enum {
-    STRIPE = 8192,
-    STRIPE_BITS = 13
+    STRIPE = 8192
 };
-
-static uint32_t byte_table[256];
-static uint32_t powers[64]; /* x^8 to the power 2^i */
-static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
 
 static uint32_t times_x(uint32_t value)
 {
@@ -47,31 +42,22 @@ static uint32_t multiply(uint32_t a, uint32_t b)
     return product;
 }
 
-static void make_tables(void)
-{
-    for (uint32_t i = 0; i < 256; i++) {
-        byte_table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            byte_table[i] = times_x(byte_table[i]);
-    }
-    powers[0] = UINT32_C(1) << (31 - 8);
-    for (int i = 1; i < 64; i++)
-        powers[i] = multiply(powers[i - 1], powers[i - 1]);
-}
-
 uint32_t vt_crc_skip(uint32_t remainder, uint64_t count)
 {
-    pthread_once(&tables_once, make_tables);
-    for (; count; count &= count - 1)
-        remainder = multiply(remainder, powers[__builtin_ctzll(count)]);
+    for (uint32_t power = UINT32_C(1) << (31 - 8); count; count /= 2) {
+        remainder = count % 2 ? multiply(remainder, power) : remainder;
+        power = multiply(power, power);
+    }
     return remainder;
 }
 
 static uint32_t add_bytes(uint32_t remainder, const void *bytes, size_t count)
 {
-    pthread_once(&tables_once, make_tables);
-    for (size_t i = 0; i < count; i++)
-        remainder = remainder >> 8 ^ byte_table[(remainder ^ ((const uint8_t *)bytes)[i]) & 255];
+    for (size_t i = 0; i < count; i++) {
+        remainder ^= ((const uint8_t *)bytes)[i];
+        for (int bit = 0; bit < 8; bit++)
+            remainder = times_x(remainder);
+    }
     return remainder;
 }
 
@@ -86,7 +72,6 @@ WITH_INSTRUCTION static uint64_t add_word(uint64_t remainder, const char *bytes)
 WITH_INSTRUCTION static uint32_t add_words(uint64_t first, const char *bytes, size_t count)
 {
     const size_t stripe = STRIPE;
-    pthread_once(&tables_once, make_tables);
     for (; count >= 3 * stripe; count -= 3 * stripe, bytes += 3 * stripe) {
         uint64_t second = 0;
         uint64_t third = 0;
@@ -95,8 +80,8 @@ WITH_INSTRUCTION static uint32_t add_words(uint64_t first, const char *bytes, si
             second = add_word(second, bytes + stripe + i);
             third = add_word(third, bytes + 2 * stripe + i);
         }
-        first = multiply((uint32_t)first, powers[STRIPE_BITS + 1]) ^
-                multiply((uint32_t)second, powers[STRIPE_BITS]) ^ third;
+        second ^= multiply((uint32_t)first, PAST_STRIPE);
+        first = third ^ multiply((uint32_t)second, PAST_STRIPE);
     }
     for (; count >= 8; count -= 8, bytes += 8)
         first = add_word(first, bytes);

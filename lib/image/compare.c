@@ -42,15 +42,11 @@ static bool serves_as_borrowed(const struct vt_tables *tables, const struct vt_i
 
 static vtfix_status pair(struct vt_image *image, uint32_t number, const struct vt_type *type)
 {
-    const struct vt_type **first = &image->paired.items[number - 1];
-    if (*first == type)
-        return VTFIX_OK;
-    for (size_t i = 0; *first && i < image->pairings.count; i++)
-        if (image->pairings.items[i].number == number && image->pairings.items[i].type == type)
-            return VTFIX_OK;
-    VT_TRY(VT_PUSH(&image->pairings, ((struct vt_pairing){number, type})));
-    *first = *first ? *first : type;
-    return VTFIX_OK;
+    bool is_paired = image->locals.items[number - 1] == type;
+    for (size_t i = 0; !is_paired && i < image->pairings.count; i++)
+        is_paired =
+            image->pairings.items[i].number == number && image->pairings.items[i].type == type;
+    return is_paired ? VTFIX_OK : VT_PUSH(&image->pairings, ((struct vt_pairing){number, type}));
 }
 
 /* A slot in words; NULL is none. */
@@ -212,7 +208,6 @@ static vtfix_status compare_types(struct vt_image *image, struct vt_pairing pair
     if (!vt_has_same_fields(record, type))
         return FAIL_CHANGED(type->name, "%s",
                             "a plain member, or one of theirs, has another name, type or place");
-
     return VTFIX_OK;
 }
 

@@ -1,14 +1,10 @@
-/* Reads and writes the header and the tables. Nothing is allocated for a size that the file's own
- * length and a checksum have not confirmed. */
+/* Reads an image, and writes its header and tables. Nothing is allocated for a size that the file's
+ * own length and a checksum have not confirmed. */
 #include "lib/image/format.h"
 
 #include <inttypes.h>
 
-#include "lib/base/workers.h"
 #include "lib/image/checksum.h"
-
-#define FAIL_DAMAGED(part)                                                                         \
-    VT_FAIL(VTFIX_ERROR_IMAGE, "the image is damaged: the checksum of its " part " is wrong")
 
 enum {
     PART_BYTES = 4 << 20,
@@ -93,6 +89,14 @@ static vtfix_status fail_short(uint64_t bytes, uint64_t needed)
                    "the image is cut short: it has %" PRIu64 " bytes of %" PRIu64, bytes, needed);
 }
 
+static vtfix_status check_sum(const char *part, uint32_t found, uint32_t expected)
+{
+    return found == expected
+               ? VTFIX_OK
+               : VT_FAIL(VTFIX_ERROR_IMAGE, "the image is damaged: the checksum of its %s is wrong",
+                         part);
+}
+
 static vtfix_status read_header(struct vt_image_header *header, const struct vt_medium *medium)
 {
     const size_t bytes = VT_MIN(medium->bytes, sizeof *header);
@@ -109,8 +113,7 @@ static vtfix_status read_header(struct vt_image_header *header, const struct vt_
                        header->version, VT_IMAGE_VERSION);
     if (bytes < sizeof *header)
         return fail_short(bytes, sizeof *header);
-    if (header->header_checksum != header_checksum(header))
-        return FAIL_DAMAGED("header");
+    VT_TRY(check_sum("header", header_checksum(header), header->header_checksum));
     bool sound = header->version && header->data_bytes < VT_MAX_BYTES;
     for (size_t i = 0; i < VT_TABLE_COUNT; i++)
         sound &= record_count(header, i) <= (record_sizes[header->version][i] ? UINT32_MAX : 0);
@@ -129,12 +132,12 @@ struct summation {
     const struct vt_medium *medium;
     uint64_t begin;
     uint64_t bytes;
-    _Atomic uint32_t *remainder;
+    _Atomic uint32_t remainder;
 };
 
 /* With no `step`, each window is read over the last. */
-static vtfix_status read_summed(const struct summation *sum, uint64_t offset, size_t count,
-                                char *bytes, size_t step)
+static vtfix_status read_summed(struct summation *sum, uint64_t offset, size_t count, char *bytes,
+                                size_t step)
 {
     uint32_t remainder = 0;
     for (size_t done = 0; done < count; done += VT_WINDOW_BYTES) {
@@ -143,27 +146,25 @@ static vtfix_status read_summed(const struct summation *sum, uint64_t offset, si
         VT_TRY(vt_medium_read(sum->medium, sum->begin + offset + done, window, piece));
         remainder = vt_crc_add(remainder, window, piece);
     }
-    *sum->remainder ^= vt_crc_skip(remainder, sum->bytes - offset - count);
+    sum->remainder ^= vt_crc_skip(remainder, sum->bytes - offset - count);
     return VTFIX_OK;
 }
 
 static vtfix_status sum_part(void *context, size_t part)
 {
-    const struct summation *sum = context;
+    struct summation *sum = context;
     char window[VT_WINDOW_BYTES];
     const uint64_t offset = part * PART_BYTES;
     return read_summed(sum, offset, VT_MIN(sum->bytes - offset, (uint64_t)PART_BYTES), window, 0);
 }
 
-static vtfix_status sum_all(struct summation sum, unsigned threads)
+static vtfix_status check_bytes(const char *part, struct summation *sum, uint32_t expected,
+                                struct vt_workers *workers)
 {
-    const size_t parts = sum.bytes / PART_BYTES + 1;
-    struct vt_workers workers;
-    vt_workers_init(&workers, threads, NULL);
-    vt_workers_grow(&workers, parts);
-    const vtfix_status status = vt_workers_run(&workers, parts, sum_part, &sum);
-    vt_workers_dismiss(&workers);
-    return status;
+    const size_t parts = sum->bytes / PART_BYTES + 1;
+    vt_workers_grow(workers, parts);
+    VT_TRY(vt_workers_run(workers, parts, sum_part, sum));
+    return check_sum(part, vt_crc_finish(sum->remainder, sum->bytes), expected);
 }
 
 static void widen(char *records, size_t count, size_t stored, size_t size)
@@ -178,53 +179,48 @@ vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *me
 {
     const struct vt_image_header *header = &tables->header;
     VT_TRY(read_header(&tables->header, medium));
-    _Atomic uint32_t remainder = 0;
-    const struct summation sum = {medium, sizeof *header, vt_data_offset(header) - sizeof *header,
-                                  &remainder};
-    if (sum.bytes > PART_BYTES) {
-        VT_TRY(sum_all(sum, 1));
-        if (vt_crc_finish(atomic_exchange(&remainder, 0), sum.bytes) != header->tables_checksum)
-            return FAIL_DAMAGED("tables");
-    }
-    for (uint64_t i = 0, offset = 0; i < VT_TABLE_COUNT; i++) {
+    struct summation sum = {medium, sizeof *header, vt_data_offset(header) - sizeof *header, 0};
+    VT_TRY(check_bytes("tables", &sum, header->tables_checksum, &(struct vt_workers){0}));
+    for (uint64_t i = 0, offset = sum.begin; i < VT_TABLE_COUNT; i++) {
         const size_t count = record_count(header, i);
         const size_t stored = record_sizes[header->version][i];
         const size_t size = record_sizes[VT_IMAGE_VERSION][i];
         VT_TRY(vt_resize(&tables->all[i].items, &tables->all[i].capacity, count, size));
-        VT_TRY(read_summed(&sum, offset, count * stored, tables->all[i].items, VT_WINDOW_BYTES));
+        VT_TRY(vt_medium_read(medium, offset, tables->all[i].items, count * stored));
         widen(tables->all[i].items, count, stored, size);
         tables->all[i].count = count;
         offset += count * stored;
     }
-    if (vt_crc_finish(remainder, sum.bytes) != header->tables_checksum)
-        return FAIL_DAMAGED("tables");
     return vt_check_tables(tables);
 }
 
-vtfix_status vt_read_data(const struct vt_image_header *header, const struct vt_medium *medium,
-                          uint64_t offset, char *bytes, size_t count, _Atomic uint32_t *remainder)
+vtfix_status vt_check_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                           struct vt_workers *workers)
 {
-    const struct summation sum = {medium, vt_data_offset(header), header->data_bytes, remainder};
-    VT_TRY(read_summed(&sum, offset, count, bytes, VT_WINDOW_BYTES));
+    struct summation sum = {medium, vt_data_offset(header), header->data_bytes, 0};
+    return check_bytes("data", &sum, header->data_checksum, workers);
+}
+
+static vtfix_status read_chunk(void *context, char *chunk, size_t offset, size_t bytes)
+{
+    struct summation *sum = context;
+    VT_TRY(read_summed(sum, offset, bytes, chunk, VT_WINDOW_BYTES));
     /* This word ends any string that has no end of its own. */
-    if (offset + count == header->data_bytes)
-        memset(bytes + count - VT_WORD, 0, VT_WORD);
+    if (offset + bytes == sum->bytes)
+        memset(chunk + bytes - VT_WORD, 0, VT_WORD);
     return VTFIX_OK;
 }
 
-vtfix_status vt_judge_data(const struct vt_image_header *header, uint32_t remainder)
+vtfix_status vt_copy_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                          struct vt_pool *pool, struct vt_workers *workers, uint64_t device)
 {
-    return vt_crc_finish(remainder, header->data_bytes) == header->data_checksum
-               ? VTFIX_OK
-               : FAIL_DAMAGED("data");
-}
-
-vtfix_status vt_check_data(const struct vt_image_header *header, const struct vt_medium *medium,
-                           unsigned threads)
-{
-    _Atomic uint32_t remainder = 0;
-    VT_TRY(
-        sum_all((struct summation){medium, vt_data_offset(header), header->data_bytes, &remainder},
-                threads));
-    return vt_judge_data(header, remainder);
+    struct summation sum = {medium, vt_data_offset(header), header->data_bytes, 0};
+    const struct vt_transfer transfer = {.to = VTFIX_DEVICE,
+                                         .device = (char *)device,
+                                         .bytes = sum.bytes,
+                                         .step = VT_CHUNK_BYTES,
+                                         .task = read_chunk,
+                                         .context = &sum};
+    VT_TRY(vt_transfer_chunks(pool, workers, &transfer));
+    return check_sum("data", vt_crc_finish(sum.remainder, sum.bytes), header->data_checksum);
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/image.h"
 #include "lib/base/vector.h"
+#include "lib/device/transfer.h"
 #include "lib/image/medium.h"
 #include "lib/type/slot.h"
 
@@ -136,14 +137,13 @@ vtfix_status vt_write_tables(struct vt_tables *tables, const struct vt_medium *m
 /* Checks all but the data. */
 vtfix_status vt_read_tables(struct vt_tables *tables, const struct vt_medium *medium);
 
-/* Reads a piece of the data, and adds its share to the remainder of them all. */
-vtfix_status vt_read_data(const struct vt_image_header *header, const struct vt_medium *medium,
-                          uint64_t offset, char *bytes, size_t count, _Atomic uint32_t *remainder);
-vtfix_status vt_judge_data(const struct vt_image_header *header, uint32_t remainder);
-
 /* Reads all the data for their checksum alone. */
 vtfix_status vt_check_data(const struct vt_image_header *header, const struct vt_medium *medium,
-                           unsigned threads);
+                           struct vt_workers *workers);
+
+/* Copies them to the device, and checks them on the way. */
+vtfix_status vt_copy_data(const struct vt_image_header *header, const struct vt_medium *medium,
+                          struct vt_pool *pool, struct vt_workers *workers, uint64_t device);
 
 /* ---- rules.c ---- */
 

@@ -34,6 +34,8 @@ struct vt_alias {
 /* The tables hold device addresses in place of offsets, and the roots in place of words. */
 struct vt_image {
     const vtfix_mirror *mirror;
+    vtfix_registry *registry;
+    struct vt_types *types;
     struct vt_workers *workers;
     bool saves;
     bool takes_members; /* that need a run; otherwise they are refused */
@@ -48,7 +50,6 @@ struct vt_image {
     /* Loading: those from `matched` on are still to be compared. */
     VT_VECTOR(struct vt_pairing) pairings;
     size_t matched;
-    VT_VECTOR(const struct vt_type *) paired; /* for each of the image's types, the first */
 
     /* As in a vt_image_job. */
     VT_VECTOR(uint64_t) firsts;
@@ -93,10 +94,11 @@ static inline bool vt_was_callback(const struct vt_image *image, const struct vt
 
 /* ---- job.c ---- */
 
+struct vt_image vt_image_new(const vtfix_mirror *mirror, struct vt_workers *workers, bool saves);
 void vt_image_free(struct vt_image *image);
 
 /* Refuses an image in memory that the host cannot touch. */
-vtfix_status vt_check_host_memory(vtfix_registry *registry, const void *memory, size_t bytes);
+vtfix_status vt_check_host_memory(const struct vt_image *image, const void *memory, size_t bytes);
 
 /* Makes `bound` of `spaces`, `firsts` of the runs, and room for so many members. */
 vtfix_status vt_index_image(struct vt_image *image, size_t members);

@@ -39,7 +39,7 @@ static vtfix_status inspect(struct vt_medium *medium, struct vt_tables *tables, 
 {
     VT_TRY(vt_medium_open(medium));
     VT_TRY(vt_read_tables(tables, medium));
-    VT_TRY(vt_check_data(&tables->header, medium, 1));
+    VT_TRY(vt_check_data(&tables->header, medium, &(struct vt_workers){0}));
     struct total *totals = calloc(tables->types.count + 1, sizeof *totals);
     if (!totals)
         return VT_FAIL_MEMORY();

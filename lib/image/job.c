@@ -6,6 +6,16 @@
 #include "lib/registry/fault.h"
 #include "lib/registry/launch.h"
 
+struct vt_image vt_image_new(const vtfix_mirror *mirror, struct vt_workers *workers, bool saves)
+{
+    vtfix_registry *registry = vt_holdings(mirror)->registry;
+    return (struct vt_image){.mirror = mirror,
+                             .registry = registry,
+                             .types = vt_registry_types(registry),
+                             .workers = workers,
+                             .saves = saves};
+}
+
 void vt_image_free(struct vt_image *image)
 {
     vt_tables_free(&image->tables);
@@ -16,7 +26,6 @@ void vt_image_free(struct vt_image *image)
     VT_RELEASE(&image->usages);
     VT_RELEASE(&image->aliases);
     VT_RELEASE(&image->pairings);
-    VT_RELEASE(&image->paired);
     VT_RELEASE(&image->firsts);
     VT_RELEASE(&image->codes);
     VT_RELEASE(&image->members);
@@ -26,10 +35,11 @@ void vt_image_free(struct vt_image *image)
     VT_RELEASE(&image->spaces);
 }
 
-vtfix_status vt_check_host_memory(vtfix_registry *registry, const void *memory, size_t bytes)
+vtfix_status vt_check_host_memory(const struct vt_image *image, const void *memory, size_t bytes)
 {
     struct vt_allocation allocation = {0};
-    VT_TRY(vt_locate_bytes(vt_registry_pool(registry), "the image", memory, bytes, &allocation));
+    VT_TRY(vt_locate_bytes(vt_registry_pool(image->registry), "the image", memory, bytes,
+                           &allocation));
     return allocation.kind == VTFIX_MEMORY_DEVICE
                ? VT_FAIL(VTFIX_ERROR_POINTER,
                          "the image, %p, is a device pointer, passed as a host pointer", memory)
@@ -67,32 +77,59 @@ vtfix_status vt_index_image(struct vt_image *image, size_t members)
     return VTFIX_OK;
 }
 
-struct vt_image_job vt_image_job_of(const struct vt_image *image)
+/* The job's tables, end to end. With no `staged` they are only measured, and stay where they are.
+ */
+struct packing {
+    char *staged;
+    char *device;
+    size_t bytes;
+};
+
+static void *pack(struct packing *packing, void *items, size_t bytes)
+{
+    const size_t offset = packing->bytes;
+    if (packing->staged && bytes)
+        memcpy(packing->staged + offset, items, bytes);
+    packing->bytes += bytes;
+    return packing->staged ? packing->device + offset : items;
+}
+
+#define PACK(packing, vector) pack(packing, (vector)->items, (vector)->count *VT_ITEM_SIZE(vector))
+
+/* The codes and the members come first, to be fetched again. */
+static inline struct vt_image_job pack_job(const struct vt_image *image, struct packing *packing)
 {
     const struct vt_tables *tables = &image->tables;
-    return (struct vt_image_job){.types = tables->types.items,
-                                 .slots = tables->slots.items,
-                                 .runs = tables->runs.items,
-                                 .firsts = image->firsts.items,
-                                 .extras = tables->extras.items,
-                                 .spans = image->spans.items,
-                                 .bound = image->bound.items,
-                                 .spaces = image->spaces.items,
-                                 .codes = image->codes.items,
-                                 .conditions = tables->conditions.items,
-                                 .members = vt_members_of(image),
-                                 .mixed = image->mixed.items,
-                                 .holes = tables->holes.items,
-                                 .mixed_count = image->mixed.count,
-                                 .hole_count = image->saves ? tables->holes.count : 0,
-                                 .run_count = tables->runs.count,
-                                 .object_count = image->firsts.items[tables->runs.count],
-                                 .span_count = image->spans.count,
-                                 .bound_count = image->bound.count,
-                                 .space_count = image->spaces.count,
-                                 .saves = image->saves,
-                                 .takes_members = image->takes_members,
-                                 .has_gaps = image->has_gaps};
+    struct vt_image_job job = {.mixed_count = image->mixed.count,
+                               .hole_count = image->saves ? tables->holes.count : 0,
+                               .run_count = tables->runs.count,
+                               .object_count = image->firsts.items[tables->runs.count],
+                               .span_count = image->spans.count,
+                               .bound_count = image->bound.count,
+                               .space_count = image->spaces.count,
+                               .saves = image->saves,
+                               .takes_members = image->takes_members,
+                               .has_gaps = image->has_gaps,
+                               .can_read_objects = packing->staged};
+    job.codes = PACK(packing, &image->codes);
+    job.members = PACK(packing, &image->members);
+    job.conditions = PACK(packing, &tables->conditions);
+    job.mixed = PACK(packing, &image->mixed);
+    job.holes = pack(packing, tables->holes.items, job.hole_count * sizeof *job.holes);
+    job.types = PACK(packing, &tables->types);
+    job.slots = PACK(packing, &tables->slots);
+    job.runs = PACK(packing, &tables->runs);
+    job.extras = PACK(packing, &tables->extras);
+    job.firsts = PACK(packing, &image->firsts);
+    job.spans = PACK(packing, &image->spans);
+    job.bound = PACK(packing, &image->bound);
+    job.spaces = PACK(packing, &image->spaces);
+    return job;
+}
+
+struct vt_image_job vt_image_job_of(const struct vt_image *image)
+{
+    return pack_job(image, &(struct packing){0});
 }
 
 /* ---- Faults ---- */
@@ -120,7 +157,7 @@ static vtfix_status fail_reason(const struct vt_image *image, const struct vt_fa
     if (fault->reason == VT_HANDLE)
         return vt_fail_handle(fault->value);
     if (fault->reason < VT_BAD_WORD)
-        return vt_fail_reason(vt_holdings(image->mirror)->registry, fault);
+        return vt_fail_reason(image->registry, fault);
     if (fault->reason == VT_BAD_WORD)
         return VT_FAIL(VTFIX_ERROR_POINTER, "its word, %#" PRIx64 ", stands for nothing",
                        fault->value);
@@ -205,59 +242,20 @@ vtfix_status vt_check_roots(const struct vt_image *image)
 
 /* ---- The launch ---- */
 
-/* The job and its tables, end to end. With no `staged` they are only measured. */
-struct packing {
-    char *staged;
-    char *device;
-    size_t bytes;
-};
-
-static void *pack(struct packing *packing, const void *items, size_t bytes)
-{
-    const size_t offset = packing->bytes;
-    if (packing->staged && bytes)
-        memcpy(packing->staged + offset, items, bytes);
-    packing->bytes += bytes;
-    return packing->staged ? packing->device + offset : NULL;
-}
-
-#define PACK(packing, vector) pack(packing, (vector)->items, (vector)->count *VT_ITEM_SIZE(vector))
-
-/* The codes and the members come first, to be fetched again. */
-static const struct vt_image_job *pack_job(const struct vt_image *image, struct packing *packing)
-{
-    struct vt_image_job job = vt_image_job_of(image);
-    packing->bytes = 0;
-    job.codes = PACK(packing, &image->codes);
-    job.members = PACK(packing, &image->members);
-    job.conditions = PACK(packing, &image->tables.conditions);
-    job.mixed = PACK(packing, &image->mixed);
-    job.holes = pack(packing, job.holes, job.hole_count * sizeof *job.holes);
-    job.can_read_objects = true;
-    job.types = PACK(packing, &image->tables.types);
-    job.slots = PACK(packing, &image->tables.slots);
-    job.runs = PACK(packing, &image->tables.runs);
-    job.extras = PACK(packing, &image->tables.extras);
-    job.firsts = PACK(packing, &image->firsts);
-    job.spans = PACK(packing, &image->spans);
-    job.bound = PACK(packing, &image->bound);
-    job.spaces = PACK(packing, &image->spaces);
-    return pack(packing, &job, sizeof job);
-}
-
 static vtfix_status launch(const struct vt_image *image, struct vt_job job, uint32_t flags)
 {
     struct vt_tally tally = {0};
     job.flags = flags;
-    VT_TRY(vt_launch_now(vt_holdings(image->mirror)->registry, &job, NULL, false, &tally));
+    VT_TRY(vt_launch_now(image->registry, &job, NULL, false, &tally));
     return tally.count[VT_FAULTY] ? fail_object(image, &tally) : VTFIX_OK;
 }
 
 static vtfix_status run_passes(struct vt_image *image, struct vt_job job, struct packing *packing,
                                bool relocates)
 {
-    struct vt_pool *pool = vt_registry_pool(vt_holdings(image->mirror)->registry);
-    job.image = pack_job(image, packing);
+    struct vt_pool *pool = vt_registry_pool(image->registry);
+    struct vt_image_job packed = pack_job(image, packing);
+    job.image = pack(packing, &packed, sizeof packed);
     VT_TRY(vt_transfer_bytes(pool, VTFIX_DEVICE, packing->device, packing->staged, packing->bytes));
     if (relocates)
         VT_TRY(launch(image, job, VT_JOB_UPLOAD));
@@ -275,19 +273,17 @@ static vtfix_status run_passes(struct vt_image *image, struct vt_job job, struct
 
 vtfix_status vt_run_image(struct vt_image *image, bool relocates)
 {
-    struct vt_device *device = vt_registry_device(vt_holdings(image->mirror)->registry);
-    struct vt_job job = vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE);
-    struct packing packing = {0};
-    job.count = vt_image_job_of(image).object_count + image->tables.extras.count;
-    job.objects_per_thread = 1;
+    struct vt_device *device = vt_registry_device(image->registry);
+    struct vt_job job = vt_host_job(image->registry, VTFIX_DEVICE);
+    struct packing measured = {.bytes = sizeof(struct vt_image_job)};
+    job.count = pack_job(image, &measured).object_count + image->tables.extras.count;
     if (!job.count)
         return VTFIX_OK;
-    pack_job(image, &packing);
-    packing.staged = malloc(packing.bytes);
+    struct packing packing = {.staged = malloc(measured.bytes)};
     if (!packing.staged)
         return VT_FAIL_MEMORY();
     void *memory = NULL;
-    vtfix_status status = VT_CALL(device, allocate_in, packing.bytes, NULL, &memory);
+    vtfix_status status = VT_CALL(device, allocate_in, measured.bytes, NULL, &memory);
     packing.device = memory;
     if (!status) {
         status = run_passes(image, job, &packing, relocates);

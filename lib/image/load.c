@@ -13,12 +13,6 @@ struct request {
     size_t binding_count;
 };
 
-struct reading {
-    const struct vt_image_header *header;
-    const struct vt_medium *medium;
-    _Atomic uint32_t remainder;
-};
-
 static vtfix_status match_root(struct vt_image *image, size_t index, vtfix_run wanted)
 {
     const struct vt_tables *tables = &image->tables;
@@ -26,8 +20,7 @@ static vtfix_status match_root(struct vt_image *image, size_t index, vtfix_run w
     struct vt_type *type = NULL;
     if (!wanted.type)
         return VT_FAIL_NULL("its type");
-    VT_TRY(vt_type_of(vt_registry_types(vt_holdings(image->mirror)->registry), wanted.type, list,
-                      &type));
+    VT_TRY(vt_type_of(image->types, wanted.type, list, &type));
     if (index >= tables->roots.count)
         return VTFIX_OK;
     const struct vt_image_root *root = &tables->roots.items[index];
@@ -53,7 +46,6 @@ static vtfix_status match(struct vt_image *image, const struct request *request)
         if (type->flags)
             type->flags |= VT_IMAGE_UNMATCHED;
         VT_TRY(VT_PUSH(&image->locals, NULL));
-        VT_TRY(VT_PUSH(&image->paired, NULL));
     }
     while (image->codes.count < image->tables.entries.count)
         VT_TRY(VT_PUSH(&image->codes, 0));
@@ -74,9 +66,9 @@ static vtfix_status match(struct vt_image *image, const struct request *request)
 }
 
 /* One that is not supplied is refused only if something points into it. */
-static vtfix_status take_bindings(vtfix_mirror *mirror, const struct vt_tables *tables,
-                                  const struct request *request)
+static vtfix_status take_bindings(const struct vt_image *image, const struct request *request)
 {
+    const struct vt_tables *tables = &image->tables;
     for (size_t i = 0; i < tables->bindings.count; i++) {
         const vtfix_binding given =
             i < request->binding_count ? request->bindings[i] : (vtfix_binding){0};
@@ -90,7 +82,7 @@ static vtfix_status take_bindings(vtfix_mirror *mirror, const struct vt_tables *
             return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                            "binding %zu has %zu bytes, and had none when the image was saved", i,
                            given.bytes);
-        VT_TRY(VT_PUSH(&vt_holdings(mirror)->given_bindings,
+        VT_TRY(VT_PUSH(&vt_holdings(image->mirror)->given_bindings,
                        ((struct vt_region){(uint64_t)given.host, bytes, (uint64_t)given.device})));
     }
     return VTFIX_OK;
@@ -103,11 +95,9 @@ static vtfix_status place(struct vt_image *image, uint64_t device)
     const vt_regions *bindings = &vt_holdings(image->mirror)->given_bindings;
     const uint64_t bytes = tables->header.data_bytes - VT_WORD;
     const uint64_t entries = tables->entries.count;
-    VT_TRY(VT_RESERVE(&image->spaces, VT_BINDING_SPACES + bindings->count));
-    image->spaces.items[image->spaces.count++] = (struct vt_region){0, bytes, device};
-    image->spaces.items[image->spaces.count++] = (struct vt_region){0, entries - 1, entries != 0};
-    for (size_t i = 0; i < bindings->count; i++)
-        image->spaces.items[image->spaces.count++] = bindings->items[i];
+    VT_TRY(VT_PUSH(&image->spaces, ((struct vt_region){0, bytes, device})));
+    VT_TRY(VT_PUSH(&image->spaces, ((struct vt_region){0, entries - 1, entries != 0})));
+    VT_TRY(VT_APPEND(&image->spaces, bindings));
     if (bytes)
         VT_TRY(VT_PUSH(&image->spans,
                        ((struct vt_region){device, bytes, vt_word_in(VT_DATA_SPACE, 0)})));
@@ -123,41 +113,17 @@ static vtfix_status place(struct vt_image *image, uint64_t device)
     return VTFIX_OK;
 }
 
-static vtfix_status read_chunk(void *context, char *chunk, size_t offset, size_t bytes)
-{
-    struct reading *reading = context;
-    return vt_read_data(reading->header, reading->medium, offset, chunk, bytes,
-                        &reading->remainder);
-}
-
-static vtfix_status copy_data(const struct vt_image *image, const struct vt_medium *medium,
-                              uint64_t device)
-{
-    struct reading reading = {&image->tables.header, medium, 0};
-    const struct vt_transfer transfer = {.to = VTFIX_DEVICE,
-                                         .device = (char *)device,
-                                         .bytes = reading.header->data_bytes,
-                                         .step = VT_CHUNK_BYTES,
-                                         .task = read_chunk,
-                                         .context = &reading};
-    VT_TRY(vt_transfer_chunks(vt_registry_pool(vt_holdings(image->mirror)->registry),
-                              image->workers, &transfer));
-    return vt_judge_data(reading.header, reading.remainder);
-}
-
 /* The mirror keeps the roots, the runs and the holes, under the program's types. */
 static vtfix_status keep(vtfix_mirror *mirror, struct vt_image *image, uint64_t device)
 {
     struct vt_tables *tables = &image->tables;
     VT_TRY(vt_outdate_contents(mirror));
-    VT_TRY(VT_RESERVE(&vt_holdings(mirror)->roots, tables->roots.count));
     for (size_t i = 0; i < tables->roots.count; i++) {
         const struct vt_image_root *root = &tables->roots.items[i];
         const struct vt_type *type = image->locals.items[root->type - 1];
         const vtfix_run run = {type->declared, root->count, type->list ? 0 : root->stride,
                                type->list ? VTFIX_RUN_LIST : 0};
-        vt_holdings(mirror)->roots.items[vt_holdings(mirror)->roots.count++] =
-            (vtfix_root){(const void *)root->objects, run};
+        VT_TRY(VT_PUSH(&vt_holdings(mirror)->roots, ((vtfix_root){(void *)root->objects, run})));
     }
     struct vt_placement *kept = vt_holdings(mirror)->state = calloc(1, sizeof *kept);
     if (!kept)
@@ -180,18 +146,17 @@ static vtfix_status load_into(vtfix_mirror *mirror, struct vt_image *image,
     const struct vt_image_header *header = &image->tables.header;
     uint64_t device = 0;
     if (medium->memory)
-        VT_TRY(vt_check_host_memory(vt_holdings(mirror)->registry, medium->memory, medium->bytes));
+        VT_TRY(vt_check_host_memory(image, medium->memory, medium->bytes));
     VT_TRY(vt_read_tables(&image->tables, medium));
     VT_TRY(match(image, request));
-    VT_TRY(take_bindings(mirror, &image->tables, request));
+    VT_TRY(take_bindings(image, request));
     /* Files are what gets damaged, and that is worth knowing before room is made for one. */
     if (medium->path)
-        VT_TRY(vt_check_data(header, medium,
-                             vt_registry_pool(vt_holdings(mirror)->registry)->threads));
+        VT_TRY(vt_check_data(header, medium, image->workers));
     VT_TRY(
         vt_add_segment(&vt_holdings(mirror)->heap, header->data_bytes, header->alignment, &device));
     VT_TRY(place(image, device));
-    VT_TRY(copy_data(image, medium, device));
+    VT_TRY(vt_copy_data(header, medium, vt_registry_pool(image->registry), image->workers, device));
     VT_TRY(vt_run_image(image, true));
     if (vt_has_callbacks(image)) {
         VT_TRY(vt_run_callbacks(image));
@@ -204,7 +169,7 @@ static vtfix_status load_into(vtfix_mirror *mirror, struct vt_image *image,
 
 static vtfix_status build(struct vt_operation *operation, const void *request)
 {
-    struct vt_image image = {.mirror = operation->mirror, .workers = &operation->workers};
+    struct vt_image image = vt_image_new(operation->mirror, &operation->workers, false);
     const vtfix_status status = load_into(operation->mirror, &image, request);
     vt_image_free(&image);
     return status;

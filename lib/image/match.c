@@ -56,7 +56,7 @@ static vtfix_status take_entry(struct vt_image *image, const struct vt_entry *en
                                const struct sought *sought)
 {
     const struct vt_image_entry *saved = &image->tables.entries.items[sought->index];
-    const char *module = vt_registry_module(vt_holdings(image->mirror)->registry)->name;
+    const char *module = vt_registry_module(image->registry)->name;
     const char *kind = saved->kind == VTFIX_ENTRY_TABLE ? "table" : "function";
     const struct vt_entry *entry = &entries[sought->candidate];
     if (!sought->likeness)
@@ -86,9 +86,8 @@ static vtfix_status take_entry(struct vt_image *image, const struct vt_entry *en
 vtfix_status vt_match_entries(struct vt_image *image)
 {
     const struct vt_tables *tables = &image->tables;
-    const vtfix_module *module = vt_registry_module(vt_holdings(image->mirror)->registry);
-    const struct vt_entry *entries =
-        vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE).entries;
+    const vtfix_module *module = vt_registry_module(image->registry);
+    const struct vt_entry *entries = vt_host_job(image->registry, VTFIX_DEVICE).entries;
     sought_vector all = {0};
     VT_TRY(VT_RESERVE(&all, tables->entries.count));
     for (uint32_t i = 0; i < tables->entries.count; i++)
@@ -120,7 +119,6 @@ static vtfix_status compile_targets(const struct vt_image *image, const struct v
 
 static vtfix_status match_sought(struct vt_image *image, sought_vector *all)
 {
-    const struct vt_types *types = vt_registry_types(vt_holdings(image->mirror)->registry);
     for (uint32_t i = 0; i < image->locals.count; i++)
         if (!image->locals.items[i])
             VT_TRY(VT_PUSH(all, ((struct sought){.name = vt_image_type_name(&image->tables, i + 1),
@@ -128,8 +126,8 @@ static vtfix_status match_sought(struct vt_image *image, sought_vector *all)
     if (!all->count)
         return VTFIX_OK;
     qsort(all->items, all->count, sizeof *all->items, compare_names);
-    for (uint32_t id = 1; id <= types->count; id++) {
-        const struct vt_type *type = vt_type_by_id(types, id);
+    for (uint32_t id = 1; id <= image->types->count; id++) {
+        const struct vt_type *type = vt_type_by_id(image->types, id);
         VT_TRY(compile_targets(image, type));
         for (struct sought *end, *sought = seek(all, type->name, &end); sought != end; sought++) {
             const uint64_t size = image->tables.types.items[sought->index].size;
@@ -141,8 +139,8 @@ static vtfix_status match_sought(struct vt_image *image, sought_vector *all)
     }
     for (const struct sought *sought = all->items; sought != all->items + all->count; sought++)
         if (sought->likeness && !image->locals.items[sought->index])
-            VT_TRY(
-                vt_match_type(image, sought->index + 1, vt_type_by_id(types, sought->candidate)));
+            VT_TRY(vt_match_type(image, sought->index + 1,
+                                 vt_type_by_id(image->types, sought->candidate)));
     return VTFIX_OK;
 }
 
@@ -164,7 +162,7 @@ static vtfix_status check_known(const struct vt_image *image, uint32_t number)
                    "the image holds type %s, to which neither module \"%s\" nor the type of a root "
                    "leads; pass it as one more root",
                    vt_image_type_name(&image->tables, number),
-                   vt_registry_module(vt_holdings(image->mirror)->registry)->name);
+                   vt_registry_module(image->registry)->name);
 }
 
 vtfix_status vt_check_matched(const struct vt_image *image)

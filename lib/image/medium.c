@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -19,7 +18,6 @@
 #include "lib/base/vector.h"
 
 enum {
-    TEMPORARY_NAME_SIZE = 64,
     MOST_LINKS = 40 /* as in Linux */
 };
 
@@ -52,20 +50,16 @@ static size_t folder_length(const char *path)
 static vtfix_status open_temporary(struct vt_medium *medium, mode_t mode)
 {
     static atomic_uint serial;
-    const size_t folder = folder_length(medium->target);
-    medium->temporary = malloc(folder + TEMPORARY_NAME_SIZE);
-    if (!medium->temporary)
-        return VT_FAIL_MEMORY();
-    memcpy(medium->temporary, medium->target, folder);
     do {
-        snprintf(medium->temporary + folder, TEMPORARY_NAME_SIZE, "vtfix-%d-%u.tmp", (int)getpid(),
-                 serial++);
+        snprintf(medium->temporary, sizeof medium->temporary, "%.*svtfix-%d-%u.tmp",
+                 (int)folder_length(medium->target), medium->target, (int)getpid(), serial++);
         medium->file = open(medium->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     } while (medium->file < 0 && errno == EEXIST);
     return medium->file < 0 ? FAIL_SYSTEM("create a file beside it") : VTFIX_OK;
 }
 
-/* Where opening `path` would create a file. realpath follows no link that leads to nothing. */
+/* Where opening `path` would create a file. realpath follows no link that leads to nothing.
+ */
 static bool find_missing(const char *path, char resolved[PATH_MAX])
 {
     char link[PATH_MAX];
@@ -103,16 +97,12 @@ static void inherit_access(int file, const struct stat *old)
 vtfix_status vt_medium_create(struct vt_medium *medium)
 {
     struct stat found;
-    char resolved[PATH_MAX];
     const bool exists = stat(medium->path, &found) == 0;
     if (exists)
         VT_TRY(check_regular(&found));
-    if (exists ? !realpath(medium->path, resolved)
-               : errno != ENOENT || !find_missing(medium->path, resolved))
+    if (exists ? !realpath(medium->path, medium->target)
+               : errno != ENOENT || !find_missing(medium->path, medium->target))
         return FAIL_SYSTEM("find it");
-    medium->target = strdup(resolved);
-    if (!medium->target)
-        return VT_FAIL_MEMORY();
     /* Private at first: whoever opens a file keeps it open, whatever its rights become. */
     VT_TRY(open_temporary(medium, exists ? found.st_mode & S_IRWXU : DEFFILEMODE));
     if (exists)
@@ -140,14 +130,12 @@ vtfix_status vt_medium_close(struct vt_medium *medium, vtfix_status status)
     if (!medium->path)
         return status;
     if (medium->file >= 0) {
-        if (medium->temporary && !status)
+        if (*medium->temporary && !status)
             status = replace(medium);
-        if (medium->temporary && status)
+        if (*medium->temporary && status)
             unlink(medium->temporary);
         close(medium->file);
     }
-    free(medium->target);
-    free(medium->temporary);
     return status ? VT_FAIL(status, "%s: %s", medium->path, vtfix_last_error()) : VTFIX_OK;
 }
 

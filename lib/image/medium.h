@@ -2,6 +2,7 @@
 #ifndef VT_MEDIUM_H
 #define VT_MEDIUM_H
 
+#include <limits.h>
 #include <stdint.h>
 
 #include "lib/base/error.h"
@@ -11,9 +12,9 @@ struct vt_medium {
     char *memory;
     uint64_t bytes;
     int file;
-    /* While a file is being replaced. */
-    char *target;
-    char *temporary;
+    /* Empty unless a file is being replaced. */
+    char target[PATH_MAX];
+    char temporary[PATH_MAX + NAME_MAX];
 };
 
 /* Each must be followed by vt_medium_close, even if it fails. `path` is set already. */

@@ -13,14 +13,14 @@ static vtfix_status fetch_tables(const struct vt_image *image,
             members[i].needs_run ? image->locals.items[members[i].type - 1] : NULL;
         tables[i] = type && !type->size ? members[i].address + type->first_dispatch : 0;
     }
-    return vt_fetch_words(vt_registry_pool(vt_holdings(image->mirror)->registry), tables, count);
+    return vt_fetch_words(vt_registry_pool(image->registry), tables, count);
 }
 
 /* One that does not fit is left to the next check. */
 static vtfix_status nest_member(const struct vt_image *image, struct vt_index *index,
                                 struct vt_image_member member, uint64_t table)
 {
-    const struct vt_job job = vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE);
+    const struct vt_job job = vt_host_job(image->registry, VTFIX_DEVICE);
     const struct vt_image_job tables = vt_image_job_of(image);
     const struct vt_type *type = image->locals.items[member.type - 1];
     const struct vt_entry *entry = NULL;
@@ -45,7 +45,7 @@ vtfix_status vt_nest_members(struct vt_image *image)
     const size_t count = VT_MIN(noted->count, noted->capacity);
     const struct vt_image_job job = vt_image_job_of(image);
     const uint32_t first_layer = vt_layer_count(&job);
-    struct vt_index index = {.types = vt_holdings(image->mirror)->index.types};
+    struct vt_index index = {.types = image->types};
     struct vt_cursor cursor;
     VT_VECTOR(uint64_t) tables = {0};
     VT_TRY(VT_RESERVE(&tables, count));

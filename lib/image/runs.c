@@ -220,7 +220,7 @@ static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
 
 static size_t alignment_of(const struct vt_image *image)
 {
-    const struct vt_types *types = vt_holdings(image->mirror)->index.types;
+    const struct vt_types *types = image->types;
     size_t alignment = VT_DEVICE_ALIGNMENT;
     /* Objects with no slots are not in the index where they lie inside others. */
     for (size_t id = 1; id <= types->count; id++)
@@ -251,8 +251,7 @@ static vtfix_status make_spans(struct vt_image *image)
         if (!run->layer)
             span->bytes = vt_run_end(run) - span->host;
         /* An object that is smaller than its type may still be read as a whole one. */
-        const size_t whole =
-            run->type ? vt_type_by_id(vt_holdings(image->mirror)->index.types, run->type)->size : 0;
+        const size_t whole = run->type ? vt_type_by_id(image->types, run->type)->size : 0;
         bytes = VT_MAX(bytes,
                        vt_offset_of(image, vt_run_end(run) - run->size) + VT_MAX(run->size, whole));
     }

@@ -44,14 +44,13 @@ static vtfix_status add_bindings(struct vt_image *image)
 
 static vtfix_status add_root(struct vt_image *image, vtfix_root given)
 {
-    struct vt_types *types = vt_registry_types(vt_holdings(image->mirror)->registry);
     struct vt_type *type = NULL;
     size_t extent = 0;
     struct vt_image_root root = {.objects = given.run.count ? (uint64_t)given.objects : 0,
                                  .count = given.run.count,
                                  .list = (given.run.flags & VTFIX_RUN_LIST) != 0};
-    VT_TRY(vt_measure_run(types, given.run, &type, &root.stride, &extent));
-    VT_TRY(vt_type_of(types, given.run.type, root.list, &type));
+    VT_TRY(vt_measure_run(image->types, given.run, &type, &root.stride, &extent));
+    VT_TRY(vt_type_of(image->types, given.run.type, root.list, &type));
     root.stride = root.list ? VT_WORD : root.stride;
     VT_TRY(vt_number_type(image, type, &root.type));
     return VT_PUSH(&image->tables.roots, root);
@@ -76,9 +75,8 @@ static vtfix_status add_roots(struct vt_image *image, const struct request *requ
 /* The kernel has marked the module's entries that are used. Each mark becomes the entry's word. */
 static vtfix_status add_entries(struct vt_image *image)
 {
-    const vtfix_module *module = vt_registry_module(vt_holdings(image->mirror)->registry);
-    const struct vt_entry *entries =
-        vt_host_job(vt_holdings(image->mirror)->registry, VTFIX_DEVICE).entries;
+    const vtfix_module *module = vt_registry_module(image->registry);
+    const struct vt_entry *entries = vt_host_job(image->registry, VTFIX_DEVICE).entries;
     struct vt_tables *tables = &image->tables;
     for (size_t i = 0; i < module->entry_count; i++) {
         struct vt_image_entry entry = {.kind = (uint32_t)entries[i].kind,
@@ -127,16 +125,15 @@ static vtfix_status make_tables(struct vt_image *image, const struct request *re
                                 bool *skipped)
 {
     struct vt_tables *tables = &image->tables;
-    vtfix_registry *registry = vt_holdings(image->mirror)->registry;
     tables->header.version = VT_IMAGE_VERSION;
     VT_TRY(VT_PUSH(&tables->names, '\0'));
     VT_TRY(vt_gather_runs(image, all, skipped));
     for (size_t i = 0; i < tables->runs.count; i++) {
         uint32_t *type = &tables->runs.items[i].type;
         if (*type)
-            VT_TRY(vt_number_type(image, vt_type_by_id(vt_registry_types(registry), *type), type));
+            VT_TRY(vt_number_type(image, vt_type_by_id(image->types, *type), type));
     }
-    while (image->codes.count < vt_registry_module(registry)->entry_count)
+    while (image->codes.count < vt_registry_module(image->registry)->entry_count)
         VT_TRY(VT_PUSH(&image->codes, 0));
     VT_TRY(add_bindings(image));
     VT_TRY(add_roots(image, request));
@@ -214,7 +211,7 @@ static vtfix_status write_image(struct vt_image *image, struct request *request)
                        bytes, (size_t)medium->bytes);
     }
     if (medium->memory)
-        VT_TRY(vt_check_host_memory(vt_holdings(image->mirror)->registry, medium->memory, bytes));
+        VT_TRY(vt_check_host_memory(image, medium->memory, bytes));
     VT_TRY(vt_write_data(image, medium));
     return write_tables(image, medium);
 }
@@ -226,13 +223,12 @@ static vtfix_status save_entered(const vtfix_mirror *mirror, struct vt_workers *
     for (const vtfix_mirror *each = mirror; each; each = vt_holdings(each)->options.base)
         VT_TRY(VT_CALL(vt_registry_device(vt_holdings(mirror)->registry), wait,
                        vt_holdings(each)->options.stream));
-    const struct vt_image empty = {.mirror = mirror, .workers = workers, .saves = true};
-    struct vt_image image = empty;
+    struct vt_image image = vt_image_new(mirror, workers, true);
     bool skipped = false;
     vtfix_status status = make_tables(&image, request, false, &skipped);
     if ((status == VTFIX_ERROR_POINTER || status == VTFIX_ERROR_SIZE) && skipped) {
         vt_image_free(&image);
-        image = empty;
+        image = vt_image_new(mirror, workers, true);
         status = make_tables(&image, request, true, &skipped);
     }
     if (!status)

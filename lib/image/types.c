@@ -73,8 +73,7 @@ vtfix_status vt_target_of(const struct vt_image *image, const struct vt_slot *sl
     *target = NULL;
     if (slot->kind != VTFIX_SLOT_POINTER || !slot->target)
         return VTFIX_OK;
-    return vt_type_of(vt_registry_types(vt_holdings(image->mirror)->registry), slot->target,
-                      slot->flags & VTFIX_POINTER_LIST, target);
+    return vt_type_of(image->types, slot->target, slot->flags & VTFIX_POINTER_LIST, target);
 }
 
 /* With those of its embedded objects. Version 1 leaves out alternatives.

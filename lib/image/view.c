@@ -23,7 +23,7 @@ static uint64_t code_to_view(const struct view *view, uint64_t code)
     if (!cell)
         return code;
     const uint64_t host = vt_acquire(&cell->to[VTFIX_HOST]);
-    const vtfix_module *module = vt_registry_module(vt_holdings(view->image->mirror)->registry);
+    const vtfix_module *module = vt_registry_module(view->image->registry);
     return host ? host : (uint64_t)module->entries[cell->entry].twin;
 }
 
@@ -88,8 +88,8 @@ vtfix_status vt_make_view(struct view *view)
         char *copy = in_view(view, span->host);
         VT_TRY(
             VT_PUSH(&view->inverse, ((struct vt_region){(uint64_t)copy, span->bytes, span->host})));
-        VT_TRY(vt_transfer_bytes(vt_registry_pool(vt_holdings(image->mirror)->registry), VTFIX_HOST,
-                                 copy, (const void *)span->host, span->bytes));
+        VT_TRY(vt_transfer_bytes(vt_registry_pool(image->registry), VTFIX_HOST, copy,
+                                 (const void *)span->host, span->bytes));
     }
     for (size_t i = 0; i < tables->runs.count; i++)
         if (vt_run_flags(tables, &tables->runs.items[i]))

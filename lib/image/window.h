@@ -49,8 +49,7 @@ static inline vtfix_status read_integer(const struct window *window, uint64_t ad
         *value = vt_load_integer(at(&window->chunk, address), width);
         return VTFIX_OK;
     }
-    const struct vt_pool *pool =
-        vt_registry_pool(vt_holdings(window->writer->image->mirror)->registry);
+    const struct vt_pool *pool = vt_registry_pool(window->writer->image->registry);
     return vt_copy_now(pool->device, value, (const void *)address, width,
                        pool->streams[VTFIX_HOST]);
 }

@@ -256,7 +256,7 @@ static vtfix_status write_zeros(const struct writer *writer, uint64_t begin, uin
 vtfix_status vt_write_data(struct vt_image *image, const struct vt_medium *medium)
 {
     struct vt_tables *tables = &image->tables;
-    vtfix_registry *registry = vt_holdings(image->mirror)->registry;
+    vtfix_registry *registry = image->registry;
     struct writer writer = {.image = image,
                             .medium = medium,
                             .job = vt_image_job_of(image),
