@@ -116,8 +116,8 @@ vtfix_status vt_fail_handle(uint64_t value);
 /* ---- runs.c ---- */
 
 /* Makes the runs, with ids for types, the holes, the spans and the size of the data. Orphans
- * are left out unless `all` is set, and `skipped` says whether there are any. */
-vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped);
+ * are left out unless `all` is set. */
+vtfix_status vt_gather_runs(struct vt_image *image, bool all);
 
 /* ---- members.c ---- */
 

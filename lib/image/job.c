@@ -1,7 +1,6 @@
 /* Runs the kernel over an image's objects, and puts its faults into words. */
 #include <inttypes.h>
 
-#include "lib/device/transfer.h"
 #include "lib/image/image.h"
 #include "lib/registry/fault.h"
 #include "lib/registry/launch.h"

@@ -2,7 +2,6 @@
  * relocate them. */
 #include <inttypes.h>
 
-#include "lib/device/transfer.h"
 #include "lib/image/image.h"
 
 struct request {

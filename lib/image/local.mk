@@ -19,8 +19,6 @@ lib_sources += \
 	lib/image/runs.c \
 	lib/image/save.c \
 	lib/image/types.c \
-	lib/image/unused.c \
 	lib/image/view.c \
 	lib/image/view.h \
-	lib/image/window.h \
 	lib/image/write.c

@@ -1,6 +1,5 @@
 /* What pointers lead to inside other objects. The mirror's index leaves those out, so the kernel
  * notes them as it checks a save. */
-#include "lib/device/transfer.h"
 #include "lib/image/image.h"
 
 /* One of an abstract type is what its table says. `tables` gets that, and 0 for the others. */

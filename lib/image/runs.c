@@ -11,11 +11,9 @@ enum {
 };
 
 struct gathering {
-    const struct vt_index *index;
-    const struct vt_heap *heap;
+    const vtfix_mirror *mirror; /* the one in hand */
     bool all;
     uint64_t widest_gap; /* between a run's objects */
-    bool skipped;
     size_t parts;
     struct vt_placement found[VT_MOST_PARTS];
 };
@@ -41,15 +39,22 @@ static bool join(struct vt_image_run *run, const struct vt_image_run *next, uint
     return true;
 }
 
+static uint64_t segment_end(const vtfix_mirror *mirror, uint64_t address)
+{
+    const struct vt_segment *segment = NULL;
+    for (; !(segment = vt_segment_at(&vt_holdings(mirror)->heap, address));
+         mirror = vt_holdings(mirror)->options.base)
+        ;
+    return segment->device + segment->bytes;
+}
+
 /* A piece cannot be cut where two segments abut, so it must lie in one. */
 static bool can_absorb(const struct gathering *gathering, const struct vt_image_run *run,
                        const struct vt_image_run *next)
 {
-    if (run->type || run->count > HOLES_FOR_A_RUN ||
-        next->start - vt_run_end(run) > gathering->widest_gap)
-        return false;
-    const struct vt_segment *segment = vt_segment_at(gathering->heap, run->start);
-    return vt_run_end(next) <= segment->device + segment->bytes;
+    return !run->type && run->count <= HOLES_FOR_A_RUN &&
+           next->start - vt_run_end(run) <= gathering->widest_gap &&
+           vt_run_end(next) <= segment_end(gathering->mirror, run->start);
 }
 
 /* Makes one piece of a run's plain data and of the next. */
@@ -69,8 +74,8 @@ static vtfix_status absorb(struct vt_image_run *run, const struct vt_image_run *
 VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
 {
     struct gathering *gathering = context;
-    const struct vt_block_set *set = &gathering->index->blocks;
-    const struct vt_types *types = gathering->index->types;
+    const struct vt_block_set *set = &vt_holdings(gathering->mirror)->index.blocks;
+    const struct vt_types *types = vt_holdings(gathering->mirror)->index.types;
     size_t *latest = calloc(types->count + 1, sizeof *latest); /* each type's run, from 1 */
     struct vt_placement found = {0};
     vtfix_status status = latest ? VTFIX_OK : VT_FAIL_MEMORY();
@@ -100,9 +105,8 @@ VT_FLATTEN static vtfix_status gather_part(void *context, size_t part)
     return status;
 }
 
-static vtfix_status gather_nested(struct gathering *gathering, struct vt_tables *tables)
+static vtfix_status gather_nested(const struct vt_index *index, struct vt_tables *tables)
 {
-    const struct vt_index *index = gathering->index;
     struct vt_cursor cursor;
     VT_EACH_BLOCK (nested, &cursor, &index->nested, 0, UINT64_MAX) {
         const uint64_t host = nested->host % (UINT64_C(1) << VT_ADDRESS_BITS);
@@ -120,62 +124,51 @@ static vtfix_status gather_nested(struct gathering *gathering, struct vt_tables 
 }
 
 /* Segments may abut, but no copy may span two. */
-static vtfix_status add_run(const struct vt_heap *heap, struct vt_tables *tables,
-                            struct vt_image_run rest)
+static vtfix_status add_run(struct vt_image *image, struct vt_image_run rest)
 {
     while (rest.count) {
-        const struct vt_segment *segment = vt_segment_at(heap, rest.start);
         struct vt_image_run run = rest;
-        run.count =
-            VT_MIN(run.count, (segment->device + segment->bytes - run.start - 1) / run.stride + 1);
-        VT_TRY(VT_PUSH(&tables->runs, run));
+        run.count = VT_MIN(
+            run.count, (segment_end(image->mirror, run.start) - run.start - 1) / run.stride + 1);
+        VT_TRY(VT_PUSH(&image->tables.runs, run));
         rest.start += run.count * run.stride;
         rest.count -= run.count;
     }
     return VTFIX_OK;
 }
 
-static vtfix_status add_placement(const struct vt_heap *heap, struct vt_tables *tables,
-                                  const struct vt_placement *placement)
+static vtfix_status add_placement(struct vt_image *image, const struct vt_placement *placement)
 {
     for (size_t i = 0; i < placement->runs.count; i++)
-        VT_TRY(add_run(heap, tables, placement->runs.items[i]));
-    VT_TRY(VT_MAKE_ROOM(&tables->holes, placement->holes.count));
-    for (size_t i = 0; i < placement->holes.count; i++)
-        tables->holes.items[tables->holes.count++] = placement->holes.items[i];
-    return VTFIX_OK;
+        VT_TRY(add_run(image, placement->runs.items[i]));
+    return VT_APPEND(&image->tables.holes, &placement->holes);
 }
 
-static vtfix_status gather_mirror(struct vt_image *image, const vtfix_mirror *mirror,
-                                  struct gathering *gathering)
+static vtfix_status gather_mirror(struct vt_image *image, struct gathering *gathering)
 {
-    gathering->index = &vt_holdings(mirror)->index;
-    gathering->heap = &vt_holdings(mirror)->heap;
-    gathering->parts = VT_MIN(vt_holdings(mirror)->index.blocks.leaves.count / LEAVES_PER_PART + 1,
-                              (size_t)VT_MOST_PARTS);
+    const struct vt_holdings *held = vt_holdings(gathering->mirror);
+    if (vt_loaded_placement(gathering->mirror))
+        return add_placement(image, vt_loaded_placement(gathering->mirror));
+    gathering->parts =
+        VT_MIN(held->index.blocks.leaves.count / LEAVES_PER_PART + 1, (size_t)VT_MOST_PARTS);
     vt_workers_grow(image->workers, gathering->parts);
     vtfix_status status = vt_workers_run(image->workers, gathering->parts, gather_part, gathering);
     for (size_t part = 0; part < gathering->parts; part++) {
         struct vt_placement *found = &gathering->found[part];
         if (!status)
-            status = add_placement(gathering->heap, &image->tables, found);
+            status = add_placement(image, found);
         VT_RELEASE(&found->runs);
         VT_RELEASE(&found->holes);
     }
-    if (!status && vt_loaded_placement(mirror))
-        status = add_placement(gathering->heap, &image->tables, vt_loaded_placement(mirror));
+    VT_TRY(status);
     struct vt_cursor cursor;
-    gathering->skipped |= !gathering->all && vt_holdings(mirror)->orphans.count;
-    VT_EACH_BLOCK (orphan, &cursor, &vt_holdings(mirror)->orphans, 0,
-                   gathering->all ? UINT64_MAX : 0) {
+    VT_EACH_BLOCK (orphan, &cursor, &held->orphans, 0, gathering->all ? UINT64_MAX : 0) {
         const struct vt_block block = vt_reversed(orphan);
-        if (!status && block.is_mixed)
-            status = VT_PUSH(&image->mixed, ((struct vt_region){orphan->host, orphan->bytes, 0}));
-        if (!status)
-            status = add_run(gathering->heap, &image->tables,
-                             run_of(vt_holdings(mirror)->index.types, &block));
+        if (block.is_mixed)
+            VT_TRY(VT_PUSH(&image->mixed, ((struct vt_region){orphan->host, orphan->bytes, 0})));
+        VT_TRY(add_run(image, run_of(image->types, &block)));
     }
-    return status ? status : gather_nested(gathering, &image->tables);
+    return gather_nested(&held->index, &image->tables);
 }
 
 /* By layer, and then by start. */
@@ -186,15 +179,6 @@ static void sort_runs(vt_image_runs *runs)
     VT_SORT(runs);
     for (size_t i = 0; i < runs->count; i++)
         runs->items[i].start %= UINT64_C(1) << VT_ADDRESS_BITS;
-}
-
-static uint64_t segment_end(const vtfix_mirror *mirror, uint64_t address)
-{
-    const struct vt_segment *segment = NULL;
-    for (; !(segment = vt_segment_at(&vt_holdings(mirror)->heap, address));
-         mirror = vt_holdings(mirror)->options.base)
-        ;
-    return segment->device + segment->bytes;
 }
 
 /* Sorts and joins them. False if something lies in the room between a run's objects. */
@@ -218,21 +202,14 @@ static bool tidy_runs(const vtfix_mirror *mirror, struct vt_tables *tables)
     return true;
 }
 
-static size_t alignment_of(const struct vt_image *image)
-{
-    const struct vt_types *types = image->types;
-    size_t alignment = VT_DEVICE_ALIGNMENT;
-    /* Objects with no slots are not in the index where they lie inside others. */
-    for (size_t id = 1; id <= types->count; id++)
-        alignment = VT_MAX(alignment, vt_type_by_id(types, id)->alignment);
-    return alignment;
-}
-
 /* A span is what a segment has in use. It keeps its remainder by the alignment. */
 static vtfix_status make_spans(struct vt_image *image)
 {
     struct vt_tables *tables = &image->tables;
-    const size_t alignment = alignment_of(image);
+    size_t alignment = VT_DEVICE_ALIGNMENT;
+    /* Objects with no slots are not in the index where they lie inside others. */
+    for (size_t id = 1; id <= image->types->count; id++)
+        alignment = VT_MAX(alignment, vt_type_by_id(image->types, id)->alignment);
     uint64_t limit = 0;
     uint64_t bytes = 0;
     for (size_t i = 0; i < tables->runs.count; i++) {
@@ -263,19 +240,17 @@ static vtfix_status make_spans(struct vt_image *image)
     return VTFIX_OK;
 }
 
-vtfix_status vt_gather_runs(struct vt_image *image, bool all, bool *skipped)
+vtfix_status vt_gather_runs(struct vt_image *image, bool all)
 {
     /* Once a sync has put something into a gap, narrower ones are tried: those that malloc's
      * alignment leaves, and then none. */
     static const uint64_t widest_gaps[] = {VT_DEVICE_ALIGNMENT, _Alignof(max_align_t) - 1, 0};
     for (size_t turn = 0; turn < sizeof widest_gaps / sizeof *widest_gaps; turn++) {
-        struct gathering gathering = {.all = all, .widest_gap = widest_gaps[turn]};
+        struct gathering gathering = {
+            .mirror = image->mirror, .all = all, .widest_gap = widest_gaps[turn]};
         image->tables.runs.count = image->tables.holes.count = image->mixed.count = 0;
-        const vtfix_mirror *mirror = image->mirror;
-        do
-            VT_TRY(gather_mirror(image, mirror, &gathering));
-        while ((mirror = vt_holdings(mirror)->options.base));
-        *skipped = gathering.skipped;
+        for (; gathering.mirror; gathering.mirror = vt_holdings(gathering.mirror)->options.base)
+            VT_TRY(gather_mirror(image, &gathering));
         VT_SORT(&image->mixed);
         if (tidy_runs(image->mirror, &image->tables))
             return make_spans(image);

@@ -27,17 +27,14 @@ static vtfix_status add_bindings(struct vt_image *image)
 {
     for (int i = 0; i < VT_BINDING_SPACES; i++)
         VT_TRY(VT_PUSH(&image->spaces, ((struct vt_region){0})));
-    for (const vtfix_mirror *mirror = image->mirror; mirror;
-         mirror = vt_holdings(mirror)->options.base) {
-        for (size_t i = 0; i < vt_holdings(mirror)->given_bindings.count; i++) {
-            const struct vt_region binding = vt_holdings(mirror)->given_bindings.items[i];
-            if (binding.bytes >= VT_MAX_BYTES || image->spaces.count == VT_SPACES)
-                return VT_FAIL(VTFIX_ERROR_SIZE,
-                               "an image has at most %d bindings, each of less than 1 TiB",
-                               VT_SPACES - VT_BINDING_SPACES);
-            VT_TRY(VT_PUSH(&image->spaces, binding));
-            VT_TRY(VT_PUSH(&image->tables.bindings, binding.bytes));
-        }
+    for (const vtfix_mirror *each = image->mirror; each; each = vt_holdings(each)->options.base)
+        VT_TRY(VT_APPEND(&image->spaces, &vt_holdings(each)->given_bindings));
+    for (size_t i = VT_BINDING_SPACES; i < image->spaces.count; i++) {
+        if (image->spaces.items[i].bytes >= VT_MAX_BYTES || i == VT_SPACES)
+            return VT_FAIL(VTFIX_ERROR_SIZE,
+                           "an image has at most %d bindings, each of less than 1 TiB",
+                           VT_SPACES - VT_BINDING_SPACES);
+        VT_TRY(VT_PUSH(&image->tables.bindings, image->spaces.items[i].bytes));
     }
     return VTFIX_OK;
 }
@@ -121,13 +118,12 @@ static vtfix_status check_and_nest(struct vt_image *image)
     return vt_list_aliases(image);
 }
 
-static vtfix_status make_tables(struct vt_image *image, const struct request *request, bool all,
-                                bool *skipped)
+static vtfix_status make_tables(struct vt_image *image, const struct request *request, bool all)
 {
     struct vt_tables *tables = &image->tables;
     tables->header.version = VT_IMAGE_VERSION;
     VT_TRY(VT_PUSH(&tables->names, '\0'));
-    VT_TRY(vt_gather_runs(image, all, skipped));
+    VT_TRY(vt_gather_runs(image, all));
     for (size_t i = 0; i < tables->runs.count; i++) {
         uint32_t *type = &tables->runs.items[i].type;
         if (*type)
@@ -220,16 +216,18 @@ static vtfix_status write_image(struct vt_image *image, struct request *request)
 static vtfix_status save_entered(const vtfix_mirror *mirror, struct vt_workers *workers,
                                  struct request *request)
 {
-    for (const vtfix_mirror *each = mirror; each; each = vt_holdings(each)->options.base)
-        VT_TRY(VT_CALL(vt_registry_device(vt_holdings(mirror)->registry), wait,
-                       vt_holdings(each)->options.stream));
     struct vt_image image = vt_image_new(mirror, workers, true);
-    bool skipped = false;
-    vtfix_status status = make_tables(&image, request, false, &skipped);
-    if ((status == VTFIX_ERROR_POINTER || status == VTFIX_ERROR_SIZE) && skipped) {
+    bool has_orphans = false;
+    for (const vtfix_mirror *each = mirror; each; each = vt_holdings(each)->options.base) {
+        VT_TRY(
+            VT_CALL(vt_registry_device(image.registry), wait, vt_holdings(each)->options.stream));
+        has_orphans |= vt_holdings(each)->orphans.count != 0;
+    }
+    vtfix_status status = make_tables(&image, request, false);
+    if ((status == VTFIX_ERROR_POINTER || status == VTFIX_ERROR_SIZE) && has_orphans) {
         vt_image_free(&image);
         image = vt_image_new(mirror, workers, true);
-        status = make_tables(&image, request, true, &skipped);
+        status = make_tables(&image, request, true);
     }
     if (!status)
         status = write_image(&image, request);

@@ -1,7 +1,5 @@
 #include "lib/image/view.h"
 
-#include "lib/device/transfer.h"
-
 enum {
     /* The device's address of a function may be a small number, as a tag is. */
     LEAST_ADDRESS = 1 << 20

@@ -3,18 +3,176 @@
  * each slot. Slots are read from the chunk, so objects may overlap, and a window may cut through
  * one. */
 #include "lib/image/checksum.h"
-#include "lib/image/window.h"
+#include "lib/image/image.h"
 
-static uint64_t word_in(const vt_regions *regions, uint64_t pointer, uint64_t bytes)
+struct writer {
+    const struct vt_image *image;
+    const struct vt_medium *medium;
+    struct vt_image_job job;
+    struct vt_map map;
+    uint64_t data_offset;
+    uint64_t extra_reach; /* the most, from an extra slot's origin */
+    const struct vt_region *span;
+    _Atomic uint32_t remainder;
+};
+
+/* Bytes of the device, and a copy of them. */
+struct stretch {
+    uint64_t begin;
+    uint64_t end;
+    char *bytes;
+};
+
+struct window {
+    const struct writer *writer;
+    struct vt_region span;
+    struct stretch chunk;
+    struct stretch out;
+};
+
+static inline char *at(const struct stretch *stretch, uint64_t address)
 {
-    const struct vt_region *region = vt_find_region(regions->items, regions->count, pointer, bytes);
-    return region ? region->device + (pointer - region->host) : 0;
+    return stretch->bytes + (address - stretch->begin);
 }
+
+static inline bool holds(const struct stretch *stretch, uint64_t address)
+{
+    return address >= stretch->begin && address < stretch->end;
+}
+
+/* A part of an object may have come in another chunk. */
+static inline vtfix_status read_integer(const struct window *window, uint64_t address,
+                                        unsigned width, uint64_t *value)
+{
+    *value = 0;
+    if (address >= window->chunk.begin && address + width <= window->chunk.end) {
+        *value = vt_load_integer(at(&window->chunk, address), width);
+        return VTFIX_OK;
+    }
+    const struct vt_pool *pool = vt_registry_pool(window->writer->image->registry);
+    return vt_copy_now(pool->device, value, (const void *)address, width,
+                       pool->streams[VTFIX_HOST]);
+}
+
+/* `condition` may be NULL. */
+static inline vtfix_status test_conditions(const struct window *window,
+                                           const struct vt_condition *condition, uint64_t object,
+                                           bool *all_hold)
+{
+    uint64_t tag = 0;
+    for (*all_hold = true; condition && *all_hold;
+         condition = condition->has_next ? condition + 1 : NULL) {
+        VT_TRY(read_integer(window, object + condition->offset, condition->width, &tag));
+        *all_hold = vt_passes(condition, tag);
+    }
+    return VTFIX_OK;
+}
+
+/* The part of some bytes of an object that lies in the window. It may end before it begins. */
+static inline struct vt_range clip(const struct window *window, uint64_t object, uint64_t begin,
+                                   uint64_t end)
+{
+    return (struct vt_range){VT_MAX(object + begin, window->out.begin),
+                             VT_MIN(object + end, window->out.end)};
+}
+
+static inline void clear(const struct window *window, struct vt_range range)
+{
+    if (range.begin < range.end)
+        memset(at(&window->out, range.begin), 0, range.end - range.begin);
+}
+
+static inline void keep(const struct window *window, struct vt_range range)
+{
+    if (range.begin < range.end)
+        memcpy(at(&window->out, range.begin), at(&window->chunk, range.begin),
+               range.end - range.begin);
+}
+
+/* The first of a run's objects that may reach into the window. */
+static inline uint64_t first_object(const struct window *window, const struct vt_image_run *run)
+{
+    const uint64_t skipped = window->out.begin - VT_MIN(window->out.begin, run->start);
+    return run->start + skipped / run->stride * run->stride;
+}
+
+/* ---- The bytes ---- */
+
+/* With `done`, it also clears all from there up to each object, and moves that on. */
+static inline void copy_run(const struct window *window, const struct vt_image_run *run,
+                            uint64_t *done)
+{
+    const bool is_solid = run->stride == run->size;
+    const uint64_t limit = VT_MIN(vt_run_end(run), window->out.end);
+    for (uint64_t object = first_object(window, run); object < limit;
+         object = is_solid ? limit : object + run->stride) {
+        const struct vt_range bytes =
+            clip(window, object, 0, is_solid ? limit - object : run->size);
+        if (done && bytes.begin < bytes.end) {
+            clear(window, (struct vt_range){*done, bytes.begin});
+            *done = bytes.end;
+        }
+        keep(window, bytes);
+    }
+}
+
+static vtfix_status keep_partly(const struct window *window, const struct vt_usage *usage,
+                                const struct vt_partial_range *range, uint64_t object)
+{
+    const struct vt_range bytes = clip(window, object, range->bytes.begin, range->bytes.end);
+    bool is_there = false;
+    if (bytes.begin < bytes.end)
+        VT_TRY(test_conditions(
+            window, range->condition ? &usage->conditions.items[range->condition - 1] : NULL,
+            object, &is_there));
+    if (is_there && range->mask == UINT8_MAX)
+        keep(window, bytes);
+    /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the window has been filled */
+    for (uint64_t i = bytes.begin; is_there && range->mask != UINT8_MAX && i < bytes.end; i++)
+        *at(&window->out, i) =
+            (char)(*at(&window->out, i) | (*at(&window->chunk, i) & range->mask));
+    /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+    return VTFIX_OK;
+}
+
+/* Clears what the objects of a run of layer 0 do not use. Those inside them add what they do. */
+static vtfix_status keep_used(const struct window *window, const struct vt_image_run *run)
+{
+    const struct vt_usage *usage =
+        run->type ? &window->writer->image->usages.items[run->type - 1] : NULL;
+    const uint64_t limit = VT_MIN(vt_run_end(run), window->out.end);
+    if (!usage || !usage->has_gaps) {
+        if (run->layer)
+            copy_run(window, run, NULL);
+        return VTFIX_OK;
+    }
+    for (uint64_t object = first_object(window, run); object < limit; object += run->stride) {
+        uint64_t end = 0;
+        for (size_t i = 0; i < usage->always.count; i++) {
+            const struct vt_range range = usage->always.items[i];
+            if (run->layer)
+                keep(window, clip(window, object, range.begin, VT_MIN(range.end, run->size)));
+            else
+                clear(window, clip(window, object, end, VT_MIN(range.begin, run->size)));
+            end = range.end;
+        }
+        if (!run->layer)
+            clear(window, clip(window, object, end, run->size));
+        for (size_t i = 0; i < usage->partly.count; i++)
+            VT_TRY(keep_partly(window, usage, &usage->partly.items[i], object));
+    }
+    return VTFIX_OK;
+}
+
+/* ---- The words ---- */
 
 static uint64_t word_for_bytes(const struct vt_image *image, uint64_t pointer, uint64_t bytes)
 {
-    const uint64_t word = word_in(&image->spans, pointer, bytes);
-    return word ? word : word_in(&image->bound, pointer, bytes);
+    const struct vt_region *region =
+        vt_find_region(image->spans.items, image->spans.count, pointer, bytes);
+    if (!region)
+        region = vt_find_region(image->bound.items, image->bound.count, pointer, bytes);
+    return region ? region->device + (pointer - region->host) : 0;
 }
 
 uint64_t vt_word_for(const struct vt_image *image, uint64_t pointer)
@@ -35,7 +193,7 @@ static __attribute__((noinline)) vtfix_status encode_elsewhere(const struct vt_i
                : VTFIX_OK;
 }
 
-static inline vtfix_status encode(struct window *window, const struct vt_image_slot *slot,
+static inline vtfix_status encode(const struct window *window, const struct vt_image_slot *slot,
                                   uint64_t value, uint64_t *word)
 {
     const struct writer *writer = window->writer;
@@ -54,7 +212,7 @@ static inline vtfix_status encode(struct window *window, const struct vt_image_s
 }
 
 /* An end pointer stays as far from its pointer as it is. */
-static vtfix_status encode_end(struct window *window, const struct vt_image_slot *slot,
+static vtfix_status encode_end(const struct window *window, const struct vt_image_slot *slot,
                                uint64_t object)
 {
     uint64_t pointer = 0;
@@ -80,8 +238,8 @@ static vtfix_status keep_letters(const struct window *window, const struct vt_im
     return VTFIX_OK;
 }
 
-static inline vtfix_status encode_slot(struct window *window, const struct vt_image_slot *slot,
-                                       uint64_t object)
+static inline vtfix_status encode_slot(const struct window *window,
+                                       const struct vt_image_slot *slot, uint64_t object)
 {
     const struct vt_range words = clip(window, object, slot->offset, slot->offset + slot->size);
     const bool has_end =
@@ -106,25 +264,8 @@ static inline vtfix_status encode_slot(struct window *window, const struct vt_im
     return has_end ? encode_end(window, slot, object) : VTFIX_OK;
 }
 
-static void copy_run(const struct window *window, const struct vt_image_run *run, uint64_t *done)
-{
-    const bool is_solid = run->stride == run->size;
-    const uint64_t limit = VT_MIN(vt_run_end(run), window->out.end);
-    for (uint64_t object = first_object(window, run); object < limit; object += run->stride) {
-        const uint64_t begin = VT_MAX(object, window->out.begin);
-        const uint64_t end = is_solid ? limit : VT_MIN(object + run->size, limit);
-        if (begin >= end)
-            continue;
-        memset(at(&window->out, *done), 0, begin - *done);
-        memcpy(at(&window->out, begin), at(&window->chunk, begin), end - begin);
-        *done = end;
-        if (is_solid)
-            return;
-    }
-}
-
 /* One word of each of a run's objects. Most lead into the span, or repeat the last table. */
-static vtfix_status encode_column(struct window *window, const struct vt_image_slot *slot,
+static vtfix_status encode_column(const struct window *window, const struct vt_image_slot *slot,
                                   uint64_t offset, const struct vt_image_run *run)
 {
     const uint64_t stride = run->stride;
@@ -158,7 +299,7 @@ static vtfix_status encode_column(struct window *window, const struct vt_image_s
     return VTFIX_OK;
 }
 
-static vtfix_status encode_run(struct window *window, const struct vt_image_run *run)
+static vtfix_status encode_run(const struct window *window, const struct vt_image_run *run)
 {
     const struct vt_image_job *job = &window->writer->job;
     const struct vt_image_type *type = run->type ? &job->types[run->type - 1] : NULL;
@@ -176,6 +317,8 @@ static vtfix_status encode_run(struct window *window, const struct vt_image_run 
     return VTFIX_OK;
 }
 
+/* ---- The window ---- */
+
 /* The first run of a layer that may reach into the window. */
 static const struct vt_image_run *first_run(const struct window *window, uint32_t layer)
 {
@@ -190,9 +333,10 @@ static bool is_in_window(const struct window *window, const struct vt_image_run 
     return run != job->runs + job->run_count && run->layer == layer && run->start < window->out.end;
 }
 
-static vtfix_status fill_window(struct window *window)
+static vtfix_status fill_window(const struct window *window)
 {
     const struct writer *writer = window->writer;
+    const struct vt_image *image = writer->image;
     const struct vt_image_job *job = &writer->job;
     const uint32_t layers = vt_layer_count(job);
     uint64_t done = window->out.begin;
@@ -205,18 +349,16 @@ static vtfix_status fill_window(struct window *window)
     for (uint32_t layer = 0; layer < layers; layer++)
         for (const struct vt_image_run *run = first_run(window, layer);
              is_in_window(window, run, layer); run++)
-            VT_TRY(vt_keep_used(window, run));
-    const struct vt_image *image = writer->image;
+            VT_TRY(keep_used(window, run));
     for (size_t i = VT_COUNT_UP_TO(&image->aliases, window->out.begin);
          i < image->aliases.count && image->aliases.items[i].run.start < window->out.end; i++)
-        VT_TRY(vt_keep_used(window, &image->aliases.items[i].run));
+        VT_TRY(keep_used(window, &image->aliases.items[i].run));
     for (uint32_t layer = 0; layer < layers; layer++)
         for (const struct vt_image_run *run = first_run(window, layer);
              is_in_window(window, run, layer); run++)
             VT_TRY(encode_run(window, run));
-    const struct vt_tables *tables = &writer->image->tables;
-    for (size_t i = VT_COUNT_UP_TO(&tables->extras, window->out.begin - writer->extra_reach);
-         i < tables->extras.count && job->extras[i].origin < window->out.end; i++)
+    for (size_t i = VT_COUNT_UP_TO(&image->tables.extras, window->out.begin - writer->extra_reach);
+         i < image->tables.extras.count && job->extras[i].origin < window->out.end; i++)
         VT_TRY(encode_slot(window, &job->extras[i].slot, job->extras[i].origin));
     return VTFIX_OK;
 }
@@ -256,11 +398,10 @@ static vtfix_status write_zeros(const struct writer *writer, uint64_t begin, uin
 vtfix_status vt_write_data(struct vt_image *image, const struct vt_medium *medium)
 {
     struct vt_tables *tables = &image->tables;
-    vtfix_registry *registry = image->registry;
     struct writer writer = {.image = image,
                             .medium = medium,
                             .job = vt_image_job_of(image),
-                            .map = vt_host_job(registry, VTFIX_DEVICE).map,
+                            .map = vt_host_job(image->registry, VTFIX_DEVICE).map,
                             .data_offset = vt_data_offset(&tables->header)};
     for (size_t i = 0; i < tables->extras.count; i++)
         writer.extra_reach =
@@ -275,7 +416,7 @@ vtfix_status vt_write_data(struct vt_image *image, const struct vt_medium *mediu
                                              .task = write_chunk,
                                              .context = &writer};
         VT_TRY(write_zeros(&writer, done, span->device % VT_MAX_BYTES));
-        VT_TRY(vt_transfer_chunks(vt_registry_pool(registry), image->workers, &transfer));
+        VT_TRY(vt_transfer_chunks(vt_registry_pool(image->registry), image->workers, &transfer));
         done = span->device % VT_MAX_BYTES + span->bytes;
     }
     tables->header.data_checksum = vt_crc_finish(writer.remainder, tables->header.data_bytes);
