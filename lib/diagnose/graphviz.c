@@ -1,22 +1,13 @@
 /* Draws a mirror's originals in Graphviz's language. */
-#include <errno.h>
-
 #include "lib/graph/trace.h"
 #include "lib/mirror/mirror.h"
-
-/* A step that is drawn. */
-struct node {
-    uint64_t host;
-    size_t step;
-    size_t furthest; /* of the nodes up to this one, the step that ends last */
-};
 
 /* The first trace finds the nodes, and the second draws each pointer as it meets it. */
 struct drawing {
     struct vt_trace trace;
-    const struct vt_trace *first;
     FILE *file;
-    VT_VECTOR(struct node) nodes;  /* by address */
+    size_t count;                  /* of the steps that are drawn */
+    vt_regions nodes;              /* their bytes; `device` is the step */
     VT_VECTOR(size_t) last_source; /* of each node, and of the one that stands for the rest */
 };
 
@@ -59,21 +50,6 @@ static void write_node(FILE *file, size_t number, const struct vt_step *step)
     (void)fprintf(file, "\\n%zu bytes at %p\"];\n", step->size, (void *)step->target.host);
 }
 
-static uint64_t end_of(const struct drawing *drawing, size_t step)
-{
-    return drawing->first->steps.items[step].target.host + drawing->first->steps.items[step].size;
-}
-
-/* A node that holds the byte, or else one that ends just before it. */
-static size_t node_at(const struct drawing *drawing, uint64_t host)
-{
-    const size_t after = VT_COUNT_UP_TO(&drawing->nodes, host);
-    const struct node *node = after ? &drawing->nodes.items[after - 1] : NULL;
-    if (!node || end_of(drawing, node->furthest) < host)
-        return VT_NO_STEP;
-    return host < end_of(drawing, node->step) ? node->step : node->furthest;
-}
-
 static vtfix_status write_edge(struct vt_trace *trace, const struct vt_slot *slot, size_t target)
 {
     struct drawing *drawing = (struct drawing *)trace;
@@ -85,8 +61,10 @@ static vtfix_status write_edge(struct vt_trace *trace, const struct vt_slot *slo
                        !vt_set_find(&trace->graph->known->blocks, pointer - 1)
                  : target == VT_NO_STEP)
         return VTFIX_OK;
-    target = VT_MIN(borrowed ? node_at(drawing, pointer) : target, drawing->nodes.count);
-    const bool cut_off = target == drawing->nodes.count;
+    const struct vt_region *node =
+        vt_find_region(drawing->nodes.items, drawing->nodes.count, pointer, 0);
+    target = VT_MIN(borrowed && node ? node->device : target, drawing->count);
+    const bool cut_off = target == drawing->count;
     /* One edge is enough from an array, and to what is cut off. */
     size_t *last = &drawing->last_source.items[target];
     if (*last == source && (!visitor->item.single || cut_off))
@@ -106,29 +84,27 @@ static vtfix_status write_edge(struct vt_trace *trace, const struct vt_slot *slo
     return VTFIX_OK;
 }
 
-static vtfix_status draw(struct drawing *drawing, size_t limit)
+static vtfix_status draw(struct drawing *drawing, struct vt_trace *first, size_t limit)
 {
-    const struct vt_trace *first = drawing->first;
-    const size_t count = VT_MIN(first->steps.count, limit);
+    VT_TRY(vt_trace(first, limit));
+    const size_t count = drawing->count = VT_MIN(first->steps.count, limit);
     VT_TRY(VT_RESERVE(&drawing->nodes, count));
     VT_TRY(VT_RESERVE(&drawing->last_source, count + 1));
     memset(drawing->last_source.items, 0xff, VT_BYTES(&drawing->last_source));
-    struct node *nodes = drawing->nodes.items;
     (void)fputs("digraph mirror {\n  node [shape=box];\n", drawing->file);
     for (size_t i = 0; i < count; i++) {
-        nodes[drawing->nodes.count++] = (struct node){first->steps.items[i].target.host, i, i};
-        write_node(drawing->file, i, &first->steps.items[i]);
+        const struct vt_step *step = &first->steps.items[i];
+        drawing->nodes.items[drawing->nodes.count++] =
+            (struct vt_region){step->target.host, step->size, i};
+        write_node(drawing->file, i, step);
     }
     if (first->steps.count > count)
         (void)fprintf(drawing->file, "  more [label=\"cut off at %zu objects\", style=dotted];\n",
                       count);
-    VT_SORT(&drawing->nodes);
-    for (size_t i = 1; i < count; i++)
-        if (end_of(drawing, nodes[i - 1].furthest) > end_of(drawing, nodes[i].step))
-            nodes[i].furthest = nodes[i - 1].furthest;
+    vt_keep_furthest(&drawing->nodes);
     VT_TRY(vt_trace(&drawing->trace, limit));
     if (fputs("}\n", drawing->file) == EOF || fflush(drawing->file) != 0 || ferror(drawing->file))
-        return VT_FAIL(VTFIX_ERROR_IO, "cannot write the Graphviz file: %s", strerror(errno));
+        return VT_FAIL(VTFIX_ERROR_IO, "cannot write the Graphviz file: %m");
     return VTFIX_OK;
 }
 
@@ -140,11 +116,8 @@ vtfix_status vtfix_mirror_write_graphviz(const vtfix_mirror *mirror, FILE *file,
     VT_TRY(vt_mirror_enter(mirror, &scope));
     struct vt_graph graph = vt_graph_of(mirror);
     struct vt_trace first = {.graph = &graph};
-    struct drawing drawing = {
-        .trace = {.graph = &graph, .on_pointer = write_edge}, .first = &first, .file = file};
-    vtfix_status status = vt_trace(&first, limit);
-    if (!status)
-        status = draw(&drawing, limit);
+    struct drawing drawing = {.trace = {.graph = &graph, .on_pointer = write_edge}, .file = file};
+    const vtfix_status status = draw(&drawing, &first, limit);
     vt_trace_free(&first);
     vt_trace_free(&drawing.trace);
     VT_RELEASE(&drawing.nodes);

@@ -16,10 +16,9 @@ static vtfix_status use_bits(const struct search *search, uint64_t begin, uint64
     if (!bytes)
         return VTFIX_OK;
     if (!search->held.count && mask == UINT8_MAX) {
-        if (!usage->always.count)
-            return VT_PUSH(&usage->always, range);
-        struct vt_range *last = &usage->always.items[usage->always.count - 1];
-        if (begin < last->begin || begin > last->end)
+        struct vt_range *last =
+            usage->always.count ? &usage->always.items[usage->always.count - 1] : NULL;
+        if (!last || begin < last->begin || begin > last->end)
             return VT_PUSH(&usage->always, range);
         last->end = VT_MAX(last->end, range.end);
         return VTFIX_OK;

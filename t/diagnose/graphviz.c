@@ -93,6 +93,33 @@ static void objects_and_pointers(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
 }
 
+struct cursor {
+    int *values;
+    int *inside;
+    int *end;
+    size_t count;
+};
+VTFIX_TYPE(cursor_type, struct cursor,
+           VTFIX_DATA(struct cursor, values, VTFIX_COUNT(struct cursor, count)),
+           VTFIX_BORROWED(struct cursor, inside), VTFIX_BORROWED(struct cursor, end));
+
+static void borrowed_pointers(vtfix_registry *registry)
+{
+    static int values[8];
+    const struct cursor cursor = {values, values + 2, values + 4, 4};
+    vtfix_mirror *mirror;
+    MUST(vtfix_mirror_new(&mirror, registry, &cursor, vtfix_one(&cursor_type), NULL));
+    char *picture = picture_of(mirror, 100);
+    tap_contains(picture,
+                 "n0 -> n1 [label=\"inside\", style=dashed]|n0 -> n1 [label=\"end\", style=dashed]",
+                 "a borrowed pointer leads to what it lies in, or just past");
+    free(picture);
+    picture = picture_of(mirror, 1);
+    tap_ok(!strstr(picture, "dashed") && strstr(picture, "n0 -> more"), "unless that is cut off");
+    free(picture);
+    vtfix_mirror_free(mirror);
+}
+
 static void long_arrays_are_cut_off(vtfix_registry *registry)
 {
     enum {
@@ -156,8 +183,8 @@ static void names_stay_text(vtfix_registry *registry)
 
 int main(void)
 {
-    const test_case cases[] = {TEST_CASE(objects_and_pointers), TEST_CASE(long_arrays_are_cut_off),
-                               TEST_CASE(names_stay_text)};
+    const test_case cases[] = {TEST_CASE(objects_and_pointers), TEST_CASE(borrowed_pointers),
+                               TEST_CASE(long_arrays_are_cut_off), TEST_CASE(names_stay_text)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }
