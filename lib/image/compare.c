@@ -42,11 +42,15 @@ static bool serves_as_borrowed(const struct vt_tables *tables, const struct vt_i
 
 static vtfix_status pair(struct vt_image *image, uint32_t number, const struct vt_type *type)
 {
-    bool is_paired = image->locals.items[number - 1] == type;
-    for (size_t i = 0; !is_paired && i < image->pairings.count; i++)
-        is_paired =
-            image->pairings.items[i].number == number && image->pairings.items[i].type == type;
-    return is_paired ? VTFIX_OK : VT_PUSH(&image->pairings, ((struct vt_pairing){number, type}));
+    const struct vt_type **first = &image->paired.items[number - 1];
+    if (*first == type)
+        return VTFIX_OK;
+    for (size_t i = 0; *first && i < image->pairings.count; i++)
+        if (image->pairings.items[i].number == number && image->pairings.items[i].type == type)
+            return VTFIX_OK;
+    VT_TRY(VT_PUSH(&image->pairings, ((struct vt_pairing){number, type})));
+    *first = *first ? *first : type;
+    return VTFIX_OK;
 }
 
 /* A slot in words; NULL is none. */

@@ -50,6 +50,7 @@ struct vt_image {
     /* Loading: those from `matched` on are still to be compared. */
     VT_VECTOR(struct vt_pairing) pairings;
     size_t matched;
+    VT_VECTOR(const struct vt_type *) paired; /* each type's first, which spares a search */
 
     /* As in a vt_image_job. */
     VT_VECTOR(uint64_t) firsts;

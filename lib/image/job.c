@@ -25,6 +25,7 @@ void vt_image_free(struct vt_image *image)
     VT_RELEASE(&image->usages);
     VT_RELEASE(&image->aliases);
     VT_RELEASE(&image->pairings);
+    VT_RELEASE(&image->paired);
     VT_RELEASE(&image->firsts);
     VT_RELEASE(&image->codes);
     VT_RELEASE(&image->members);

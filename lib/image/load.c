@@ -44,6 +44,7 @@ static vtfix_status match(struct vt_image *image, const struct request *request)
         struct vt_image_type *type = &image->tables.types.items[image->locals.count];
         if (type->flags)
             type->flags |= VT_IMAGE_UNMATCHED;
+        VT_TRY(VT_PUSH(&image->paired, NULL));
         VT_TRY(VT_PUSH(&image->locals, NULL));
     }
     while (image->codes.count < image->tables.entries.count)
