@@ -1,8 +1,8 @@
 ## Tests of the build's products.
 
 EXTRA_DIST += t/support/tap.sh
-script_tests += t/exports.sh t/examples/first_examples.sh t/examples/optional.sh
-compiler_tests += t/exports.sh
+script_tests += t/exports.sh t/ignored.sh t/examples/first_examples.sh t/examples/optional.sh
+compiler_tests += t/exports.sh t/ignored.sh
 
 if DEVICE_PROGRAMS
 program_tests += t/registry/driver_api

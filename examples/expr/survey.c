@@ -24,7 +24,10 @@ const char *survey_on_device(vtfix_registry *registry, struct node *root, unsign
     if (failure)
         snprintf(kept, sizeof kept, "%s", failure);
 
-    vtfix_free(registry, device_values);
+    if (vtfix_free(registry, device_values) != VTFIX_OK && !failure) {
+        failure = vtfix_last_error();
+        snprintf(kept, sizeof kept, "%s", failure);
+    }
     vtfix_mirror_free(mirror);
     return failure ? kept : NULL;
 }

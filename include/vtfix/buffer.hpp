@@ -46,7 +46,7 @@ private:
 
     struct releaser {
         registry types;
-        void operator()(char *memory) const noexcept { (void)vtfix_free(types.handle(), memory); }
+        void operator()(char *memory) const noexcept { (void)!vtfix_free(types.handle(), memory); }
     };
 
     void copy(void *destination, const void *source) const

@@ -8,14 +8,14 @@
 /* VTFIX_ERROR_LINK, and how to mend the build, unless `kernel` may call the registry's objects.
  * It may also be a CUkernel or cudaKernel_t, which C must cast. Always VTFIX_OK on the cpu back
  * end. */
-VTFIX_API vtfix_status vtfix_check_kernel(vtfix_registry *registry, vtfix_kernel kernel);
+VTFIX_CHECKED_ vtfix_status vtfix_check_kernel(vtfix_registry *registry, vtfix_kernel kernel);
 
 #ifdef __cplusplus
 struct CUkern_st;
 
 /* A template, so that a NULL kernel still means the function above. */
 extern "C++" template <class = void>
-inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, CUkern_st *kernel)
+VTFIX_NODISCARD_ inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, CUkern_st *kernel)
 {
     return vtfix_check_kernel(registry, reinterpret_cast<vtfix_kernel>(kernel));
 }
@@ -25,7 +25,8 @@ inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, CUkern_st *kern
 /* The same for a __global__ function, by name. It is inline because only the caller's own CUDA
  * runtime knows the caller's kernels. */
 template <class Function>
-static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, Function *kernel)
+VTFIX_NODISCARD_ static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry,
+                                                               Function *kernel)
 {
     cudaFunction_t function = nullptr;
     if (registry && vtfix_registry_backend(registry) == VTFIX_BACKEND_CUDA &&
@@ -37,7 +38,8 @@ static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry, Function
 template <class> static __global__ void vtfix_file_kernel_() {}
 
 /* The same for all the kernels of the calling file, such as those that Kokkos and Thrust hide. */
-template <class Void = void> static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry)
+template <class Void = void>
+VTFIX_NODISCARD_ static inline vtfix_status vtfix_check_kernel(vtfix_registry *registry)
 {
     return vtfix_check_kernel(registry, vtfix_file_kernel_<Void>);
 }
@@ -55,8 +57,8 @@ typedef struct vtfix_census {
 } vtfix_census;
 
 /* Counts objects in device, pinned or managed memory by their state. Data pointers are ignored. */
-VTFIX_API vtfix_status vtfix_check_objects(vtfix_registry *registry, const void *objects,
-                                           vtfix_run run, vtfix_census *census);
+VTFIX_CHECKED_ vtfix_status vtfix_check_objects(vtfix_registry *registry, const void *objects,
+                                                vtfix_run run, vtfix_census *census);
 
 /* A word that no slot describes and that holds a host address. Good only during the callback;
  * later versions may add members at its end. */
@@ -76,15 +78,15 @@ typedef void (*vtfix_finding_callback)(void *context, const vtfix_finding *findi
  * each type and offset. Padding can hold anything, so a finding is no error.
  * With VTFIX_CHECK=1 in the environment when a registry opens, most of its calls are audited, and
  * each finding is printed once on stderr. The manual's c.md lists the calls that are not. */
-VTFIX_API vtfix_status vtfix_audit(vtfix_registry *registry, const void *objects, vtfix_run run,
-                                   vtfix_finding_callback found, void *context);
+VTFIX_CHECKED_ vtfix_status vtfix_audit(vtfix_registry *registry, const void *objects,
+                                        vtfix_run run, vtfix_finding_callback found, void *context);
 
 /* The same for the originals of a mirror. */
-VTFIX_API vtfix_status vtfix_mirror_audit(const vtfix_mirror *mirror, vtfix_finding_callback found,
-                                          void *context);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_audit(const vtfix_mirror *mirror,
+                                               vtfix_finding_callback found, void *context);
 
 /* Writes the `limit` originals nearest to the roots, and their pointers, in Graphviz's language. */
-VTFIX_API vtfix_status vtfix_mirror_write_graphviz(const vtfix_mirror *mirror, FILE *file,
-                                                   size_t limit);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_write_graphviz(const vtfix_mirror *mirror, FILE *file,
+                                                        size_t limit);
 
 #endif

@@ -11,30 +11,31 @@
  *
  * *bytes is set to the image's size. If `image` is NULL that is all; if `capacity` is less, the
  * call fails with VTFIX_ERROR_SIZE. */
-VTFIX_API vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
-                                         size_t root_count, void *image, size_t capacity,
-                                         size_t *bytes);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_save(const vtfix_mirror *mirror, const vtfix_root *roots,
+                                              size_t root_count, void *image, size_t capacity,
+                                              size_t *bytes);
 
 /* The same in one pass where the size is not known, into the host memory that `allocate` returns.
  * It is called at most once, must not use the mirror, and may fail with NULL. The memory is the
  * caller's to free, also after a failure. */
-VTFIX_API vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror, const vtfix_root *roots,
-                                             size_t root_count,
-                                             void *(*allocate)(void *context, size_t bytes),
-                                             void *context);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_save_new(const vtfix_mirror *mirror,
+                                                  const vtfix_root *roots, size_t root_count,
+                                                  void *(*allocate)(void *context, size_t bytes),
+                                                  void *context);
 
 /* For vtfix::save. A vector clears its bytes on one thread, where page faults would take longer
  * than the rest of the save. So between the two calls, all threads touch the pages. */
-VTFIX_API vtfix_status vtfix_mirror_save_vector_(const vtfix_mirror *mirror,
-                                                 const vtfix_root *roots, size_t root_count,
-                                                 void *(*reserve)(void *context, size_t bytes),
-                                                 void (*resize)(void *context, size_t bytes),
-                                                 void *context);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_save_vector_(const vtfix_mirror *mirror,
+                                                      const vtfix_root *roots, size_t root_count,
+                                                      void *(*reserve)(void *context, size_t bytes),
+                                                      void (*resize)(void *context, size_t bytes),
+                                                      void *context);
 
 /* Saves into a file, which is replaced whole or not at all. Symbolic links are followed. The
  * file keeps its permissions, and its owner and group where the process may set them. */
-VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const vtfix_root *roots,
-                                              size_t root_count, const char *path);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror,
+                                                   const vtfix_root *roots, size_t root_count,
+                                                   const char *path);
 
 /* Makes a mirror of an image. It has no originals, so it can only be used, counted, saved and
  * freed. On failure *mirror is NULL and `roots` are unchanged.
@@ -45,16 +46,17 @@ VTFIX_API vtfix_status vtfix_mirror_save_file(const vtfix_mirror *mirror, const 
  *
  * `options` may be NULL. Its bindings stand for those of the saved mirror, in the same order, and
  * need no host address. */
-VTFIX_API vtfix_status vtfix_mirror_load(vtfix_mirror **mirror, vtfix_registry *registry,
-                                         const void *image, size_t bytes, vtfix_root *roots,
-                                         size_t root_count, const vtfix_mirror_options *options);
-
-VTFIX_API vtfix_status vtfix_mirror_load_file(vtfix_mirror **mirror, vtfix_registry *registry,
-                                              const char *path, vtfix_root *roots,
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_load(vtfix_mirror **mirror, vtfix_registry *registry,
+                                              const void *image, size_t bytes, vtfix_root *roots,
                                               size_t root_count,
                                               const vtfix_mirror_options *options);
 
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_load_file(vtfix_mirror **mirror, vtfix_registry *registry,
+                                                   const char *path, vtfix_root *roots,
+                                                   size_t root_count,
+                                                   const vtfix_mirror_options *options);
+
 /* Checks an image file's checksums and tables, and prints what it holds. It needs no registry. */
-VTFIX_API vtfix_status vtfix_image_inspect(const char *path, FILE *output);
+VTFIX_CHECKED_ vtfix_status vtfix_image_inspect(const char *path, FILE *output);
 
 #endif

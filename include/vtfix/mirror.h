@@ -61,14 +61,14 @@ typedef struct vtfix_mirror_options {
 /* Mirrors all that `objects` reach, and waits. The host objects are only read, and must not change
  * during the call. Later calls that walk from the roots read `objects` again, so a list must
  * outlive those. `options` may be NULL, and is copied. On failure *mirror is NULL. */
-VTFIX_API vtfix_status vtfix_mirror_new(vtfix_mirror **mirror, vtfix_registry *registry,
-                                        const void *objects, vtfix_run run,
-                                        const vtfix_mirror_options *options);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_new(vtfix_mirror **mirror, vtfix_registry *registry,
+                                             const void *objects, vtfix_run run,
+                                             const vtfix_mirror_options *options);
 
 /* The same from many roots. */
-VTFIX_API vtfix_status vtfix_mirror_new_roots(vtfix_mirror **mirror, vtfix_registry *registry,
-                                              const vtfix_root *roots, size_t root_count,
-                                              const vtfix_mirror_options *options);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_new_roots(vtfix_mirror **mirror, vtfix_registry *registry,
+                                                   const vtfix_root *roots, size_t root_count,
+                                                   const vtfix_mirror_options *options);
 
 /* Accepts NULL. Reads no host object. While the mirror's stream is being captured, it waits for the
  * whole device, and adds nothing to the graph. */
@@ -93,37 +93,40 @@ typedef struct vtfix_range {
 /* Makes the device equal to all that the roots reach now, and releases the rest. An object keeps
  * its device address unless it outgrows its room. `roots` replace the mirror's, unless they are
  * NULL. */
-VTFIX_API vtfix_status vtfix_mirror_sync(vtfix_mirror *mirror, const vtfix_root *roots,
-                                         size_t root_count);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_sync(vtfix_mirror *mirror, const vtfix_root *roots,
+                                              size_t root_count);
 
 /* The same, but the rest is released only when the mirror collects. An arena's update makes no
  * room, and is checked as it arrives: after an error it must be sent again before use. */
-VTFIX_API vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_update(vtfix_mirror *mirror);
 
 /* Sends the chosen objects and their vectors, and whatever they reach that the host has made or
  * changed. An update looks no further than an object that is unchanged. */
-VTFIX_API vtfix_status vtfix_mirror_sync_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                                size_t chosen_count);
-VTFIX_API vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                                  size_t chosen_count);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_sync_ranges(vtfix_mirror *mirror,
+                                                     const vtfix_range *chosen,
+                                                     size_t chosen_count);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_update_ranges(vtfix_mirror *mirror,
+                                                       const vtfix_range *chosen,
+                                                       size_t chosen_count);
 
 /* Writes the device's values over all that the roots reach on the host. It refuses to undo the
  * host's change to a pointer, a length or a plain field, or to link to what the host has unlinked.
  * Originals that the device did not change are not written, and may be read-only. */
-VTFIX_API vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_download(vtfix_mirror *mirror);
 
 /* The same for the chosen objects, and the arrays, strings and unique objects that they hold. */
-VTFIX_API vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                                    size_t chosen_count);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_download_ranges(vtfix_mirror *mirror,
+                                                         const vtfix_range *chosen,
+                                                         size_t chosen_count);
 
 /* Says that the chosen objects, and all that they own alone, are dead, which saves memory sooner.
  * It reads no original, and passes over what is not in the mirror. */
-VTFIX_API vtfix_status vtfix_mirror_remove(vtfix_mirror *mirror, const vtfix_range *chosen,
-                                           size_t chosen_count);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_remove(vtfix_mirror *mirror, const vtfix_range *chosen,
+                                                size_t chosen_count);
 
 /* The most objects on a chain of followed pointers from a root, which bounds how deep calls along
  * them recurse. A cycle is gone round once. It reads the originals. */
-VTFIX_API vtfix_status vtfix_mirror_depth(const vtfix_mirror *mirror, size_t *depth);
+VTFIX_CHECKED_ vtfix_status vtfix_mirror_depth(const vtfix_mirror *mirror, size_t *depth);
 
 /* A mirror's objects of one type. One that lies inside another counts as part of that. */
 typedef struct vtfix_group {

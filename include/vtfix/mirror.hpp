@@ -279,7 +279,7 @@ public:
 
     const vtfix_contents &contents() const noexcept { return *vtfix_mirror_contents(handle()); }
 
-    std::vector<finding> audit() const
+    [[nodiscard]] std::vector<finding> audit() const
     {
         return detail::collect_findings(
             [&](vtfix_finding_callback found, void *context) {

@@ -66,32 +66,32 @@ VTFIX_INLINE_ vtfix_run vtfix_vouched(const vtfix_type *type, size_t count)
 /* Copies host objects to device, pinned or managed memory, ready for the device.
  * For a list, object i goes from host[i] to device[i]. A faulty object of an array arrives as it
  * is, unfixed; one of a list is not written. */
-VTFIX_API vtfix_status vtfix_upload(vtfix_registry *registry, void *device, const void *host,
-                                    vtfix_run run);
+VTFIX_CHECKED_ vtfix_status vtfix_upload(vtfix_registry *registry, void *device, const void *host,
+                                         vtfix_run run);
 
 /* Copies device objects back, ready for the host. The source is not changed, and neither are the
  * destination's host-only fields. A faulty object is not written. */
-VTFIX_API vtfix_status vtfix_download(vtfix_registry *registry, void *host, const void *device,
-                                      vtfix_run run);
+VTFIX_CHECKED_ vtfix_status vtfix_download(vtfix_registry *registry, void *host, const void *device,
+                                           vtfix_run run);
 
 /* Makes objects that lie in device, pinned or managed memory ready for the device, in place.
  * Only dispatch and function pointers are written. */
-VTFIX_API vtfix_status vtfix_fix(vtfix_registry *registry, void *objects, vtfix_run run);
+VTFIX_CHECKED_ vtfix_status vtfix_fix(vtfix_registry *registry, void *objects, vtfix_run run);
 
 /* Makes them ready for the host again. */
-VTFIX_API vtfix_status vtfix_unfix(vtfix_registry *registry, void *objects, vtfix_run run);
+VTFIX_CHECKED_ vtfix_status vtfix_unfix(vtfix_registry *registry, void *objects, vtfix_run run);
 
 /* Holds the verdict of the last _async call that it was given to. */
 typedef struct vtfix_report vtfix_report;
 
-VTFIX_API vtfix_status vtfix_report_new(vtfix_report **report, vtfix_registry *registry);
+VTFIX_CHECKED_ vtfix_status vtfix_report_new(vtfix_report **report, vtfix_registry *registry);
 
 /* Accepts NULL. Work in flight and captured graphs must be done with the report. */
 VTFIX_API void vtfix_report_free(vtfix_report *report);
 
 /* The verdict, with vtfix_last_error set as by a plain call. Good after any wait on the call's
  * stream, and after each replay of a graph that captured the call. */
-VTFIX_API vtfix_status vtfix_report_status(const vtfix_report *report);
+VTFIX_CHECKED_ vtfix_status vtfix_report_status(const vtfix_report *report);
 
 /* As above, but ordered in `stream`, with no wait, and fit for capture in a CUDA graph. They return
  * what can be known at once, and leave the verdict on the objects in `report`.
@@ -100,15 +100,17 @@ VTFIX_API vtfix_status vtfix_report_status(const vtfix_report *report);
  * must stay untouched until the work is done. The pointers in a list must be the device's, and
  * are checked for NULL and alignment only. A faulty object may reach the destination, whole and
  * unchanged. */
-VTFIX_API vtfix_status vtfix_upload_async(vtfix_registry *registry, void *device, const void *host,
-                                          vtfix_run run, vtfix_report *report, vtfix_stream stream);
-VTFIX_API vtfix_status vtfix_download_async(vtfix_registry *registry, void *host,
-                                            const void *device, vtfix_run run, vtfix_report *report,
-                                            vtfix_stream stream);
-VTFIX_API vtfix_status vtfix_fix_async(vtfix_registry *registry, void *objects, vtfix_run run,
-                                       vtfix_report *report, vtfix_stream stream);
-VTFIX_API vtfix_status vtfix_unfix_async(vtfix_registry *registry, void *objects, vtfix_run run,
-                                         vtfix_report *report, vtfix_stream stream);
+VTFIX_CHECKED_ vtfix_status vtfix_upload_async(vtfix_registry *registry, void *device,
+                                               const void *host, vtfix_run run,
+                                               vtfix_report *report, vtfix_stream stream);
+VTFIX_CHECKED_ vtfix_status vtfix_download_async(vtfix_registry *registry, void *host,
+                                                 const void *device, vtfix_run run,
+                                                 vtfix_report *report, vtfix_stream stream);
+VTFIX_CHECKED_ vtfix_status vtfix_fix_async(vtfix_registry *registry, void *objects, vtfix_run run,
+                                            vtfix_report *report, vtfix_stream stream);
+VTFIX_CHECKED_ vtfix_status vtfix_unfix_async(vtfix_registry *registry, void *objects,
+                                              vtfix_run run, vtfix_report *report,
+                                              vtfix_stream stream);
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define vtfix_upload_async(registry, device, host, run, report, stream)                            \

@@ -23,7 +23,7 @@ public:
         try {
             types.fix(objects, which);
         } catch (const error &) {
-            (void)vtfix_unfix(types_.handle(), objects_, run_);
+            (void)!vtfix_unfix(types_.handle(), objects_, run_);
             throw;
         }
     }

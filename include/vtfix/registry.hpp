@@ -208,14 +208,16 @@ public:
 #endif
     }
 
-    template <class T> vtfix_census check_objects(const T *objects, extent which = {}) const
+    template <class T>
+    [[nodiscard]] vtfix_census check_objects(const T *objects, extent which = {}) const
     {
         vtfix_census census;
         check(vtfix_check_objects(handle(), objects, run<T>(which), &census));
         return census;
     }
 
-    template <class T> std::vector<finding> audit(const T *objects, extent which = {}) const
+    template <class T>
+    [[nodiscard]] std::vector<finding> audit(const T *objects, extent which = {}) const
     {
         return detail::collect_findings([&](vtfix_finding_callback found, void *context) {
             return vtfix_audit(handle(), objects, run<T>(which), found, context);
@@ -278,7 +280,7 @@ private:
         count = detail::has_conditions(*classes_->type<T>()) ? count : 1;
         const detail::room copy(count * sizeof(T), alignof(T));
         if (vtfix_copy(handle(), copy.get(), objects, count * sizeof(T)) == VTFIX_OK)
-            (void)vtfix_audit(
+            (void)!vtfix_audit(
                 handle(), copy.get(), copying_run<T>(count), [](void *, const vtfix_finding *) {},
                 nullptr);
     }

@@ -13,6 +13,10 @@
 #endif
 #define VTFIX_API VTFIX_EXTERN __attribute__((visibility("default")))
 
+/* Ignoring a status warns. To mean it, write (void)!call(...): gcc warns of a bare (void) too. */
+#define VTFIX_NODISCARD_ __attribute__((warn_unused_result))
+#define VTFIX_CHECKED_ VTFIX_API VTFIX_NODISCARD_
+
 /* Behind nvcc, clang takes a header for the main file, and would warn of what is not called. */
 #define VTFIX_INLINE_ static inline __attribute__((unused))
 

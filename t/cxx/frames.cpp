@@ -413,7 +413,7 @@ static void exceptions_come_out(const registry &like)
     TEST_THAT(throws_users_own([&] { copy.sync(); }));
     TEST_THAT(throws_users_own([&] { copy.download(); }));
     TEST_THAT(throws_users_own([&] { copy.depth(); }));
-    TEST_THAT(throws_users_own([&] { types.audit(list[1]); }));
+    TEST_THAT(throws_users_own([&] { (void)types.audit(list[1]); }));
     tap_ok(count_threads(threads) <= threads && counting.blocks == 1, "and leave nothing behind");
     objects[1].refuses = false;
     numbers[2] = 9;

@@ -156,7 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         else if (root.objects)
             check_sentence(&room, root.objects);
         require(vtfix_mirror_contents(mirror)->device_bytes == room.bytes);
-        (void)vtfix_mirror_save(mirror, NULL, 0, image, size, &bytes);
+        (void)!vtfix_mirror_save(mirror, NULL, 0, image, size, &bytes);
     }
     vtfix_mirror_free(mirror);
     free(image);

@@ -49,7 +49,7 @@ static void statuses(void)
 static void *fail_otherwise(void *started_empty)
 {
     *(bool *)started_empty = !*vtfix_last_error();
-    (void)vtfix_report_status(NULL);
+    *(bool *)started_empty &= vtfix_report_status(NULL) == VTFIX_ERROR_ARGUMENT;
     return NULL;
 }
 
