@@ -1,5 +1,6 @@
 #include "lib/base/error.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,12 +9,18 @@ static _Thread_local char last_message[VT_MESSAGE_SIZE];
 
 void vt_set_message(const char *format, ...)
 {
-    char message[VT_MESSAGE_SIZE];
+    char message[PATH_MAX + 2 * VT_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(last_message, message, strlen(message) + 1);
+    /* The cause and the mend come last, so a message that is too long loses its middle. */
+    const size_t length = strlen(message);
+    const int kept = VT_MESSAGE_SIZE / 2 - 2;
+    if (length < VT_MESSAGE_SIZE)
+        memcpy(last_message, message, length + 1);
+    else
+        sprintf(last_message, "%.*s...%.*s", kept, message, kept, message + length - kept);
 }
 
 vtfix_status vt_check_struct(const char *name, size_t given_size, size_t known_size)
