@@ -10,7 +10,14 @@ t_registry_driver_api_SOURCES = t/registry/driver_api.c t/support/driver_calls.h
 t_registry_driver_api_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 t_registry_driver_api_LDADD = lib/libvtfix.la
 $(t_registry_driver_api_OBJECTS): | t/registry/driver_api_module.inc
+
+## Its kernel crashes on purpose.
+program_tests += t/device/crash
+no_memcheck_tests += t/device/crash
+t_device_crash_SOURCES = t/device/crash.cu t/support/support.c t/support/tap.c
+t_device_crash_LDADD = lib/libvtfix.la $(CU_LIBS)
 endif
+nvcc_only_cu += t/device/crash.cu
 ## For the same GPUs as the library's kernel, which takes far longer to try those flags on.
 t_registry_driver_api_module_cu_arch = $(KERNEL_ARCH) $(KERNEL_PTX)
 EXTRA_DIST += t/registry/driver_api_module.cu

@@ -5,6 +5,7 @@
 #include "t/support/verb.h"
 #include "t/support/wrap.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,7 +81,13 @@ static void driver_errors(void)
         {ERROR(NO_BINARY_FOR_GPU), VTFIX_ERROR_NO_DEVICE, "no code|KERNEL_ARCH"},
         {ERROR(CONTEXT_IS_DESTROYED), VTFIX_ERROR_CONTEXT, "709"},
         {ERROR(NOT_INITIALIZED), VTFIX_ERROR_FORKED, "fork"},
-        {ERROR(ILLEGAL_ADDRESS), VTFIX_ERROR_CUDA, "earlier kernel"},
+        {ERROR(ILLEGAL_ADDRESS), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(MISALIGNED_ADDRESS), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(INVALID_ADDRESS_SPACE), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(ILLEGAL_INSTRUCTION), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(INVALID_PC), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(HARDWARE_STACK_ERROR), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
+        {ERROR(LAUNCH_FAILED), VTFIX_ERROR_CUDA, TEST_CRASH_WORDS},
         {"an error with no name", 12345, VTFIX_ERROR_CUDA, "cuInit|12345"},
     };
     for (size_t i = 0; i < LENGTH_OF(errors); i++) {
@@ -255,6 +262,43 @@ static void modules(vtfix_registry *unlinked)
     vtfix_close(registry);
 }
 
+/* The module's runtime meets the crash, and then the library's wait does. */
+static vtfix_status meet_a_crash(const vtfix_module *module, vtfix_launch *launch)
+{
+    (void)module;
+    snprintf(launch->message, sizeof launch->message, "the runtime's words");
+    gpu_simulator()->countdown = 2;
+    return VTFIX_ERROR_CUDA;
+}
+
+static void crashes(vtfix_registry *registry)
+{
+    driver_control *driver = gpu_simulator();
+    vtfix_module module = *sample_module();
+    vtfix_registry *second = NULL;
+    char long_name[PATH_MAX] = "";
+    driver->failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+    module.initialize = meet_a_crash;
+    test_fails(vtfix_open(&second, &module, NULL), VTFIX_ERROR_CUDA,
+               "zoo|the runtime's words|" TEST_CRASH_WORDS, "a module's launch explains one");
+    module.name = memset(long_name, 'x', sizeof long_name - 1);
+    test_fails(vtfix_open(&second, &module, NULL), VTFIX_ERROR_CUDA,
+               "module \"xxx|x...x|" TEST_CRASH_WORDS, "also after a prefix as long as any path");
+
+    const size_t before = driver->calls;
+    test_fails(vtfix_check_kernel(registry, NULL), VTFIX_ERROR_ARGUMENT, "NULL", "no kernel");
+    const size_t calls = driver->calls - before;
+    bool explained = false;
+    for (size_t which = 1; which <= calls; which++) {
+        driver->countdown = (long)which;
+        const vtfix_status status = vtfix_check_kernel(registry, NULL);
+        if (strstr(driver->failed, "cuMemGetInfo"))
+            explained =
+                status == VTFIX_ERROR_CUDA && tap_has_words(vtfix_last_error(), TEST_CRASH_WORDS);
+    }
+    tap_ok(explained, "a kernel that is not found because of one is not blamed");
+}
+
 /* Memory that a graph allocates is known only to the graph, which the library has to search. */
 static void memory_of_a_capture(vtfix_registry *registry)
 {
@@ -338,7 +382,7 @@ static void destroyed_context(void)
 int main(void)
 {
     static const test_case cases[] = {TEST_CASE(full_device), TEST_CASE(two_devices),
-                                      TEST_CASE(by_number), TEST_CASE(modules)};
+                                      TEST_CASE(by_number), TEST_CASE(modules), TEST_CASE(crashes)};
     static const test_case captured = TEST_CASE(memory_of_a_capture);
     unusable_drivers();
     driver_errors();

@@ -4,7 +4,7 @@
 #include "t/support/wrap.h"
 
 enum {
-    CUDA_UNKNOWN_ERROR = 999
+    CUDA_ILLEGAL_ADDRESS = 700
 };
 
 typedef enum trouble {
@@ -25,7 +25,7 @@ static long count_down(trouble kind, long calls)
     driver_control *driver = gpu_simulator();
     const long left = driver->countdown;
     driver->countdown = calls;
-    driver->failure = CUDA_UNKNOWN_ERROR;
+    driver->failure = CUDA_ILLEGAL_ADDRESS;
     return left;
 }
 
@@ -38,9 +38,10 @@ static bool is_right_answer(const call *what, trouble kind, vtfix_status status)
     if (kind == THREADS || (gpu_simulator()->failed_to_tidy && status == VTFIX_OK))
         return status == VTFIX_OK;
     /* The driver knows its calls with their suffixes, such as _v2. */
-    char words[64] = "999|";
-    sscanf(gpu_simulator()->failed, "%50[^_]", words + sizeof "999");
-    return status == VTFIX_ERROR_CUDA && tap_has_words(vtfix_last_error(), words);
+    char words[64] = "700|";
+    sscanf(gpu_simulator()->failed, "%50[^_]", words + sizeof "700");
+    return status == VTFIX_ERROR_CUDA && tap_has_words(vtfix_last_error(), words) &&
+           tap_has_words(vtfix_last_error(), TEST_CRASH_WORDS);
 }
 
 static size_t driver_resources(void)

@@ -52,6 +52,11 @@ bool test_succeeds(vtfix_status got, const char *format, ...) TAP_PRINTF(2);
 bool test_fails(vtfix_status got, vtfix_status expected, const char *words, const char *format, ...)
     TAP_PRINTF(4);
 
+/* The words of any call's message after a kernel has crashed. */
+#define TEST_CRASH_WORDS                                                                           \
+    "an earlier kernel crashed|vtfix_check_objects|vtfix_check_kernel|vtfix-cc|VTFIX_CHECK=1|"     \
+    "cudaLimitStackSize"
+
 /* For a step that only prepares a test: no test line, and a failure ends the program. */
 #define MUST(call) test_must(call, #call, __FILE__, __LINE__)
 void test_must(vtfix_status got, const char *call, const char *file, int line);

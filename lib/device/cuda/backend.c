@@ -264,9 +264,11 @@ static vtfix_status initialize(struct vt_device *device, const vtfix_module *mod
 {
     const vtfix_status status = module->initialize(module, launch);
     const vtfix_status waited = cuda_wait(device, launch->stream);
+    /* A kernel's crash fails every later call, so the wait has explained it. */
     if (status)
-        return VT_FAIL(status, "module \"%s\" failed to initialize: %.*s", module->name,
-                       (int)sizeof launch->message, launch->message);
+        return VT_FAIL(status, "module \"%s\" failed to initialize: %.*s%s%s", module->name,
+                       (int)sizeof launch->message, launch->message, waited ? "; " : "",
+                       waited ? vtfix_last_error() : "");
     VT_TRY(waited);
     if (!launch->kernel)
         return VTFIX_OK;
@@ -304,6 +306,10 @@ static vtfix_status cuda_check_kernel(struct vt_device *device, const vtfix_modu
                                       vtfix_kernel kernel)
 {
     CUmodule link = NULL;
+    size_t bytes = 0;
+    /* After a crash the runtime finds no kernel at all, and any call will say so. */
+    if (!kernel)
+        VT_TRY(VT_CUDA(device, MemGetInfo, &bytes, &bytes));
     if (!kernel)
         return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                        "the kernel is NULL, or is no __global__ function that the caller's CUDA "

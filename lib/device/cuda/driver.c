@@ -61,10 +61,18 @@ vtfix_status vt_driver_status(const struct vt_driver *driver, const char *call, 
                        "exec",
                        vtfix_last_error());
     case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
     case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
     case CUDA_ERROR_LAUNCH_FAILED:
         return VT_FAIL(VTFIX_ERROR_CUDA,
-                       "%s; an earlier kernel may be the cause, and VTFIX_CHECK=1 may say why",
+                       "%s; an earlier kernel crashed. The usual causes: (1) objects that were not "
+                       "fixed, or a kernel in another device link: call vtfix_check_objects and "
+                       "vtfix_check_kernel before the launch; (2) a pointer member that vtfix does "
+                       "not know of: build with vtfix-cc, and run with VTFIX_CHECK=1; (3) "
+                       "recursion that overflows the GPU's stack: raise cudaLimitStackSize",
                        vtfix_last_error());
     default:
         return VTFIX_ERROR_CUDA;
