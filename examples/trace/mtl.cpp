@@ -105,6 +105,22 @@ std::vector<std::string> split_at_suffixes(const std::string &names)
     return list;
 }
 
+bool is_file(const std::string &path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+}
+
+// Some exporters write a space as "\ ".
+std::string unescape(const std::string &name)
+{
+    std::string plain;
+    for (std::size_t i = 0; i < name.size(); i++)
+        if (name.compare(i, 2, "\\ ") != 0)
+            plain += name[i];
+    return plain;
+}
+
 } // namespace
 
 void MaterialLibraries::read(const std::string &names)
@@ -129,7 +145,10 @@ void MaterialLibraries::read_unquoted(const std::string &names)
         std::istringstream stream(name);
         std::vector<std::string> words;
         for (std::string word; stream >> word;)
-            words.push_back(word);
+            if (!words.empty() && words.back().back() == '\\')
+                words.back() += " " + word;
+            else
+                words.push_back(word);
         if (exists(name) || std::none_of(words.begin(), words.end(),
                                          [&](const std::string &word) { return exists(word); }))
             words = {name};
@@ -148,17 +167,19 @@ Model::Finish MaterialLibraries::find(const std::string &name) const
     return {};
 }
 
-// Beside the model. The name may come from Windows.
-std::string MaterialLibraries::locate(std::string name) const
+// Beside the model. The name may come from Windows, so a backslash is first taken for a slash.
+std::string MaterialLibraries::locate(const std::string &name) const
 {
-    std::replace(name.begin(), name.end(), '\\', '/');
-    return name[0] == '/' ? name : model_path_.substr(0, model_path_.rfind('/') + 1) + name;
+    const auto path_of = [&](std::string path) {
+        std::replace(path.begin(), path.end(), '\\', '/');
+        return path[0] == '/' ? path : model_path_.substr(0, model_path_.rfind('/') + 1) + path;
+    };
+    return path_of(is_file(path_of(name)) ? name : unescape(name));
 }
 
 bool MaterialLibraries::exists(const std::string &name) const
 {
-    std::error_code ignored;
-    return std::filesystem::is_regular_file(locate(name), ignored);
+    return is_file(locate(name));
 }
 
 void MaterialLibraries::read_one(const std::string &name)

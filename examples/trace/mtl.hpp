@@ -19,7 +19,7 @@ public:
     Model::Finish find(const std::string &name) const;
 
 private:
-    std::string locate(std::string name) const;
+    std::string locate(const std::string &name) const;
     bool exists(const std::string &name) const;
     void read_unquoted(const std::string &names);
     void read_one(const std::string &name);

@@ -12,11 +12,11 @@ namespace
 bool is_ignored(std::string_view keyword)
 {
     return is_among(keyword,
-                    {"vt",   "vp",     "vw",     "vc",         "g",         "o",        "s",
-                     "l",    "p",      "t",      "mg",         "cstype",    "deg",      "bmat",
-                     "step", "curv",   "curv2",  "surf",       "parm",      "trim",     "hole",
-                     "scrv", "sp",     "end",    "con",        "bevel",     "c_interp", "d_interp",
-                     "lod",  "maplib", "usemap", "shadow_obj", "trace_obj", "ctech",    "stech"});
+                    {"vt",     "vp",         "vw",        "vc",       "g",        "o",    "s",
+                     "t",      "mg",         "cstype",    "deg",      "bmat",     "step", "curv",
+                     "curv2",  "surf",       "parm",      "trim",     "hole",     "scrv", "sp",
+                     "end",    "con",        "bevel",     "c_interp", "d_interp", "lod",  "maplib",
+                     "usemap", "shadow_obj", "trace_obj", "ctech",    "stech"});
 }
 
 // Reads v, v/t, v//n or v/t/n. An index that is left out stays 0.
@@ -46,8 +46,11 @@ public:
             read_statement();
         if (model_.points.empty())
             throw std::runtime_error(path_ + " is empty: it has no vertices and no faces");
+        if (triangles_ == 0 && has_lines_or_points_)
+            throw std::runtime_error(path_ + " has no faces: lines and points are not drawn");
         if (triangles_ == 0)
-            throw std::runtime_error(path_ + " has vertices but no faces; is it cut short?");
+            throw std::runtime_error(
+                path_ + " has vertices but no faces; is it a point cloud, or cut short?");
         if (model_.faces.empty())
             throw std::runtime_error(path_ + " has no face with an area");
         model_.finishes.resize(finishes_.size());
@@ -71,6 +74,8 @@ private:
             finish_ = finishes_.emplace(statement_.name(), finishes_.size()).first->second;
         else if (keyword == "mtllib")
             libraries_.read(statement_.text());
+        else if (keyword == "l" || keyword == "p")
+            has_lines_or_points_ = true;
         else if (!is_ignored(keyword))
             throw statement_.fault(quote(keyword) + " is not a statement of Wavefront OBJ");
     }
@@ -141,6 +146,7 @@ private:
     std::map<std::string, std::uint32_t> finishes_ = {{"", 0}};
     std::uint32_t finish_ = 0;
     bool lacks_a_normal_ = false;
+    bool has_lines_or_points_ = false;
 };
 
 } // namespace

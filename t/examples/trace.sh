@@ -164,6 +164,7 @@ tap_check 'CR LF, a byte order mark, tabs and no last newline change nothing' li
     '\0357\0273\0277v 0 0 0\r\nv\t4\t0\t0 \r\n\r\n  v 0 4 0\rv 0 0 4\r\nf 1 2 3\r\nf 1 3 4'
 tap_check 'nor do comments, groups and continued lines' like clean \
     "# C:\\\\\n${points}o thing\ng part\ns off\nf 1 2 3 # first\nf 1 \\\\\n3 4\n"
+tap_check 'nor lines and points' like clean "${points}l 1 2\n${faces}p 3\n"
 tap_check 'nor negative indices and texture indices' like clean \
     "${points}vt 0 0\nf -4/1 -3/1 -2/1\nf 1/-1 +3/-1 -1/-1\n"
 tap_check 'nor slashes with no index after them' like clean "${points}f 1// 2// 3//\nf 1/ 3/1/ 4\n"
@@ -186,6 +187,17 @@ tap_check 'a list that is whole draws none' misses 'sheet.mtl\tred.mtl' ''
 cp red.mtl 'red paint.txt'
 tap_check 'a name may stand in quotes' misses '"red paint.txt"' ''
 tap_check 'also in a list' misses 'gone.mtl "red paint.txt"  "not here" sheet.mtl' '"gone.mtl" "not here"'
+mkdir parts 'my parts'
+for name in 'my red file.mtl' parts/red.mtl 'parts/ first.mtl' 'my parts/a b.mtl'; do
+    cp red.mtl "$name"
+done
+tap_check 'its spaces may be escaped' misses 'my\\ red\\ file.mtl' ''
+tap_check 'also in a list' misses 'sheet.mtl my\\ red\\ file.mtl gone.mtl' '"gone.mtl"'
+tap_check 'whatever its suffix' misses 'gone.txt red\\ paint.txt' '"gone.txt"'
+tap_check 'other backslashes are slashes' misses 'parts\\red.mtl' ''
+tap_check 'also beside escaped spaces' misses '.\\my\\ parts\\a\\ b.mtl' ''
+tap_check 'and before a name that starts with a space' misses 'parts\\ first.mtl' ''
+tap_check 'a list may go on in the next line' misses 'sheet.mtl\\\nmy\\ red\\ file.mtl' ''
 tap_check 'Kd xyz is converted to RGB' paints_like 'Kd xyz 0.1805 0.0722 0.9505' 'Kd 0 0 1'
 tap_check 'one number stands for all three' paints_like 'Kd xyz .5' 'Kd xyz .5 .5 .5'
 tap_check 'd -halo is glass' paints_like 'd -halo 0.5\nNi 1.5' 'illum 7\nNi 1.5'
@@ -239,6 +251,8 @@ after_dashes() {
 echo 'Kd 0,5 0,5 0,5' >comma.mtl
 broken 'an empty file' 'bad.obj is empty' ''
 broken 'a file with no faces' 'no faces' "$points"
+broken 'a file of lines' 'bad.obj has no faces: lines and points are not drawn$' "${points}l 1 2 3\n"
+broken 'a file of points' 'bad.obj has no faces: lines and points are not drawn$' "${points}p 1 2\n"
 broken 'a file with no area' 'no face with an area' "${points}f 1 2 2\n"
 broken 'a cut vertex' 'bad.obj:5: .*2 of its 3 numbers' "${points}v 1 2"
 broken 'a cut face' 'bad.obj:7: .*fewer than 3 corners' "$points${faces}f 1 2"
