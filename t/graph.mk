@@ -49,6 +49,10 @@ program_tests += t/mirror/layout
 t_mirror_layout_SOURCES = t/mirror/layout.c
 t_mirror_layout_LDADD = $(graph_ldadd)
 
+program_tests += t/mirror/allocators
+t_mirror_allocators_SOURCES = t/mirror/allocators.c t/arena/world.h
+t_mirror_allocators_LDADD = $(graph_ldadd)
+
 program_tests += t/mirror/ownership
 t_mirror_ownership_SOURCES = t/mirror/ownership.c
 t_mirror_ownership_LDADD = $(graph_ldadd)

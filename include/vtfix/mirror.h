@@ -33,7 +33,8 @@ typedef struct vtfix_mirror_options {
     const vtfix_binding *bindings;
     size_t binding_count;
     /* The device allocator: both or neither. `allocate` returns NULL when it cannot. `deallocate`
-     * is not called after a device reset, nor in a forked child. */
+     * is not called after a device reset, nor in a forked child. On the cpu back end any memory
+     * will do, such as aligned_alloc's. */
     void *(*allocate)(void *context, size_t bytes, size_t alignment);
     void (*deallocate)(void *context, void *memory, size_t bytes);
     /* Moves reference counts, once a download has passed its checks and before it writes. It must

@@ -114,6 +114,11 @@ static inline vtfix_stream vt_named_stream(vtfix_stream stream)
 
 vtfix_status vt_cpu_open(struct vt_device **device);
 
+/* On the cpu back end, a user's ordinary memory is device memory from the first call to the second.
+ * Both leave any other memory alone. */
+vtfix_status vt_cpu_adopt(const struct vt_device *device, const void *memory, size_t bytes);
+void vt_cpu_disown(const void *memory);
+
 /* A `number` of -1 means the current context. */
 vtfix_status vt_cuda_open(struct vt_device **device, int number, bool per_thread);
 

@@ -11,6 +11,10 @@
 /* As on a GPU, memory belongs to the process and not to the registry that allocated it. */
 static struct vt_ledger allocations;
 
+enum {
+    ADOPTED_ID = 1
+};
+
 static vtfix_status remember(vtfix_memory kind, const void *memory, size_t bytes)
 {
     return vt_ledger_add(
@@ -260,4 +264,19 @@ vtfix_status vt_cpu_open(struct vt_device **device)
         return VT_FAIL_MEMORY();
     **device = (struct vt_device){.backend = &cpu_backend, .name = "cpu"};
     return VTFIX_OK;
+}
+
+vtfix_status vt_cpu_adopt(const struct vt_device *device, const void *memory, size_t bytes)
+{
+    const struct vt_allocation adopted = {
+        .kind = VTFIX_MEMORY_DEVICE, .start = (uintptr_t)memory, .bytes = bytes, .id = ADOPTED_ID};
+    if (device->backend != &cpu_backend || vt_ledger_find(&allocations, memory, bytes).kind)
+        return VTFIX_OK;
+    return vt_ledger_add(&allocations, adopted);
+}
+
+void vt_cpu_disown(const void *memory)
+{
+    if (vt_ledger_find(&allocations, memory, 1).id == ADOPTED_ID)
+        vt_ledger_take(&allocations, memory, 1);
 }

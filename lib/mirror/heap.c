@@ -83,6 +83,7 @@ static vtfix_status allocate(const struct vt_heap *heap, size_t bytes, size_t al
     if (!*memory)
         return VT_FAIL(VTFIX_ERROR_MEMORY,
                        "out of device memory: the mirror's allocator has no %zu bytes", bytes);
+    VT_TRY(vt_cpu_adopt(device, *memory, bytes));
     VT_TRY(vt_locate_bytes(vt_registry_pool(heap->registry), "the allocator's memory", *memory,
                            bytes, &allocation));
     if (!allocation.kind || (uintptr_t)*memory % alignment)
@@ -103,6 +104,7 @@ static void free_segment(const struct vt_heap *heap, const struct vt_segment *se
     struct vt_device *device = vt_registry_device(heap->registry);
     if (heap->is_clearing)
         (void)VT_CALL(device, wait, heap->clearing_stream);
+    vt_cpu_disown(segment->allocation);
     if (options->deallocate)
         options->deallocate(options->context, segment->allocation, segment->bytes);
     else if (options->stream)
@@ -396,8 +398,11 @@ size_t vt_heap_host_bytes(const struct vt_heap *heap)
 
 void vt_heap_free(struct vt_heap *heap, bool entered)
 {
-    for (size_t i = 0; entered && i < heap->segments.count; i++)
-        free_segment(heap, &heap->segments.items[i]);
+    for (size_t i = 0; i < heap->segments.count; i++)
+        if (entered)
+            free_segment(heap, &heap->segments.items[i]);
+        else
+            vt_cpu_disown(heap->segments.items[i].allocation);
     clear_bins(heap);
     free(heap->free);
     VT_RELEASE(&heap->segments);

@@ -241,7 +241,9 @@ static void bad_arguments(vtfix_registry *registry)
          VTFIX_ERROR_POINTER,
          "host",
          "one that gives host memory"}};
-    for (size_t i = 0; i < LENGTH_OF(cases); i++)
+    /* The last is no fault on the cpu back end. */
+    const bool on_cpu = vtfix_registry_backend(registry) == VTFIX_BACKEND_CPU;
+    for (size_t i = 0; i < LENGTH_OF(cases) - on_cpu; i++)
         test_fails(vtfix_mirror_new(&mirror, registry, &sphere, one, &cases[i].options),
                    cases[i].status, cases[i].words, "%s", cases[i].name);
     MUST(vtfix_free(registry, device));
