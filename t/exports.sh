@@ -8,6 +8,7 @@ library=lib/.libs/libvtfix.so
 
 exports_match_headers() {
     echo '#include <vtfix.h>' | $CC -E -P -I"$top_srcdir/include" -x c - | tr '\n;' ' \n' |
+        sed 's/__attribute__((warn_unused_result))//' |
         sed -n 's/.*visibility("default")))[^(]*\(vtfix_[a-z0-9_]*\) *(.*/\1/p' |
         sort >"$scratch/declared"
     nm --dynamic --defined-only $library | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' |
