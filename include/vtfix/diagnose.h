@@ -77,7 +77,7 @@ typedef void (*vtfix_finding_callback)(void *context, const vtfix_finding *findi
 /* Looks for forgotten fields in host objects and all that they reach, and calls `found` once for
  * each type and offset. Padding can hold anything, so a finding is no error.
  * With VTFIX_CHECK=1 in the environment when a registry opens, most of its calls are audited, and
- * each finding is printed once on stderr. The manual's c.md lists the calls that are not. */
+ * each finding is printed once on stderr. The manual's stuck.md lists the others. */
 VTFIX_CHECKED_ vtfix_status vtfix_audit(vtfix_registry *registry, const void *objects,
                                         vtfix_run run, vtfix_finding_callback found, void *context);
 
