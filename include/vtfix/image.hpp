@@ -57,11 +57,7 @@ private:
         handle_.reset(made);
     }
 
-    struct releaser {
-        void operator()(vtfix_mirror *mirror) const noexcept { vtfix_mirror_free(mirror); }
-    };
-
-    std::unique_ptr<vtfix_mirror, releaser> handle_;
+    std::unique_ptr<vtfix_mirror, void (*)(vtfix_mirror *)> handle_{nullptr, vtfix_mirror_free};
     vtfix_root root_{};
     const void *context_;
 };

@@ -43,7 +43,7 @@ struct finding {
 };
 
 class arena;
-class report;
+class registry;
 
 namespace detail
 {
@@ -95,6 +95,21 @@ std::vector<finding> collect_findings(Audit audit, const void *context = nullptr
 
 } // namespace detail
 
+// Holds the verdict of the last _async call that it was given to.
+class report
+{
+public:
+    explicit report(const registry &types);
+
+    vtfix_report *handle() const noexcept { return handle_.get(); }
+
+    // Throws the verdict, if it is bad. Good after any wait on the call's stream.
+    void check() const { vtfix::check(vtfix_report_status(handle())); }
+
+private:
+    std::unique_ptr<vtfix_report, void (*)(vtfix_report *)> handle_;
+};
+
 // Copies share one vtfix_registry, which is closed after the last of them and of its buffers.
 class registry
 {
@@ -119,19 +134,20 @@ public:
     // may be of any subclass.
     template <class T> vtfix_run run(extent which = {}) const
     {
-        return make_run<T>(which, which.count == 1);
+        return make_run<T>(which, 0, which.count == 1);
     }
 
     template <class T> void upload(T *device, const detail::same<T> *host, extent which = {}) const
     {
-        check(vtfix_upload(handle(), erase(device), host, copying_run<T>(which)));
+        check(vtfix_upload(handle(), erase(device), host, make_run<T>(which)));
     }
 
     // Into live objects, which keep their own vptrs and their host-only members.
     template <class T>
     void download(T *host, detail::device_objects<detail::same<T>> device, extent which = {}) const
     {
-        check(vtfix_download(handle(), erase(host), device.address, live_run<T>(which)));
+        check(vtfix_download(handle(), erase(host), device.address,
+                             make_run<T>(which, VTFIX_RUN_LIVE)));
     }
 
     // Into storage that holds no objects yet.
@@ -139,7 +155,7 @@ public:
               std::enable_if_t<std::is_void_v<Void> && !std::is_void_v<T>, int> = 0>
     void download(Void *host, const T *device, extent which = {}) const
     {
-        check(vtfix_download(handle(), host, device, copying_run<T>(which)));
+        check(vtfix_download(handle(), host, device, make_run<T>(which)));
     }
 
     template <class T> void fix(T *objects, extent which = {}) const
@@ -163,14 +179,31 @@ public:
     // By the rules of the C interface's _async calls.
     template <class T>
     void upload_async(T *device, const detail::same<T> *host, extent which, report &verdict,
-                      vtfix_stream stream) const;
+                      vtfix_stream stream) const
+    {
+        check(vtfix_upload_async(handle(), erase(device), host, make_run<T>(which),
+                                 verdict.handle(), stream));
+    }
+
     template <class T>
     void download_async(T *host, detail::device_objects<detail::same<T>> device, extent which,
-                        report &verdict, vtfix_stream stream) const;
+                        report &verdict, vtfix_stream stream) const
+    {
+        check(vtfix_download_async(handle(), erase(host), device.address,
+                                   make_run<T>(which, VTFIX_RUN_LIVE), verdict.handle(), stream));
+    }
+
     template <class T>
-    void fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const;
+    void fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
+    {
+        check(vtfix_fix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
+    }
+
     template <class T>
-    void unfix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const;
+    void unfix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
+    {
+        check(vtfix_unfix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
+    }
 
     // Learns the host's vptrs of T from an object that is exactly a T.
     template <class T> void add_example(const T &object) const
@@ -235,7 +268,9 @@ private:
         return const_cast<std::remove_cv_t<T> *>(objects);
     }
 
-    template <class T> vtfix_run make_run(extent which, bool may_be_subclass) const
+    // A call that copies takes no subclass, since room for a T is too small for one.
+    template <class T>
+    vtfix_run make_run(extent which, unsigned flags = 0, bool may_be_subclass = false) const
     {
         using Class = std::remove_cv_t<std::remove_pointer_t<T>>;
         constexpr bool is_list = std::is_pointer_v<T>;
@@ -252,24 +287,12 @@ private:
         const vtfix_type *const type =
             mixed ? classes_->pointee_type<Class>() : classes_->type<Class>();
         vtfix_run made = vtfix_strided(type, which.count, which.stride);
+        made.flags |= flags;
         if (is_list)
             made.flags |= VTFIX_RUN_LIST;
         if (which.is_vouched)
             made.flags |= VTFIX_RUN_VOUCHED;
         return made;
-    }
-
-    // Room for a T is too small for a subclass.
-    template <class T> vtfix_run copying_run(extent which) const
-    {
-        return make_run<T>(which, false);
-    }
-
-    template <class T> vtfix_run live_run(extent which) const
-    {
-        vtfix_run live = make_run<T>(which, false);
-        live.flags |= VTFIX_RUN_LIVE;
-        return live;
     }
 
     // The library asks RTTI only about host objects, so show it a host copy: of the first, or of
@@ -281,7 +304,7 @@ private:
         const detail::room copy(count * sizeof(T), alignof(T));
         if (vtfix_copy(handle(), copy.get(), objects, count * sizeof(T)) == VTFIX_OK)
             (void)!vtfix_audit(
-                handle(), copy.get(), copying_run<T>(count), [](void *, const vtfix_finding *) {},
+                handle(), copy.get(), make_run<T>(count), [](void *, const vtfix_finding *) {},
                 nullptr);
     }
 
@@ -303,52 +326,11 @@ private:
     std::shared_ptr<vtfix_registry> handle_;
 };
 
-// Holds the verdict of the last _async call that it was given to.
-class report
+inline report::report(const registry &types) : handle_(nullptr, vtfix_report_free)
 {
-public:
-    explicit report(const registry &types) : handle_(nullptr, vtfix_report_free)
-    {
-        vtfix_report *made = nullptr;
-        vtfix::check(vtfix_report_new(&made, types.handle()));
-        handle_.reset(made);
-    }
-
-    vtfix_report *handle() const noexcept { return handle_.get(); }
-
-    // Throws the verdict, if it is bad. Good after any wait on the call's stream.
-    void check() const { vtfix::check(vtfix_report_status(handle())); }
-
-private:
-    std::unique_ptr<vtfix_report, void (*)(vtfix_report *)> handle_;
-};
-
-template <class T>
-void registry::upload_async(T *device, const detail::same<T> *host, extent which, report &verdict,
-                            vtfix_stream stream) const
-{
-    check(vtfix_upload_async(handle(), erase(device), host, copying_run<T>(which), verdict.handle(),
-                             stream));
-}
-
-template <class T>
-void registry::download_async(T *host, detail::device_objects<detail::same<T>> device, extent which,
-                              report &verdict, vtfix_stream stream) const
-{
-    check(vtfix_download_async(handle(), erase(host), device.address, live_run<T>(which),
-                               verdict.handle(), stream));
-}
-
-template <class T>
-void registry::fix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
-{
-    check(vtfix_fix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
-}
-
-template <class T>
-void registry::unfix_async(T *objects, extent which, report &verdict, vtfix_stream stream) const
-{
-    check(vtfix_unfix_async(handle(), erase(objects), run<T>(which), verdict.handle(), stream));
+    vtfix_report *made = nullptr;
+    vtfix::check(vtfix_report_new(&made, types.handle()));
+    handle_.reset(made);
 }
 
 } // namespace vtfix
