@@ -6,6 +6,7 @@
 #ifndef VTFIX_CALL_HPP
 #define VTFIX_CALL_HPP
 
+#include <tuple>
 #include <vtfix/declare.h>
 #include <vtfix/detail/mark.hpp>
 #include <vtfix/detail/numbers.hpp>
@@ -98,12 +99,6 @@ template <class Base, class T>
 inline constexpr bool
     can_cast_down<Base, T, std::void_t<decltype(static_cast<T *>(std::declval<Base *>()))>> = true;
 
-template <std::size_t index, class T, class... Rest> struct nth : nth<index - 1, Rest...> {
-};
-template <class T, class... Rest> struct nth<0, T, Rest...> {
-    using type = T;
-};
-
 // The object's class is among those from `first` to `last`. `is_by[i]` says whether it is the one i
 // after `first`, or an earlier one.
 VTFIX_CALLS_LAMBDA_
@@ -117,7 +112,7 @@ VTFIX_FN __forceinline__ result<Base, Call> call_direct([[maybe_unused]] const b
             return call_direct<first, first + half - 1, Classes...>(is_by, object, method);
         return call_direct<first + half, last, Classes...>(is_by + half, object, method);
     } else {
-        using T = typename nth<first, Classes...>::type;
+        using T = std::tuple_element_t<first, std::tuple<Classes...>>;
         const volatile T &whole = static_cast<const volatile T &>(object);
         return method(static_cast<Base *>(nullptr),
                       reinterpret_cast<view<T> *>(const_cast<T *>(__builtin_addressof(whole))));

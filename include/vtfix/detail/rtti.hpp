@@ -10,6 +10,7 @@
 #include <memory>
 #include <string>
 #include <typeinfo>
+#include <vtfix/detail/shape.hpp>
 
 namespace vtfix::detail
 {
@@ -39,8 +40,7 @@ struct identity {
     std::string name() const
     {
         const bool is_pretty = signature[std::strlen(signature) - 1] == ']';
-        const char *const before = is_pretty ? "T = " : "signature_of<";
-        const char *const start = std::strstr(signature, before) + std::strlen(before);
+        const char *const start = argument_in(signature);
         const char *const end = std::strrchr(start, is_pretty ? ']' : '>');
         return {start, end[-1] == ' ' ? end - 1 : end};
     }

@@ -101,14 +101,9 @@ constexpr shape shape_named(const char *name)
     return shape::none;
 }
 
-template <template <class...> class Template> constexpr shape shape_of_template()
+template <template <class...> class Template> constexpr const char *template_name()
 {
-    return shape_named(argument_in(__PRETTY_FUNCTION__));
-}
-
-template <template <class...> class Template> constexpr bool is_standard_template()
-{
-    return is_standard_name(argument_in(__PRETTY_FUNCTION__));
+    return argument_in(__PRETTY_FUNCTION__);
 }
 
 template <class T> struct instance {
@@ -120,9 +115,9 @@ template <class T> struct instance {
 // The user's own declaration wins.
 template <template <class...> class Template, class... Arguments>
 struct instance<Template<Arguments...>> {
-    static constexpr bool is_standard = is_standard_template<Template>();
+    static constexpr bool is_standard = is_standard_name(template_name<Template>());
     static constexpr shape is =
-        is_declared<Template<Arguments...>> ? shape::none : shape_of_template<Template>();
+        is_declared<Template<Arguments...>> ? shape::none : shape_named(template_name<Template>());
     using arguments = list<Arguments...>;
 };
 
