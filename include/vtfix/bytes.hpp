@@ -65,8 +65,12 @@ public:
         memcpy(bytes_, static_cast<const void *>(__builtin_addressof(object)), sizeof(T));
     }
 
-    VTFIX_FN T *get() noexcept { return reinterpret_cast<T *>(opaque(bytes_)); }
-    VTFIX_FN const T *get() const noexcept { return reinterpret_cast<const T *>(opaque(bytes_)); }
+    // The optimizer must not see that no T was ever constructed here.
+    VTFIX_FN T *get() noexcept { return reinterpret_cast<T *>(detail::hide(bytes_)); }
+    VTFIX_FN const T *get() const noexcept
+    {
+        return reinterpret_cast<const T *>(detail::hide(bytes_));
+    }
     VTFIX_FN T *operator->() noexcept { return get(); }
     VTFIX_FN const T *operator->() const noexcept { return get(); }
     VTFIX_FN T &operator*() noexcept { return *get(); }
@@ -88,12 +92,6 @@ public:
     }
 
 private:
-    // Hides from the optimizer that no T was ever constructed here.
-    template <class Byte> VTFIX_FN static Byte *opaque(Byte *start) noexcept
-    {
-        return detail::hide(start);
-    }
-
     alignas(T) unsigned char bytes_[sizeof(T)];
 };
 

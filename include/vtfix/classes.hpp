@@ -45,7 +45,7 @@
     { \
         vtfix::detail::measure_listed<__VA_ARGS__>(vtfix_found_, vtfix_ramp_); \
     } \
-    static void name##_vtfix_launch(const std::vector<vtfix::detail::listed_class> &vtfix_listed_, \
+    static void name##_vtfix_launch(const vtfix::detail::module_contents &vtfix_listed_, \
                                     vtfix_launch &vtfix_out_) \
     { \
         vtfix::detail::probe_device(reinterpret_cast<const void *>(name##_vtfix_probe), \
@@ -66,35 +66,26 @@ namespace vtfix
 // What `name()` of VTFIX_CLASSES returns: the module and its types, as the C interface takes them.
 class classes
 {
-    using launcher = void (*)(const std::vector<detail::listed_class> &, vtfix_launch &);
+    using launcher = void (*)(const detail::module_contents &, vtfix_launch &);
 
 public:
     VTFIX_LAZY_ classes(const char *name, bool is_scanned,
                         const std::vector<detail::lister> &listers, launcher launch)
-        : types_(name, is_scanned), launch_(launch)
+        : contents_{{name, is_scanned}}, launch_(launch)
     {
-        for (const auto lister : listers) {
-            detail::listed_class &listed = listed_.emplace_back(lister());
-            if (listed.size == 0)
-                continue;
-            if (types_.find(listed.id))
-                throw error(VTFIX_ERROR_DECLARATION, "class " + listed.id.name() +
-                                                         " stands twice in VTFIX_CLASSES(" + name +
-                                                         ", ...)");
-            listed.described = &types_.add(listed.id, listed.size, listed.alignment);
-            listed.described->fill = listed.fill;
-            listed.described->has_vptr = listed.has_vptr;
-            listed.described->add_scanned = listed.add_scanned;
-        }
+        for (const auto lister : listers)
+            lister(contents_);
         if (is_scanned)
             announce_scanned();
-        for (detail::listed_class &listed : listed_)
-            if (listed.size != 0)
-                add_entries(listed);
+        // Describing one class may describe another, whose vptrs must be known by then.
+        for (detail::listed_class &listed : contents_.classes)
+            if (listed.probe)
+                detail::find_vptrs(listed);
+        for (const detail::listed_class &listed : contents_.classes)
+            add_entries(listed);
         check_vtables_differ();
-        for (const detail::listed_class &listed : listed_)
-            for (const detail::listed_function &function : listed.functions)
-                add_function(function);
+        for (const detail::listed_function &function : contents_.functions)
+            add_function(function);
         module_ = {sizeof(vtfix_module),
                    name,
                    entries_.data(),
@@ -110,12 +101,15 @@ public:
     const vtfix_module *module() const noexcept { return &module_; }
 
     // The type of objects that are exactly T.
-    template <class T> const vtfix_type *type() { return types_.exact<std::remove_cv_t<T>>(); }
+    template <class T> const vtfix_type *type()
+    {
+        return contents_.types.exact<std::remove_cv_t<T>>();
+    }
 
     // The type of whatever a T * may point to: an abstract one if T has a vptr.
     template <class T> const vtfix_type *pointee_type()
     {
-        return types_.pointee<std::remove_cv_t<T>>();
+        return contents_.types.pointee<std::remove_cv_t<T>>();
     }
 
 private:
@@ -124,17 +118,11 @@ private:
     // Other files have no entries of the scan's, and can only look these up.
     VTFIX_LAZY_ void announce_scanned()
     {
-        std::vector<detail::part> parts;
-        for (const detail::listed_class &listed : listed_)
-            if (listed.list_parts)
-                listed.list_parts(parts);
-        for (const detail::part &each : parts) {
-            if (!each.fill || types_.find(each.id))
-                continue;
-            detail::record &added = types_.add(each.id, each.size, each.alignment);
-            added.fill = each.fill;
-            added.add_scanned = each.add_scanned;
-        }
+        detail::catalog &types = contents_.types;
+        for (const detail::part &each : contents_.parts)
+            if (each.fill && !types.find(each.id))
+                types.add(each.id, each.size, each.alignment, each.fill).add_scanned =
+                    each.add_scanned;
     }
 
     VTFIX_LAZY_ void add_function(const detail::listed_function &function)
@@ -163,17 +151,15 @@ private:
     }
 
     // A subclass's vtable must never reach a host object, but a copy's is the class's own.
-    VTFIX_LAZY_ void add_entries(detail::listed_class &listed)
+    VTFIX_LAZY_ void add_entries(const detail::listed_class &listed)
     {
-        const detail::room object(listed.size, listed.alignment);
-        detail::probe_and_describe(types_, listed, object.get());
-        const vtfix_type &type = listed.described->type;
-        for (const std::size_t offset : listed.vptr_offsets) {
-            const void *const table = detail::word_at(object.get(), offset);
-            entries_.push_back({sizeof(vtfix_entry), type.name, VTFIX_ENTRY_TABLE,
-                                listed.is_copied ? table : nullptr, table, &type, offset,
-                                listed.probe_rtti ? listed.id.rtti : nullptr});
-            entry_rtti_.push_back(listed.id.rtti);
+        const detail::record &described = contents_.types.complete(listed.described);
+        detail::check_member_vptrs(listed);
+        for (const auto &[offset, table] : described.vptrs) {
+            entries_.push_back({sizeof(vtfix_entry), described.type.name, VTFIX_ENTRY_TABLE,
+                                listed.is_copied ? table : nullptr, table, &described.type, offset,
+                                listed.probe_rtti ? described.id.rtti : nullptr});
+            entry_rtti_.push_back(described.id.rtti);
         }
     }
 
@@ -194,7 +180,7 @@ private:
             // Two probes of one class would share the word that tells it to stop.
             static std::mutex one_at_a_time;
             const std::lock_guard<std::mutex> lock(one_at_a_time);
-            self.launch_(self.listed_, *launch);
+            self.launch_(self.contents_, *launch);
             return VTFIX_OK;
         } catch (const error &failure) {
             std::snprintf(launch->message, sizeof launch->message, "%s", failure.what());
@@ -250,9 +236,8 @@ private:
                ", ...)";
     }
 
-    detail::catalog types_;
+    detail::module_contents contents_;
     launcher launch_;
-    std::vector<detail::listed_class> listed_;
     std::vector<vtfix_entry> entries_;
     std::vector<const std::type_info *> entry_rtti_;
     std::list<std::string> function_names_;

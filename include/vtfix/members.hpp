@@ -142,7 +142,7 @@
 // A member expands to (kind, name, what its other arguments are, those arguments). One that is no
 // call of a kind is left as it is. when() adds its condition at the end.
 #define VTFIX_MEMBER_array(name, ...) ~, (array, name, VTFIX_COUNTS_, (__VA_ARGS__))
-#define VTFIX_MEMBER_exactly(name, count) ~, (exactly, name, VTFIX_NUMBER_, (count))
+#define VTFIX_MEMBER_exactly(name, count) ~, (array, name, VTFIX_NUMBER_, (count))
 #define VTFIX_MEMBER_computed(name, ...) ~, (array, name, VTFIX_EXPRESSION_, (__VA_ARGS__))
 #define VTFIX_MEMBER_rows(name, rows_, columns) ~, (rows, name, VTFIX_COUNTS_, (rows_, columns))
 #define VTFIX_MEMBER_string(name) ~, (string, name, VTFIX_NOTHING_, ())

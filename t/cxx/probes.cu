@@ -94,27 +94,39 @@ static void test_refused(vtfix::classes &(&module)(), vtfix_backend backend, con
 template <class T, class Damage> static void collect_from_host(Damage damage, const void **tables)
 {
     using namespace vtfix::detail;
-    catalog types("stand-in", false);
-    std::vector<listed_class> classes = {list_class<T>()};
-    listed_class &listed = classes[0];
-    listed.described = &types.add(listed.id, sizeof(T), alignof(T));
-    probe_and_describe(types, listed, room(sizeof(T), alignof(T)).get());
+    module_contents all = {{"stand-in", false}};
+    list_class<T>(all);
+    listed_class &listed = all.classes[0];
+    find_vptrs(listed);
 
-    probe_scratch scratch(classes);
+    probe_scratch scratch(all.classes);
     scratch.prepare(scratch.data());
-    probe_task &task = *reinterpret_cast<probe_task *>(scratch.data());
-    task.found = task.expected;
+    const probe_task task = scratch.task(0);
     if (listed.is_copied)
         listed.probe(task.object, task.dummy);
     else
         run_until_stop(listed.probe, task.object);
-    damage(task, static_cast<const void **>(task.object));
+    damage(static_cast<const void **>(task.object));
     scratch.collect(tables);
+}
+
+// The same for the measuring of a listed class.
+template <class T, class Damage> static void measure_on_host(Damage damage)
+{
+    using namespace vtfix::detail;
+    module_contents all = {{"stand-in", false}};
+    list_class<T>(all);
+    const layout_scratch<> scratch(all.parts);
+    std::vector<char> bytes(scratch.size());
+    layout found;
+    all.parts.at(0).measure(found, scratch.prepare(bytes.data(), bytes.data()));
+    damage(found);
+    std::memcpy(bytes.data(), &found, sizeof found);
+    scratch.check(bytes.data());
 }
 
 static void results_are_checked()
 {
-    using task = vtfix::detail::probe_task;
     struct padded : both {
         double number;
     };
@@ -123,27 +135,37 @@ static void results_are_checked()
         test_throws([&] { collect_from_host<padded>(damage, tables); }, VTFIX_ERROR_DECLARATION,
                     words, name);
     };
-    refused([](task &done, const void **) { done.found = {}; }, "padded|did not run",
+    refused([](const void **words) { words[0] = words[1] = nullptr; }, "padded|no vptr at offset 0",
             "a probe that did not run");
-    refused([](task &, const void **words) { words[1] = nullptr; }, "no vptr at offset 8",
+    refused([](const void **words) { words[1] = nullptr; }, "no vptr at offset 8",
             "a vptr that is missing");
-    refused([](task &, const void **words) { words[2] = words[0]; }, "a vptr at offset 16",
+    refused([](const void **words) { words[2] = words[0]; }, "a vptr at offset 16",
             "a vptr too many");
-    refused([](task &done, const void **) { done.found.stride = 16; }, "24 on the host|16 on the",
-            "another size");
-    refused([](task &done, const void **) { done.found.alignment = 16; }, "alignment",
-            "another alignment");
     test_throws(
-        [&] {
-            collect_from_host<sealed>([](task &, const void **words) { words[1] = words[3]; },
-                                      tables);
-        },
+        [&] { collect_from_host<sealed>([](const void **words) { words[1] = words[3]; }, tables); },
         VTFIX_ERROR_DECLARATION, "sealed|no vptr at offset 8", "a copy that wrote no vptr");
 
-    collect_from_host<sealed>([](task &, const void **) {}, tables);
+    collect_from_host<sealed>([](const void **) {}, tables);
     const sealed object{};
     tap_ok(std::memcmp(tables, static_cast<const void *>(&object), sizeof tables) == 0,
            "a sound probe gives the class's vptrs");
+}
+
+static void layouts_are_compared()
+{
+    using vtfix::detail::layout;
+    struct padded : both {
+        double number;
+    };
+    const auto refused = [](auto damage, const char *words, const char *name) {
+        test_throws([&] { measure_on_host<padded>(damage); }, VTFIX_ERROR_DECLARATION, words, name);
+    };
+    measure_on_host<padded>([](layout &) {});
+    refused([](layout &found) { found = {}; }, "padded|0 on the device",
+            "a class that was not measured");
+    refused([](layout &found) { found.stride = 16; }, "24 on the host|16 on the", "another size");
+    refused([](layout &found) { found.alignment = 16; }, "alignment", "another alignment");
+    refused([](layout &found) { found.member_offsets++; }, "other offsets", "other offsets");
 }
 
 int main() // NOLINT(bugprone-exception-escape): that fails the test, with its message
@@ -156,6 +178,7 @@ int main() // NOLINT(bugprone-exception-escape): that fails the test, with its m
     test_refused(member_undeclared, VTFIX_BACKEND_CPU, "sealed_holder|offset 8|VTFIX_MEMBERS",
                  "a final class's polymorphic member that is not declared");
     results_are_checked();
+    layouts_are_compared();
 
 #ifndef VTFIX_CLANG_CUDA_
     with_host_copy();

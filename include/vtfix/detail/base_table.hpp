@@ -41,9 +41,9 @@ VTFIX_LAZY_ static void add_rows(std::vector<base_row> &rows, const listed_class
     rows.push_back(row);
     for (const rtti_base &base : bases_in(info)) {
         long offset = base.offset();
-        for (std::size_t k = 0; base.is_virtual() && k < listed.vptr_offsets.size(); k++)
-            if (listed.vptr_offsets[k] == row.offset)
-                std::memcpy(&offset, listed.host_vptrs[k] + base.offset(), sizeof offset);
+        for (const host_vptr &vptr : listed.described.vptrs)
+            if (base.is_virtual() && vptr.offset == row.offset)
+                std::memcpy(&offset, vptr.table + base.offset(), sizeof offset);
         const auto depth = static_cast<std::uint16_t>(row.depth + 1);
         add_rows(rows, listed, *base.rtti,
                  {0, static_cast<std::uint32_t>(row.offset + offset), depth,
@@ -53,10 +53,10 @@ VTFIX_LAZY_ static void add_rows(std::vector<base_row> &rows, const listed_class
 
 VTFIX_LAZY_ static std::vector<base_row> rows_of(const listed_class &listed)
 {
-    if (!listed.id.rtti)
+    if (!listed.described.id.rtti)
         fail_probe(listed, "under clang a cast needs RTTI; drop -fno-rtti");
     std::vector<base_row> rows;
-    add_rows(rows, listed, *listed.id.rtti, {});
+    add_rows(rows, listed, *listed.described.id.rtti, {});
     if (rows.size() >= base_table_rows)
         fail_probe(listed, "under clang a cast follows at most " +
                                std::to_string(base_table_rows - 2) + " paths to a class's bases");

@@ -17,7 +17,7 @@ namespace vtfix::detail
 class room
 {
 public:
-    room(std::size_t size, std::size_t alignment) : storage_(size + alignment)
+    room(std::size_t size, std::size_t alignment) : storage_(size + alignment), size_(size)
     {
         void *start = storage_.data();
         std::size_t space = storage_.size();
@@ -26,8 +26,21 @@ public:
 
     char *get() const noexcept { return bytes_; }
 
+    // Then a reference that is read from these bytes leads to its own place.
+    void point_to_itself() const
+    {
+        for (std::size_t at = 0; at + sizeof(void *) <= size_; at += sizeof(void *))
+            set<const void *>(at, bytes_ + at);
+    }
+
+    template <class Value> void set(std::size_t offset, Value value) const
+    {
+        std::memcpy(bytes_ + offset, &value, sizeof value);
+    }
+
 private:
     std::vector<char> storage_;
+    std::size_t size_;
     char *bytes_;
 };
 
@@ -39,6 +52,12 @@ inline vtfix_slot make_slot(const char *name, vtfix_slot_kind kind, std::size_t 
 
 class catalog;
 struct draft;
+struct record;
+
+// Gives a record its slots. `object` has the class's vptrs, by which virtual bases are found, and
+// its other words point to themselves.
+using describer = void (*)(catalog &, record &, const char *object);
+template <class T> void describe(catalog &types, record &described, const char *object);
 
 // Adds the members that only the scan knows.
 using scanned_adder = void (*)(draft &);
@@ -52,15 +71,21 @@ VTFIX_LAZY_ bool has_conditions(const vtfix_type &type)
     });
 }
 
+struct host_vptr {
+    std::size_t offset;
+    const char *table;
+};
+
 // Owns one vtfix_type.
 struct record {
     identity id;
     std::string name;
-    std::vector<vtfix_slot> slots;
-    vtfix_type type;
-    void (*fill)(catalog &, record &) = nullptr; // until it has begun
+    describer fill; // until it has begun
+    std::vector<vtfix_slot> slots = {};
+    vtfix_type type = {};
     scanned_adder add_scanned = nullptr;
     bool has_vptr = false;
+    std::vector<host_vptr> vptrs = {}; // as its probe found them
     // Where all its members are known, the bytes that have neither a slot nor a value are padding.
     bool knows_layout = false;
     std::vector<vtfix_values_> values = {};
@@ -104,9 +129,6 @@ struct record {
     }
 };
 
-// Adds the slots of T's members. `object` holds T's vptrs, by which virtual bases are found.
-template <class T> void describe(catalog &types, record &described, char *object);
-
 // Stands for "T or any subclass" among the identities.
 template <class T> struct any_subclass;
 
@@ -136,9 +158,9 @@ public:
                         "no object is exactly of the abstract class " + identity_of<T>().name() +
                             "; an array, an example or a vouched object needs its own class");
         else if constexpr (needs_probe<T>)
-            return &find_or_add(identity_of<T>(), 0, 0, refuse_unlisted).type;
+            return &find_or_add(identity_of<T>(), 0, 1, refuse_unlisted).type;
         else
-            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe_unprobed<T>).type;
+            return &find_or_add(identity_of<T>(), sizeof(T), alignof(T), describe<T>).type;
     }
 
     // The type of whatever a T * may point to.
@@ -164,9 +186,13 @@ public:
 
     // A record with no slots yet, so that types can refer to each other in any order.
     VTFIX_LAZY_ record &add(const identity &id, std::size_t size, std::size_t alignment,
-                            const char *name = nullptr)
+                            describer fill, const char *name = nullptr)
     {
-        record &added = records_.emplace_back(record{id, name ? name : id.name(), {}, {}});
+        if (find(id))
+            throw error(VTFIX_ERROR_DECLARATION, "class " + id.name() +
+                                                     " stands twice in VTFIX_CLASSES(" +
+                                                     module_name_ + ", ...)");
+        record &added = records_.emplace_back(record{id, name ? name : id.name(), fill});
         added.type = {
             sizeof(vtfix_type), added.name.c_str(), size, alignment, nullptr, 0, 0, nullptr};
         by_tag_[id.tag] = &added;
@@ -184,9 +210,8 @@ public:
         return nullptr;
     }
 
-    // `fill` gives a new record its slots.
     VTFIX_LAZY_ const record &find_or_add(const identity &id, std::size_t size,
-                                          std::size_t alignment, void (*fill)(catalog &, record &),
+                                          std::size_t alignment, describer fill,
                                           const char *name = nullptr)
     {
         const std::lock_guard<std::recursive_mutex> lock(mutex_);
@@ -194,9 +219,7 @@ public:
             return complete(*known);
         const std::size_t count = records_.size();
         try {
-            record &added = add(id, size, alignment, name);
-            added.fill = fill;
-            return complete(added);
+            return complete(add(id, size, alignment, fill, name));
         } catch (...) {
             forget_after(count);
             throw;
@@ -206,19 +229,17 @@ public:
     VTFIX_LAZY_ const record &complete(record &begun)
     {
         if (const auto fill = std::exchange(begun.fill, nullptr)) {
-            fill(*this, begun);
+            const room object(begun.type.size, begun.type.alignment);
+            object.point_to_itself();
+            for (const host_vptr &vptr : begun.vptrs) {
+                object.set(vptr.offset, vptr.table);
+                begun.slots.push_back(
+                    make_slot("vptr", VTFIX_SLOT_DISPATCH, vptr.offset, sizeof(void *)));
+            }
+            fill(*this, begun, object.get());
             begun.publish();
         }
         return begun;
-    }
-
-    template <class T>
-    static void describe_unprobed([[maybe_unused]] catalog &types,
-                                  [[maybe_unused]] record &described)
-    {
-#ifndef VTFIX_SCANNING // whose object is never linked
-        describe<T>(types, described, room(sizeof(T), alignof(T)).get());
-#endif
     }
 
 private:
@@ -230,12 +251,12 @@ private:
                 tag = tag->second == &records_.back() ? by_tag_.erase(tag) : std::next(tag);
     }
 
-    VTFIX_LAZY_ static void refuse_unlisted(catalog &types, record &missing)
+    VTFIX_LAZY_ static void refuse_unlisted(catalog &types, record &missing, const char *)
     {
         types.refuse(missing, "is not registered");
     }
 
-    VTFIX_LAZY_ static void describe_abstract(catalog &, record &abstract)
+    VTFIX_LAZY_ static void describe_abstract(catalog &, record &abstract, const char *)
     {
         abstract.slots.push_back(make_slot("vptr", VTFIX_SLOT_DISPATCH, 0, sizeof(void *)));
     }

@@ -8,7 +8,7 @@
 namespace vtfix::detail
 {
 
-// One description in the making. `object` holds the vptrs, by which virtual bases are found.
+// One description in the making, from what a describer is given.
 struct draft {
     catalog &types;
     record &described;
@@ -95,8 +95,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
         using Whole = std::remove_cv_t<Type>;
         constexpr bool is_pointer = pointer_like<Pointer>::words == 1;
         if constexpr (is_pointer && std::is_void_v<Target>) {
-            add_pointer_like<Pointer, Whole>(
-                at, in::length(making.described, making.object, list<Counts...>()));
+            add_pointer_like<Pointer, Whole>(at, in::length(making.object, list<Counts...>()));
         } else if constexpr (is_pointer && sizeof...(Counts) == 0 && is_fixed_base<Target, Whole>) {
             const decoy<Whole> fake;
             add_pointer_like<Pointer, Whole>(at, length_of(VTFIX_LENGTH_ONE));
@@ -120,7 +119,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
         static_assert(has_rows, "vtfix: rows(name, n, m) takes a pointer to pointers");
         if constexpr (has_rows && each_row::check()) {
             const std::string name = making.described.name + "::" + at.name + "[]";
-            const auto fill = [](catalog &types, record &described) {
+            const auto fill = [](catalog &types, record &described, const char *) {
                 add_array<Row>({types, described.slots, "", 0, size_of<Row>},
                                {VTFIX_LENGTH_COMPUTED, 0, 0, each_row::count, {}, 0});
             };
@@ -128,7 +127,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
                                                       alignof(Row), fill, name.c_str());
             vtfix_slot &slot = add_host_parts<Pointer>(at).add(VTFIX_SLOT_POINTER, &each.type);
             slot.flags = pointer_like<Pointer>::flags;
-            slot.length = in::length(making.described, making.object, list<Rows>());
+            slot.length = in::length(making.object, list<Rows>());
         }
     }
 
@@ -141,8 +140,8 @@ template <class T, class Class> struct declaration : within<T, Class> {
             if constexpr (std::is_scalar_v<element_of<Member>> &&
                           !std::is_pointer_v<element_of<Member>>)
                 at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
-        } else if constexpr (how == kind::array || how == kind::exactly) {
-            add_array<Member>(at, in::length(making.described, making.object, Others()));
+        } else if constexpr (how == kind::array) {
+            add_array<Member>(at, in::length(making.object, Others()));
         } else if constexpr (how == kind::rows) {
             add_rows<Where>(making, at, Others());
         } else if constexpr (how == kind::as) {
@@ -170,8 +169,7 @@ template <class T, class Class> struct declaration : within<T, Class> {
 
     template <class Where> static place find(const draft &making, const char *name)
     {
-        return making.at(name, in::offset(making.described, making.object, Where()),
-                         size_of<typename Where::type>);
+        return making.at(name, in::offset(making.object, Where()), size_of<typename Where::type>);
     }
 
     template <class Where, kind how, class Others>

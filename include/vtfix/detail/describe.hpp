@@ -35,11 +35,10 @@ template <class T> struct scanned {
     {
         using Member = typename Where::type;
         const bool is_handle = *name == '#';
-        const place at =
-            making.at(name + is_handle,
-                      static_cast<std::size_t>(part - making.object) +
-                          within<Class, Class>::offset(making.described, part, Where()),
-                      size_of<Member>);
+        const place at = making.at(name + is_handle,
+                                   static_cast<std::size_t>(part - making.object) +
+                                       within<Class, Class>::offset(part, Where()),
+                                   size_of<Member>);
         if constexpr (!is_covered<Where>(declared_fields<T>()))
             add_once<Member>(making, at, is_handle);
         add_to_digest(making.described.layout, at, numbers_in<Member>());
@@ -150,14 +149,17 @@ template <class T, class... Declared> void add_class(draft making, list<Declared
     if (making.described.add_scanned)
         making.described.add_scanned(making);
     else
-        judge_unscanned<T>(making.types, making.described, making.object);
+        judge_unscanned<T, Declared...>(making.types, making.described, making.object);
     add_untyped(making.described.slots, making.chosen);
     if constexpr (has_arrow<T> && !std::is_trivially_destructible_v<T>)
         protect_count(making.types, making.described.slots, std::is_copy_constructible_v<T>);
 }
 
-template <class T> void describe(catalog &types, record &described, [[maybe_unused]] char *object)
+template <class T>
+void describe([[maybe_unused]] catalog &types, [[maybe_unused]] record &described,
+              [[maybe_unused]] const char *object)
 {
+#ifndef VTFIX_SCANNING // whose object is never linked
     if constexpr (is_users_class<T>) {
         add_class<T>({types, described, object}, declared_classes<T>());
     } else if constexpr (shape_of<T> != shape::none && !is_wrapper<T>) {
@@ -170,6 +172,7 @@ template <class T> void describe(catalog &types, record &described, [[maybe_unus
         if (described.slots.empty())
             at.cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     }
+#endif
 }
 
 } // namespace vtfix::detail

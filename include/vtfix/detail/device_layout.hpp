@@ -44,8 +44,7 @@ public:
             layout host, device;
             parts_[i].measure(host, ramp);
             std::memcpy(&device, from_device + i * sizeof device, sizeof device);
-            if (const std::string fault = compare(host, device); !fault.empty())
-                throw error(VTFIX_ERROR_DECLARATION, "class " + parts_[i].id.name() + ": " + fault);
+            compare(parts_[i].id, host, device);
         }
     }
 
@@ -150,7 +149,7 @@ VTFIX_LAZY_ static void compare_layouts(const void *kernel, const std::vector<pa
 
 template <class... Classes> static __device__ void measure_listed(layout *found, char *ramp)
 {
-    [[maybe_unused]] const int each[] = {measure_all(found, ramp, parts_of<Classes>())...};
+    [[maybe_unused]] const int each[] = {measure_all(found, ramp, listed_parts<Classes>())...};
 }
 
 // A kernel cannot be a template of a private or local class. So it is one of a number, which both
@@ -184,7 +183,7 @@ template <std::uint64_t key> struct keyed {
 VTFIX_FOR_NVCC_(_Pragma("nv_diagnostic pop"))
 
 template <class T, std::uint64_t key, class = void> struct bind_key {
-    friend VTFIX_FN auto class_of(keyed<key>) { return parts_of<T>(); }
+    friend VTFIX_FN auto class_of(keyed<key>) { return passed_parts<T>(); }
 };
 template <class T, std::uint64_t key>
 struct bind_key<T, key, std::void_t<T, decltype(class_of(keyed<key + 0 * sizeof(T)>()))>> {
@@ -217,7 +216,7 @@ template <class T> void compare_passed(const void *kernel, vtfix_stream stream)
     if (cudaGetFuncBySymbol(&loaded, kernel) != cudaSuccess)
         return static_cast<void>(cudaGetLastError());
     std::vector<part> parts;
-    list_parts<T>(parts);
+    list_parts(parts, passed_parts<T>());
     try {
         compare_layouts(kernel, parts, stream);
     } catch (const error &failure) {

@@ -19,7 +19,7 @@ public:
     {
         std::size_t size = zeros_offset() + dummy_table_bytes;
         for (const listed_class &listed : classes)
-            size += listed.alignment + room_for(listed);
+            size += listed.described.type.alignment + room_for(listed);
         bytes_.resize(size);
     }
 
@@ -27,17 +27,15 @@ public:
     std::size_t size() const noexcept { return bytes_.size(); }
 
     // Lays the bytes out for their address on the device.
-    VTFIX_LAZY_ void prepare(void *address)
+    VTFIX_LAZY_ void prepare(char *device)
     {
-        char *const device = static_cast<char *>(address);
         filler_ = device + zeros_offset() + dummy_table_bytes / 2;
         std::size_t next = zeros_offset() + dummy_table_bytes;
         for (std::size_t i = 0; i < classes_.size(); i++) {
             const listed_class &listed = classes_[i];
-            if (listed.size != 0)
-                next += (0 - reinterpret_cast<std::uintptr_t>(device + next)) % listed.alignment;
-            const probe_task task = {
-                device + next, device + next + listed.size, listed.host_layout, {}, 0};
+            const vtfix_type &type = listed.described.type;
+            next += (0 - reinterpret_cast<std::uintptr_t>(device + next)) % type.alignment;
+            const probe_task task = {device + next, device + next + type.size, 0};
             std::memcpy(data() + i * sizeof task, &task, sizeof task);
             if (listed.is_copied)
                 fill_words(data() + next, room_for(listed), filler_);
@@ -49,16 +47,8 @@ public:
     // Checks what came back, and writes the address of each vptr of each class in turn.
     VTFIX_LAZY_ void collect(const void **addresses) const
     {
-        for (std::size_t i = 0; i < classes_.size(); i++) {
-            const listed_class &listed = classes_[i];
-            if (listed.size == 0)
-                continue;
-            check_layout(listed, task(i).found);
-            const char *const object = bytes_.data() + object_offsets_[i];
-            check_vptrs(listed, object);
-            for (const std::size_t offset : listed.vptr_offsets)
-                *addresses++ = word_at(object, offset);
-        }
+        for (std::size_t i = 0; i < classes_.size(); i++)
+            collect(classes_[i], bytes_.data() + object_offsets_[i], addresses);
     }
 
     probe_task task(std::size_t index) const
@@ -74,30 +64,28 @@ private:
     // A base of a dummy finds its virtual bases at its own offset, and so may read past the end.
     static std::size_t room_for(const listed_class &listed)
     {
-        return listed.is_copied ? 3 * listed.size : listed.size;
+        return (listed.is_copied ? 3 : 1) * listed.described.type.size;
     }
 
-    VTFIX_LAZY_ static void check_layout(const listed_class &listed, const layout &device)
+    VTFIX_LAZY_ void collect(const listed_class &listed, const char *object,
+                             const void **&addresses) const
     {
-        if (device.size == 0)
-            fail_probe(listed, "the device's probe did not run");
-        if (const std::string fault = compare(listed.host_layout, device); !fault.empty())
-            fail_probe(listed, fault);
-    }
-
-    VTFIX_LAZY_ void check_vptrs(const listed_class &listed, const char *object) const
-    {
-        const std::vector<std::size_t> &offsets = listed.vptr_offsets;
-        for (std::size_t at = 0; at + sizeof(void *) <= listed.size; at += sizeof(void *)) {
+        const record &described = listed.described;
+        auto next = described.vptrs.begin();
+        for (std::size_t at = 0; at + sizeof(void *) <= described.type.size; at += sizeof(void *)) {
             const void *const word = word_at(object, at);
             const bool written = word && !(listed.is_copied && word == filler_);
-            const bool expected = std::binary_search(offsets.begin(), offsets.end(), at);
+            const bool expected = next != described.vptrs.end() && next->offset == at;
             if (expected && !written)
                 fail_probe(listed, "the device's probe found no vptr at offset " +
                                        std::to_string(at) + ", where the host has one");
             if (written && !expected && !listed.is_copied)
                 fail_probe(listed, "the device's probe found a vptr at offset " +
                                        std::to_string(at) + ", where the host has none");
+            if (expected) {
+                *addresses++ = word;
+                ++next;
+            }
         }
     }
 
@@ -117,7 +105,7 @@ VTFIX_LAZY_ static void check_copies_return(const void *kernel,
     std::string names;
     for (const listed_class &listed : classes)
         if (listed.is_copied)
-            names += (copies++ ? ", " : "") + listed.described->name;
+            names += (copies++ ? ", " : "") + listed.described.name;
     if (copies == 0)
         return;
     cudaFuncAttributes attributes;
@@ -147,12 +135,13 @@ VTFIX_LAZY_ static void write_marks(const probe_scratch &scratch,
                    "marking the vtables");
     };
     const void *const *vptrs = launch.addresses;
-    for (std::size_t i = 0; i < classes.size(); vptrs += classes[i++].vptr_offsets.size()) {
+    for (std::size_t i = 0; i < classes.size(); vptrs += classes[i++].described.vptrs.size()) {
         const std::size_t mark = scratch.task(i).mark;
         if (mark == 0)
             continue;
+        const record &described = classes[i].described;
         const auto write_all = [&](std::ptrdiff_t distance, std::size_t probes_own_bytes) {
-            for (std::size_t k = 0; k < classes[i].vptr_offsets.size(); k++)
+            for (std::size_t k = 0; k < described.vptrs.size(); k++)
                 write(reinterpret_cast<std::size_t>(vptrs[k]) + distance - sizeof mark -
                           (k > 0 ? probes_own_bytes : 0),
                       &mark, sizeof mark);
@@ -164,44 +153,40 @@ VTFIX_LAZY_ static void write_marks(const probe_scratch &scratch,
         const std::vector<base_row> rows = rows_of(classes[i]);
         write(mark - 1, rows.data(), rows.size() * sizeof(base_row));
         // With no function of its own, its vtable may have been merged with another class's.
-        if (is_local(*classes[i].id.rtti) && !classes[i].has_virtual_destructor)
+        if (is_local(*described.id.rtti) && !classes[i].has_virtual_destructor)
             continue;
         constexpr std::size_t probes_own_bytes = sizeof(void *); // vtfix_unique_
 #else
         constexpr std::size_t probes_own_bytes = 0;
 #endif
         if (const std::ptrdiff_t own =
-                distance_to_own_vtables(launch.kernel, classes[i].id.rtti, classes[i].probe_rtti))
+                distance_to_own_vtables(launch.kernel, described.id.rtti, classes[i].probe_rtti))
             write_all(own, probes_own_bytes);
     }
 }
 
-// The addresses of functions follow those of all vtables.
+// The layouts come first, since a probe would write past its room if they differed.
 VTFIX_LAZY_ static void probe_device(const void *kernel, const void *measuring,
-                                     const std::vector<listed_class> &classes, vtfix_launch &launch)
+                                     const module_contents &all, vtfix_launch &launch)
 {
     check_cuda(cudaGetFuncBySymbol(&launch.kernel, kernel), "loading the probe");
-    check_copies_return(kernel, classes);
-
-    std::vector<part> parts;
-    const void **functions = launch.addresses;
-    for (const listed_class &listed : classes) {
-        functions += listed.vptr_offsets.size();
-        if (listed.list_parts)
-            listed.list_parts(parts);
-    }
-    if (!parts.empty())
-        compare_layouts(measuring, parts, launch.stream);
+    check_copies_return(kernel, all.classes);
+    compare_layouts(measuring, all.parts, launch.stream);
     passed_class::compare_all(launch.stream);
 
-    probe_scratch scratch(classes);
-    run_on_copy(kernel, static_cast<unsigned>(classes.size()), scratch.data(), scratch.size(),
-                launch.stream, [&](char *device) {
-                    scratch.prepare(device);
-                    return functions;
-                });
+    // The addresses of functions follow those of all vtables, and take a block even with no class.
+    const void **functions = launch.addresses;
+    for (const listed_class &listed : all.classes)
+        functions += listed.described.vptrs.size();
+    const unsigned blocks = std::max(1U, static_cast<unsigned>(all.classes.size()));
+
+    probe_scratch scratch(all.classes);
+    run_on_copy(kernel, blocks, scratch.data(), scratch.size(), launch.stream, [&](char *device) {
+        scratch.prepare(device);
+        return functions;
+    });
     scratch.collect(launch.addresses);
-    write_marks(scratch, classes, launch);
+    write_marks(scratch, all.classes, launch);
 }
 #endif
 

@@ -62,10 +62,9 @@ template <class T, std::size_t... index>
 VTFIX_FN std::size_t digest_painted(std::index_sequence<index...>)
 {
     alignas(T) unsigned char bytes[2 * sizeof(T)] = {};
-    unsigned char *start = bytes;
-    hide(start);
+    unsigned char *start = hide(bytes);
     ::new (start) T{std::enable_if_t<index + 1 != 0, paint<true>>()...};
-    hide(start);
+    start = hide(start);
     std::size_t digest = 0;
     for (std::size_t i = 0; i < sizeof(T); i++)
         digest = digest * 31 + (start[i] == paint_color);

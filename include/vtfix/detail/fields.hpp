@@ -28,6 +28,11 @@ template <class Type, class Parameter> using lazy = std::enable_if_t<!never<Para
 template <class... Types> struct list {
 };
 
+// clang refuses a fold of more than 256.
+template <bool... each>
+inline constexpr bool all_hold = std::is_same_v<std::integer_sequence<bool, true, each...>,
+                                                std::integer_sequence<bool, each..., true>>;
+
 template <class First, class... Rest> struct split {
     using first = First;
     using rest = list<Rest...>;
@@ -189,7 +194,6 @@ template <auto pointer> using sibling = typename find_sibling<pointer>::type;
 enum class kind {
     by_type,
     array,
-    exactly,
     rows,
     string,
     as,

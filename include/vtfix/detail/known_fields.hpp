@@ -3,6 +3,7 @@
 #ifndef VTFIX_DETAIL_KNOWN_FIELDS_HPP
 #define VTFIX_DETAIL_KNOWN_FIELDS_HPP
 
+#include <tuple>
 #include <vtfix/detail/fields.hpp>
 
 // These are global so that the user's names in VTFIX_MEMBERS are never looked up among vtfix's.
@@ -133,14 +134,9 @@ constexpr bool is_qualified(const char *name)
 }
 
 // The class in which the field `index` lies, counted from the last.
-template <std::size_t index, class Where, kind how, class Others, class... Rest>
-auto owner_of_field(list<field<Where, how, Others>, Rest...>)
-{
-    if constexpr (sizeof...(Rest) < index)
-        return static_cast<typename Where::owner *>(nullptr);
-    else
-        return owner_of_field<index>(list<Rest...>());
-}
+template <std::size_t index, class... Wheres, kind... hows, class... Others>
+typename std::tuple_element_t<sizeof...(Wheres) - index, std::tuple<Wheres...>>::owner *
+    owner_of_field(list<field<Wheres, hows, Others>...>);
 
 // A base that brings into scope the template in a member's name, such as Base<int>::member.
 template <class Class, std::size_t index, bool is_needed> struct scope_of {
@@ -187,15 +183,12 @@ struct scanned_fields<T, Class, std::enable_if_t<is_scanned<Class>>> {
     using type = decltype(uncovered<T>(scan_of<Class>()));
 };
 
-template <class T, bool = is_scanned<T>> struct find_known {
-    using type = declared_fields<T>;
-};
-template <class T> struct find_known<T, true> {
-    using type = joined<declared_fields<T>, typename scanned_fields<T, T>::type>;
-};
+template <class T>
+using undeclared_fields =
+    typename std::conditional_t<is_scanned<T>, scanned_fields<T, T>, join<>>::type;
 
 // All that is known of a class's members.
-template <class T> using known_fields = typename find_known<T>::type;
+template <class T> using known_fields = joined<declared_fields<T>, undeclared_fields<T>>;
 
 } // namespace vtfix::detail
 

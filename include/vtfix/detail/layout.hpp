@@ -56,7 +56,7 @@ template <class T> constexpr auto children()
     else if constexpr (is_users_class<T>)
         return decltype(lead_to(known_fields<T>()))();
     else
-        return list<>();
+        return peel<T>();
 }
 
 // A search by breadth: all that was seen, and what was first seen in this round.
@@ -80,20 +80,10 @@ template <class Seen, class... Fresh> constexpr auto finish(search<Seen, list<Fr
         return finish(decltype((search<Seen, list<>>() + ... + children<Fresh>()))());
 }
 
-// A class's probe measures its size, so here only its members are of interest.
-template <class T> constexpr auto find_roots()
-{
-    if constexpr (!needs_probe<T>)
-        return peel<T>();
-    else if constexpr (std::is_abstract_v<T> || std::is_same_v<known_fields<T>, list<>>)
-        return list<>();
-    else
-        return list<T>();
-}
-
-template <class T> using roots = decltype(find_roots<T>());
-
-template <class T> using parts_of = decltype(finish(search<roots<T>, roots<T>>()));
+template <class Roots> using reached_from = decltype(finish(search<Roots, Roots>()));
+template <class T>
+using listed_parts = reached_from<std::conditional_t<has_objects<T>, list<T>, list<>>>;
+template <class T> using passed_parts = reached_from<decltype(peel<T>())>;
 
 // ---- Measuring ----
 
@@ -156,15 +146,10 @@ VTFIX_FN std::size_t digest_fields([[maybe_unused]] char *ramp, list<Fields...>)
     return digest;
 }
 
-template <class T> VTFIX_FN layout measure_size(void *room)
-{
-    return {sizeof(T), alignof(T),
-            opaque_address(static_cast<T *>(room) + 1) - opaque_address(room), 0};
-}
-
 template <class T> static VTFIX_FN __attribute__((noinline)) void measure(layout &found, char *ramp)
 {
-    found = measure_size<T>(ramp);
+    found = {sizeof(T), alignof(T),
+             opaque_address(reinterpret_cast<T *>(ramp) + 1) - opaque_address(ramp), 0};
     if constexpr (is_users_class<T>) {
         found.member_offsets = digest_fields(ramp, known_fields<T>());
         if constexpr (!is_scanned<T>)
@@ -188,7 +173,7 @@ struct part {
     std::size_t alignment;
     bool has_reference;
     void (*measure)(layout &, char *ramp);
-    void (*fill)(catalog &, record &); // only for a class that the scan has judged, with no probe
+    describer fill; // only for a class that the scan has judged, with no probe
     scanned_adder add_scanned;
 };
 
@@ -199,10 +184,7 @@ inline constexpr bool is_read<reference_member<Owner, Type, Helper>> = true;
 template <class... Wheres, kind... hows, class... Others>
 constexpr bool reads_ramp(list<field<Wheres, hows, Others>...>)
 {
-    for (const bool each : {false, is_read<Wheres>...})
-        if (each)
-            return true;
-    return false;
+    return !all_hold<!is_read<Wheres>...>;
 }
 
 template <class T> static part make_part()
@@ -215,39 +197,32 @@ template <class T> static part make_part()
         if (!made.add_scanned && is_plain<T> && is_standard_name(made.id.name().c_str()))
             made.add_scanned = [](draft &) {};
         if constexpr (!needs_probe<T> && (is_scanned<T> || is_plain<T>))
-            made.fill = made.add_scanned ? catalog::describe_unprobed<T> : nullptr;
+            made.fill = made.add_scanned ? describe<T> : nullptr;
     }
     return made;
 }
 
 template <class... Parts>
-static void list_each([[maybe_unused]] std::vector<part> &parts, list<Parts...>)
+static void list_parts([[maybe_unused]] std::vector<part> &parts, list<Parts...>)
 {
     (parts.push_back(make_part<Parts>()), ...);
 }
 
-template <class T> static void list_parts(std::vector<part> &parts)
+VTFIX_LAZY_ void compare(const identity &id, const layout &host, const layout &device)
 {
-    list_each(parts, parts_of<T>());
-}
-
-// Empty if they agree.
-VTFIX_LAZY_ std::string compare(const layout &host, const layout &device)
-{
-    const std::size_t pairs[][2] = {
-        {host.size, device.size}, {host.stride, device.stride}, {host.alignment, device.alignment}};
-    std::string what;
-    for (const auto &pair : pairs)
-        if (pair[0] != pair[1] && what.empty())
-            what = (&pair == &pairs[2] ? "its alignment is " : "its size is ") +
-                   std::to_string(pair[0]) + " on the host and " + std::to_string(pair[1]) +
-                   " on the device";
-    if (what.empty() && host.member_offsets != device.member_offsets)
-        what = "its members lie at other offsets on the device";
-    return what.empty() ? what
-                        : "its layout differs between the sides: " + what +
-                              "; look for a long double, an empty [[no_unique_address]] member, "
-                              "or a member under #if __CUDA_ARCH__";
+    const auto refuse = [&](const std::string &what) {
+        throw error(VTFIX_ERROR_DECLARATION,
+                    "class " + id.name() + ": its layout differs between the sides: " + what +
+                        "; look for a long double, an empty [[no_unique_address]] member, or a "
+                        "member under #if __CUDA_ARCH__");
+    };
+    for (const auto number : {&layout::size, &layout::stride, &layout::alignment})
+        if (host.*number != device.*number)
+            refuse((number == &layout::alignment ? "its alignment is " : "its size is ") +
+                   std::to_string(host.*number) + " on the host and " +
+                   std::to_string(device.*number) + " on the device");
+    if (host.member_offsets != device.member_offsets)
+        refuse("its members lie at other offsets on the device");
 }
 
 } // namespace vtfix::detail

@@ -33,8 +33,7 @@ template <class T, class Class> struct within {
         return static_cast<std::size_t>(static_cast<const volatile char *>(part) - object);
     }
 
-    template <auto pointer>
-    static std::size_t offset(const record &, const char *object, member<pointer>)
+    template <auto pointer> static std::size_t offset(const char *object, member<pointer>)
     {
         using Owner = typename member<pointer>::owner;
         if constexpr (std::is_void_v<Owner>)
@@ -44,27 +43,21 @@ template <class T, class Class> struct within {
     }
 
     template <class Owner, class Type, std::size_t at>
-    static std::size_t offset(const record &, const char *object, member_at<Owner, Type, at>)
+    static std::size_t offset(const char *object, member_at<Owner, Type, at>)
     {
         return distance(object, owner<Owner>(object)) + at;
     }
 
     template <class Type, class Helper>
-    static std::size_t offset([[maybe_unused]] const record &described,
-                              [[maybe_unused]] const char *object,
+    static std::size_t offset([[maybe_unused]] const char *object,
                               reference_member<Class, Type, Helper>)
     {
         static_assert(can_reach<Helper, Class>,
                       "vtfix: C++ gives no way to name a private reference; add the line "
                       "VTFIX_FRIEND; to its class, or leave it to vtfix-scan");
-        const room copy(sizeof(T), alignof(T));
-        point_words_to_themselves(copy.get(), sizeof(T));
-        for (const vtfix_slot &slot : described.slots)
-            if (slot.kind == VTFIX_SLOT_DISPATCH)
-                std::memcpy(copy.get() + slot.offset, object + slot.offset, slot.size);
         if constexpr (can_reach<Helper, Class>)
-            return Helper::vtfix_address_(*owner<Class>(copy.get())) -
-                   reinterpret_cast<std::size_t>(copy.get());
+            return Helper::vtfix_address_(*owner<Class>(object)) -
+                   reinterpret_cast<std::size_t>(object);
         else
             return 0;
     }
@@ -143,23 +136,18 @@ template <class T, class Class> struct within {
         return (is_count(Counts()) && ...);
     }
 
-    static vtfix_length length(const record &, const char *, list<>)
-    {
-        return length_of(VTFIX_LENGTH_ONE);
-    }
+    static vtfix_length length(const char *, list<>) { return length_of(VTFIX_LENGTH_ONE); }
 
-    template <auto value>
-    static vtfix_length length(const record &, const char *, list<constant<value>>)
+    template <auto value> static vtfix_length length(const char *, list<constant<value>>)
     {
         static_assert(value > 0, "vtfix: a constant length must be positive");
         return length_of(VTFIX_LENGTH_CONSTANT, value);
     }
 
-    template <auto pointer>
-    static vtfix_length length(const record &described, const char *object, list<member<pointer>>)
+    template <auto pointer> static vtfix_length length(const char *object, list<member<pointer>>)
     {
         using Count = typename member<pointer>::type;
-        const std::size_t at = offset(described, object, member<pointer>());
+        const std::size_t at = offset(object, member<pointer>());
         if constexpr (std::is_pointer_v<Count>)
             return length_of(VTFIX_LENGTH_END, at);
         else if constexpr (check_counts<member<pointer>>())
@@ -170,30 +158,28 @@ template <class T, class Class> struct within {
     }
 
     // Of the kind VTFIX_LENGTH_COMPUTED where only code can tell.
-    template <class Count> static vtfix_factor factor(const record &, const char *, Count)
+    template <class Count> static vtfix_factor factor(const char *, Count)
     {
         return {VTFIX_LENGTH_COMPUTED, 0, 0};
     }
 
-    template <auto value> static vtfix_factor factor(const record &, const char *, constant<value>)
+    template <auto value> static vtfix_factor factor(const char *, constant<value>)
     {
         const auto count = static_cast<std::size_t>(value);
         return {count <= UINT32_MAX ? VTFIX_LENGTH_CONSTANT : VTFIX_LENGTH_COMPUTED, 0, count};
     }
 
-    template <auto pointer>
-    static vtfix_factor factor(const record &described, const char *object, member<pointer>)
+    template <auto pointer> static vtfix_factor factor(const char *object, member<pointer>)
     {
-        const vtfix_length alone = length(described, object, list<member<pointer>>());
+        const vtfix_length alone = length(object, list<member<pointer>>());
         return {alone.kind, alone.width, alone.value};
     }
 
     template <class... Counts>
-    static vtfix_length length([[maybe_unused]] const record &described,
-                               [[maybe_unused]] const char *object, list<Counts...>)
+    static vtfix_length length([[maybe_unused]] const char *object, list<Counts...>)
     {
         if constexpr (check_counts<Counts...>()) {
-            const vtfix_factor each[] = {factor(described, object, Counts())..., {}, {}};
+            const vtfix_factor each[] = {factor(object, Counts())..., {}, {}};
             for (const vtfix_factor &one : each)
                 if (one.kind == VTFIX_LENGTH_COMPUTED)
                     return {VTFIX_LENGTH_COMPUTED, 0, 0, multiply<Counts...>, {}, 0};

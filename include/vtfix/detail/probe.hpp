@@ -13,11 +13,7 @@ namespace vtfix::detail
 {
 
 // Where a host probe that is running goes on.
-inline std::jmp_buf *&host_probe_exit()
-{
-    static thread_local std::jmp_buf *exit;
-    return exit;
-}
+inline thread_local std::jmp_buf *host_probe_exit = nullptr;
 
 #ifdef __CUDACC__
 // The object that a device probe of T is running on.
@@ -45,10 +41,7 @@ template <class Where, kind how, class Others> constexpr bool is_portable(field<
 
 template <class... Fields> constexpr bool are_portable(list<Fields...>)
 {
-    for (const bool each : {true, is_portable(Fields())...})
-        if (!each)
-            return false;
-    return true;
+    return all_hold<is_portable(Fields())...>;
 }
 
 template <class Member> constexpr bool is_portable()
@@ -89,8 +82,8 @@ template <class T> struct stop {
             : "memory");
 #else
         asm volatile("" ::"r"(this) : "memory");
-        if (host_probe_exit())
-            std::longjmp(*host_probe_exit(), 1); // NOLINT(cert-err52-cpp): skips no live object
+        if (host_probe_exit)
+            std::longjmp(*host_probe_exit, 1); // NOLINT(cert-err52-cpp): skips no live object
 #endif
     }
 };
@@ -257,18 +250,16 @@ inline void run_until_stop(void (*probe)(void *, void *), void *object)
 {
     void (*const volatile run)(void *, void *) = probe;
     std::jmp_buf here;
-    host_probe_exit() = &here;
+    host_probe_exit = &here;
     if (!setjmp(here)) // NOLINT(cert-err52-cpp): a destructor cannot throw
         run(object, nullptr);
-    host_probe_exit() = nullptr;
+    host_probe_exit = nullptr;
 }
 
 // One class's part of the probe launch.
 struct probe_task {
     void *object;
     void *dummy;
-    layout expected;
-    layout found;
     std::size_t mark;
 };
 
@@ -295,11 +286,8 @@ template <class T> __device__ void move_dummy(void *object, T *dummy)
 // Through a pointer, clang does not look for calls of host code, which the probe never reaches.
 template <class T> constexpr void (*destroy_unchecked)(void *) = destroy_probe<T>;
 
-template <class T> static __device__ void probe_on_device(probe_task &task)
+template <class T> static __device__ void probe_on_device([[maybe_unused]] probe_task &task)
 {
-    const layout found = task.found = measure_size<T>(task.object);
-    if (found.size != task.expected.size || found.alignment != task.expected.alignment)
-        return;
 #ifdef VTFIX_HAS_MARKS_
     if constexpr (std::is_polymorphic_v<T>)
         task.mark = mark_of<T>();
@@ -337,11 +325,13 @@ __device__ int list_functions([[maybe_unused]] const void **&addresses, function
     return 0;
 }
 
-template <class T> static __device__ int probe_if_chosen(probe_task *tasks, std::size_t index)
+template <class T>
+static __device__ int probe_if_chosen([[maybe_unused]] probe_task *tasks,
+                                      [[maybe_unused]] std::size_t &index)
 {
-    if constexpr (!std::is_abstract_v<T>)
-        if (blockIdx.x == index)
-            probe_on_device<T>(tasks[index]);
+    if constexpr (has_objects<T>)
+        if (blockIdx.x == index++)
+            probe_on_device<T>(tasks[blockIdx.x]);
     return 0;
 }
 
@@ -352,7 +342,7 @@ static __device__ void probe_all(probe_task *tasks, const void **functions)
     [[maybe_unused]] const int listed[] = {
         list_functions(functions, static_cast<Classes *>(nullptr))...};
     std::size_t index = 0;
-    [[maybe_unused]] const int each[] = {probe_if_chosen<Classes>(tasks, index++)...};
+    [[maybe_unused]] const int each[] = {probe_if_chosen<Classes>(tasks, index)...};
 }
 #endif
 

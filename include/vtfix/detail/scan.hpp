@@ -44,7 +44,7 @@
     }; \
     VTFIX_SCAN_OF_##name \
     VTFIX_NEW_LINE_ \
-    static_assert(vtfix::detail::are_scanned<__VA_ARGS__>(), \
+    static_assert(vtfix::detail::are_scanned<__VA_ARGS__>, \
                   "vtfix: VTFIX_CLASSES(" #name ", ...) is not as it was scanned; scan it again, with this compile's flags"); \
     static_assert(vtfix::detail::are_settled<__VA_ARGS__>()); \
     VTFIX_DEFINE_WITH_(name, true, __VA_ARGS__ VTFIX_HELD_BY_##name)
@@ -133,8 +133,7 @@ template <class T> inline constexpr bool has_size<T, 0> = true;
 template <class Class, class Sizes, class... Parts> inline constexpr bool is_as_scanned = false;
 template <class Class, std::size_t whole, std::size_t... each, class... Bases, class... Members>
 inline constexpr bool is_as_scanned<Class, sizes<whole, each...>, list<Bases...>, Members...> =
-    std::is_same_v<std::integer_sequence<bool, true, has_size<typename Members::type, each>...>,
-                   std::integer_sequence<bool, has_size<typename Members::type, each>..., true>> &&
+    all_hold<has_size<typename Members::type, each>...> &&
     (std::is_base_of_v<Bases, Class> && ...) && sizeof(Class) == whole;
 
 // Whether T is or contains a raw pointer that may lead to an array. The scan asks about each.
@@ -164,28 +163,16 @@ template <class Where> constexpr bool is_settled(field<Where, kind::by_type>)
 
 template <class... Fields> constexpr bool are_settled(list<Fields...>)
 {
-    [[maybe_unused]] const bool each[] = {true, is_settled(Fields())...};
-    return true;
+    return all_hold<is_settled(Fields())...>;
 }
-
-template <class T>
-using undeclared_fields =
-    typename std::conditional_t<is_scanned<T>, scanned_fields<T, T>, join<>>::type;
 
 template <class... Classes> constexpr bool are_settled()
 {
-    [[maybe_unused]] const bool each[] = {true, are_settled(undeclared_fields<Classes>())...};
-    return true;
+    return all_hold<are_settled(undeclared_fields<Classes>())...>;
 }
 
-template <class... Classes> constexpr bool are_scanned()
-{
-    const bool each[] = {true, (is_scanned<Classes> || !is_users_class<Classes>)...};
-    for (const bool is_known : each)
-        if (!is_known)
-            return false;
-    return true;
-}
+template <class... Classes>
+inline constexpr bool are_scanned = all_hold<(is_scanned<Classes> || !is_users_class<Classes>)...>;
 
 } // namespace vtfix::detail
 

@@ -48,43 +48,23 @@ inline vtfix_length length_of(vtfix_length_kind kind, std::size_t value = 0, uns
     return {kind, width, value, nullptr, {}, 0};
 }
 
-// Then a reference that is read from these bytes leads to its own place.
-inline void point_words_to_themselves(char *bytes, std::size_t size)
-{
-    for (std::size_t at = 0; at + sizeof(void *) <= size; at += sizeof(void *)) {
-        const void *const word = bytes + at;
-        std::memcpy(bytes + at, &word, sizeof word);
-    }
-}
-
 // Bytes that pass for an object, so that its accessors show which of them they read.
-template <class T> class decoy
+template <class T> class decoy : public room
 {
 public:
     // A value for pointers, which are never followed.
     static constexpr std::uintptr_t address = std::uintptr_t{1} << 40;
 
-    decoy() : bytes_(sizeof(T), alignof(T)) {}
+    decoy() : room(sizeof(T), alignof(T)) {}
 
-    const T &operator*() const
-    {
-        const char *bytes = bytes_.get();
-        return *reinterpret_cast<const T *>(hide(bytes));
-    }
-
-    void point_to_itself() const { point_words_to_themselves(bytes_.get(), sizeof(T)); }
-
-    template <class Value> void set(std::size_t offset, Value value) const
-    {
-        std::memcpy(bytes_.get() + offset, &value, sizeof value);
-    }
+    const T &operator*() const { return *reinterpret_cast<const T *>(hide(get())); }
 
     // The offset at which `value` makes the object pass `test`.
     template <class Value, class Test> std::size_t find(Value value, Test test) const
     {
         for (std::size_t at = 0; at + sizeof value <= sizeof(T); at += sizeof value) {
             Value before;
-            std::memcpy(&before, bytes_.get() + at, sizeof before);
+            std::memcpy(&before, get() + at, sizeof before);
             set(at, value);
             const bool passes = test(**this);
             set(at, before);
@@ -94,19 +74,28 @@ public:
         refuse();
     }
 
-    // The offset of the pointer that `get` returns.
-    template <class Get> std::size_t find_pointer(Get get) const
+    // The offset of the pointer that `read` returns.
+    template <class Read> std::size_t find_pointer(Read read) const
     {
         return find(address, [&](const T &object) {
-            return reinterpret_cast<std::uintptr_t>(get(object)) == address;
+            return reinterpret_cast<std::uintptr_t>(read(object)) == address;
         });
+    }
+
+    std::size_t find_data() const
+    {
+        return find_pointer([](const T &object) { return object.data(); });
+    }
+
+    std::size_t find_size() const
+    {
+        return find(std::size_t{3}, [](const T &object) { return object.size() == 3; });
     }
 
     // Where `part` lies in the object; past its end if it does not.
     std::size_t offset_of(const volatile void *part) const
     {
-        return reinterpret_cast<std::uintptr_t>(part) -
-               reinterpret_cast<std::uintptr_t>(bytes_.get());
+        return reinterpret_cast<std::uintptr_t>(part) - reinterpret_cast<std::uintptr_t>(get());
     }
 
     [[noreturn]] static void refuse()
@@ -115,15 +104,13 @@ public:
                     "this library lays out " + identity_of<T>().name() +
                         " in a way that vtfix does not know; use a vtfix:: wrapper or a pointer");
     }
-
-private:
-    room bytes_;
 };
 
 // Stands for a T whose pointers and views are all borrowed, with these flags.
 template <class T, unsigned flags> struct borrowing;
 
-template <class T, unsigned flags> void describe_borrowing(catalog &types, record &described);
+template <class T, unsigned flags>
+void describe_borrowing(catalog &types, record &described, const char *);
 
 template <class T, unsigned flags>
 const vtfix_type *type_of(catalog &types, borrowing<T, flags> *tag)

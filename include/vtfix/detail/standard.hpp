@@ -18,7 +18,7 @@ template <class Vector, unsigned flags> void add_vector(const place &at)
                                      "another, or declare the member host_only(name)");
     } else {
         const decoy<Vector> fake;
-        const std::size_t begin = fake.find_pointer([](const Vector &each) { return each.data(); });
+        const std::size_t begin = fake.find_data();
         const std::size_t end = fake.find(
             size_of<Element>, [](const Vector &each) { return !each.data() && each.size() == 1; });
         const std::size_t limit = fake.find(size_of<Element>, [](const Vector &each) {
@@ -52,8 +52,8 @@ template <class Matrix> void add_matrix(const place &at)
     const vtfix_factor columns =
         side(Matrix::ColsAtCompileTime, [](const Matrix &each) { return each.cols(); });
     add_pointer<typename Matrix::value_type>(
-        at.part(fake.find_pointer([](const Matrix &each) { return each.data(); }), sizeof(void *)),
-        VTFIX_POINTER_UNIQUE, {rows.kind, rows.width, rows.value, nullptr, {columns, {}}, 0});
+        at.part(fake.find_data(), sizeof(void *)), VTFIX_POINTER_UNIQUE,
+        {rows.kind, rows.width, rows.value, nullptr, {columns, {}}, 0});
 }
 
 // A link while its target lives, and then null.
@@ -76,14 +76,13 @@ template <class Weak> void add_weak(const place &at)
     at.part(sizeof(void *), sizeof(Weak) - sizeof(void *)).cover(VTFIX_SLOT_HOST_FIELD);
 }
 
-// A pointer to `size` letters and their zero.
-template <class String>
-vtfix_slot string_pointer(std::size_t pointer, std::size_t size, unsigned flags)
+// The pointer to its letters and their zero.
+template <class String> vtfix_slot string_pointer(const decoy<String> &fake, unsigned flags)
 {
-    vtfix_slot slot = make_slot("", VTFIX_SLOT_POINTER, pointer, sizeof(void *));
+    vtfix_slot slot = make_slot("", VTFIX_SLOT_POINTER, fake.find_data(), sizeof(void *));
     slot.flags = VTFIX_POINTER_UNIQUE | flags;
     slot.element_size = sizeof(typename String::value_type);
-    slot.length = length_of(VTFIX_LENGTH_UNSIGNED, size, sizeof(std::size_t));
+    slot.length = length_of(VTFIX_LENGTH_UNSIGNED, fake.find_size(), sizeof(std::size_t));
     slot.length.bias = 1;
     return slot;
 }
@@ -100,11 +99,8 @@ template <class String> void add_tagged_string(const place &at, const decoy<Stri
         at.part(start, size * letter).cover(VTFIX_SLOT_PLAIN, VTFIX_PLAIN_VALUES_);
     }
     fake.set(tag, long_bit);
-    const std::size_t pointer = fake.find_pointer([](const String &each) { return each.data(); });
-    const std::size_t size =
-        fake.find(std::size_t{3}, [](const String &each) { return each.size() == 3; });
     const vtfix_slot is_long = make_condition(tag, 1, long_bit, 0xffU ^ long_bit);
-    at.slots.insert(at.slots.end(), {is_long, string_pointer<String>(pointer, size, 0), is_long});
+    at.slots.insert(at.slots.end(), {is_long, string_pointer(fake, 0), is_long});
     // A mirror's download changes neither the size nor the capacity, which shares the tag's word.
     at.part(tag - tag % sizeof(void *), sizeof(void *))
         .cover(VTFIX_SLOT_PLAIN, VTFIX_POINTER_FIXED | VTFIX_PLAIN_VALUES_);
@@ -122,13 +118,10 @@ template <class String> void add_string(const place &at)
         return add_tagged_string(at, fake);
     // libstdc++'s short string points to itself.
     const String sample;
-    const std::size_t size =
-        fake.find(std::size_t{3}, [](const String &each) { return each.size() == 3; });
-    if (fake.find_pointer([](const String &each) { return each.data(); }) != 0 ||
-        sizeof sample != 4 * sizeof(void *) ||
+    if (fake.find_data() != 0 || sizeof sample != 4 * sizeof(void *) ||
         static_cast<const void *>(sample.data()) != reinterpret_cast<void *const *>(&sample) + 2)
         fake.refuse();
-    at.slots.push_back(string_pointer<String>(0, size, VTFIX_POINTER_SHORT_));
+    at.slots.push_back(string_pointer(fake, VTFIX_POINTER_SHORT_));
 }
 
 // So that get<0>(x) and get_if<0>(x) parse before C++20, and are found beside x's type.
@@ -231,7 +224,8 @@ void add_standard(catalog &types, record &described, list<Arguments...> argument
         add_elements<T, flags>(at, described, arguments, indices);
 }
 
-template <class T, unsigned flags> void describe_borrowing(catalog &types, record &described)
+template <class T, unsigned flags>
+void describe_borrowing(catalog &types, record &described, const char *)
 {
     if constexpr (is_composite<T> || shape_of<T> == shape::vector)
         add_standard<T, flags>(types, described, typename instance<T>::arguments());

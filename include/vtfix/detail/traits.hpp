@@ -87,6 +87,10 @@ inline constexpr bool is_container<T, std::void_t<typename T::allocator_type>> =
 template <class T> inline constexpr bool is_function_list = false;
 template <auto... each> inline constexpr bool is_function_list<functions<each...>> = true;
 
+// Of what VTFIX_CLASSES lists.
+template <class T>
+inline constexpr bool has_objects = !std::is_abstract_v<T> && !is_function_list<T>;
+
 // ---- Pointers ----
 
 // A raw pointer or a wrapper: `words` pointers for the device, and the rest for the host alone.
@@ -186,7 +190,7 @@ template <class T> constexpr bool judge_class()
 template <class T> inline constexpr bool is_users_class = judge_class<T>();
 
 // Keeps the optimizer from knowing where a pointer leads, or what lies there.
-template <class T> VTFIX_FN T *hide(T *&pointer) noexcept
+template <class T> VTFIX_FN T *hide(T *pointer) noexcept
 {
 #ifdef __CUDA_ARCH__
     asm volatile("" : "+l"(pointer)::"memory");

@@ -33,8 +33,7 @@ void mark_base([[maybe_unused]] std::vector<char> &is_known, [[maybe_unused]] co
 
 // `described` has the slots of T's vptrs, which `object` holds.
 template <class T, class... Bases>
-bool has_room_for_address(const record &described, [[maybe_unused]] const char *object,
-                          list<Bases...>)
+bool has_room_for_address(const record &described, [[maybe_unused]] const char *object)
 {
     // A class of alignment 1 may be a packed one.
     if (alignof(T) != 1 && alignof(T) < alignof(void *))
@@ -49,22 +48,18 @@ bool has_room_for_address(const record &described, [[maybe_unused]] const char *
     return false;
 }
 
-template <class... Classes> constexpr bool any_hides_members(list<Classes...>)
+template <class T, class... Declared>
+void judge_unscanned(const catalog &types, record &described, [[maybe_unused]] const char *object)
 {
-    return (hides_members<Classes> || ...);
-}
-
-template <class T> void judge_unscanned(const catalog &types, record &described, const char *object)
-{
-    constexpr bool has_declaration = !std::is_same_v<declared_classes<T>, list<>>;
+    constexpr bool has_declaration = sizeof...(Declared) != 0;
     bool may_hide_address = false;
     if constexpr (!is_declared<T> && !is_made_of_numbers<T>)
-        may_hide_address = has_room_for_address<T>(described, object, declared_classes<T>());
+        may_hide_address = has_room_for_address<T, Declared...>(described, object);
 
     // A declaration that was written for the scan names only what that asked about.
     if (types.is_scanned() && (has_declaration || may_hide_address))
         types.refuse(described, "was not scanned");
-    if constexpr (any_hides_members(declared_classes<T>()))
+    if constexpr ((hides_members<Declared> || ...))
         throw error(VTFIX_ERROR_DECLARATION,
                     "class " + described.name +
                         ": VTFIX_TEMPLATE_MEMBERS names a member that is private, or that it "
