@@ -95,6 +95,11 @@ reports_each_call() {
         -lineinfo -Xptxas -O3 -DFAULTY "$calls" && said_as_marked "$calls"
 }
 
+reports_each_variable() {
+    variables=$top_srcdir/t/cc/variables.cu
+    stops_with 'make the variable __device__' $relaxed "$variables" && said_as_marked "$variables"
+}
+
 error_in_module_is_short() {
     {
         echo '#include <vtfix/classes.hpp>'
@@ -133,6 +138,7 @@ slow_check 'also in a class that is only held' \
     stops_with 'part::value leads' $relaxed -DFAULTY_PART "$calls"
 tap_check 'and for each architecture' stops_with 'fill -> choose' --expt-relaxed-constexpr \
     -gencode arch=compute_75,code=sm_75 -gencode=arch=compute_80,code=sm_80 older.cu
+tap_check "so is each address of the host's that nvcc takes for 0" reports_each_variable
 tap_check "a constexpr function needs nvcc's flag" \
     stops_with --expt-relaxed-constexpr -DCALLED smaller.cu
 tap_check 'a function that no kernel calls does not' vtfix_cc $nvcc -c smaller.cu

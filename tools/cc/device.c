@@ -7,9 +7,10 @@
  *
  * In what it finds, a call is wrong if nvcc dropped it, if nvcc's warning or clang's vtables
  * show that it leads to a virtual method of the host's, or if it goes through a table and the
- * device link has none. */
+ * device link has none. So is the address of something of the host's, for which nvcc takes 0. */
 #include "device.h"
 #include "evidence.h"
+#include "flow.h"
 #include "tools/scan/library.h"
 #include "tools/scan/message.h"
 
@@ -70,7 +71,8 @@ static bool report_at(struct search *search, const struct symbol *function, cons
     for (const struct symbol *each = function->caller; each; each = each->caller)
         chain = pool_format("%s -> %s", readable_name(each->name), chain);
     report(ERROR, text, "%s %s", readable_name(blamed->name), fault);
-    report(NOTE, text_of(search, use->place), "the call is in %s", chain);
+    report(NOTE, text_of(search, use->place), "the %s is in %s",
+           use->kind == USE_BASELESS_ACCESS ? "use" : "call", chain);
     return true;
 }
 
@@ -111,6 +113,47 @@ static void report_lack_of_tables(struct search *search, const struct symbol *fu
                "together");
 }
 
+static void report_host_variable(struct search *search, const struct symbol *function,
+                                 const struct use *use)
+{
+    if (report_at(search, function, use,
+                  "uses a variable of the host's, whose address nvcc takes for 0, so the GPU would "
+                  "give wrong answers"))
+        report(NOTE, text_of(search, use->place),
+               "make the variable __device__ or copy it to a local constexpr one; if this function "
+               "is marked __host__ __device__, nvcc names the variable");
+}
+
+/* ---- Addresses of the host's ---- */
+
+/* nvcc itself refuses a host variable in any function but a constexpr one. A null reference is
+ * harmless if nothing is read through it, as with the standard's tags and function objects. A null
+ * pointer may be meant, but not for a function that a standard algorithm is to call. */
+static void check_addresses(struct search *search, const struct symbol *function,
+                            const struct use *use)
+{
+    const char *file = file_of(search, use->place);
+    bool has_no_object = use->kind == USE_BASELESS_ACCESS;
+    if (is_library_file(file))
+        return;
+    for (size_t i = 0; use->kind == USE_CALL && i < use->argument_count; i++) {
+        if (!flow_passes_no_object(use, i))
+            continue;
+        const char *type = parameter_type(use->target->name, use->argument_count - 1 - i);
+        const size_t length = strlen(type);
+        has_no_object |= length > 0 && type[length - 1] == '&' && flow_follows_argument(use, i);
+        if (strstr(type, "(*)(") && type[length - 1] == ')' &&
+            strstr(use->target->name, "_ZSt") == use->target->name &&
+            report_at(
+                search, function, use,
+                "passes a function of the host's, which nvcc takes for null, so the GPU would "
+                "give wrong answers"))
+            report(NOTE, text_of(search, use->place), "make that function __host__ __device__");
+    }
+    if (has_no_object && is_constexpr_at(file_of(search, function->place), function->place.line))
+        report_host_variable(search, function, use);
+}
+
 /* ---- The search ---- */
 
 static void reach(struct search *search, struct symbol *symbol, const struct symbol *caller,
@@ -149,10 +192,11 @@ static void check_function(struct search *search, const struct symbol *function)
         }
         if (thrown && thrown->block == use->block)
             continue;
-        if (use->target) {
+        check_addresses(search, function, use);
+        if (use->target)
             reach(search, use->target, function, use->place);
+        if (use->target || use->kind == USE_BASELESS_ACCESS)
             continue;
-        }
         const char *statement = statement_at(file, use->place.line);
         is_throwing = is_dropped && use->has_result && use->argument_count == THROW_ARGUMENTS &&
                       strcasestr(statement, "throw");

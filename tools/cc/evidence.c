@@ -41,6 +41,16 @@ const char *statement_at(const char *file, unsigned long line)
     return pool_format("%.*s", (int)(end - start), start);
 }
 
+/* The word may stand on the line before, if nothing ends there. */
+bool is_constexpr_at(const char *file, unsigned long line)
+{
+    const char *own = statement_at(file, line), *before = statement_at(file, line - 1);
+    const bool continues = !strchr(";{}", before[strcspn(before, ";{}\n")]);
+    return strcasestr(pool_format("%.*s %.*s", continues ? (int)strcspn(before, "\n") : 0, before,
+                                  (int)strcspn(own, "{\n"), own),
+                      "constexpr");
+}
+
 static bool is_same_file(const char *left, const char *right)
 {
     char paths[2][PATH_MAX];
@@ -123,11 +133,35 @@ static const char *shorten(const char *name)
 }
 
 /* With -rdc, a prefix stands before the names that are a file's own. */
-const char *readable_name(const char *symbol)
+static const char *demangle(const char *symbol)
 {
     const char *mangled = strstr(symbol, "_Z");
     char *whole = mangled ? __cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
-    const char *name = whole ? shorten(whole) : symbol;
+    const char *kept = whole ? pool_format("%s", whole) : NULL;
     free(whole);
-    return name;
+    return kept;
+}
+
+const char *readable_name(const char *symbol)
+{
+    const char *whole = demangle(symbol);
+    return whole ? shorten(whole) : symbol;
+}
+
+const char *parameter_type(const char *symbol, size_t from_last)
+{
+    const char *whole = demangle(symbol);
+    const char *end = whole ? strrchr(whole, ')') : NULL;
+    int depth = 0;
+    for (const char *at = end; at && at-- > whole;) {
+        depth += (*at == ')' || *at == '>') - (*at == '(' || *at == '<');
+        if (depth > 0 || (depth == 0 && *at != ','))
+            continue;
+        if (at + 1 != end && from_last-- == 0)
+            return pool_format("%.*s", (int)(end - at - 1), at + 1);
+        if (depth < 0)
+            return "&";
+        end = at;
+    }
+    return "";
 }

@@ -20,6 +20,8 @@ tools_cc_vtfix_cc_SOURCES = \
 	tools/cc/evidence.h \
 	tools/cc/file.c \
 	tools/cc/file.h \
+	tools/cc/flow.c \
+	tools/cc/flow.h \
 	tools/cc/llvm.c \
 	tools/cc/llvm.h \
 	tools/cc/main.c \

@@ -1,6 +1,7 @@
 /* With -G nothing is optimized, so the register of an indirect call is set in the call's own block,
  * and the last instruction that wrote it tells what kind of call it is. */
 #include "ptx.h"
+#include "flow.h"
 #include "tools/scan/message.h"
 
 #include <search.h>
@@ -25,6 +26,7 @@ struct reader {
     struct symbol *current;
     struct ptx_place place;
     size_t block;
+    struct flow flow;
     /* Registers are numbered as they are first written, so a block's are close together. */
     struct {
         unsigned long number;
@@ -130,6 +132,7 @@ static void read_call(struct reader *reader, const char *text)
     use->has_result = has_result;
     for (text += strcspn(text, "(;"); *text && !strchr(");", *text); text++)
         use->argument_count += strncmp(text, "param", strlen("param")) == 0;
+    flow_read_call(&reader->flow, use);
 }
 
 static void read_instruction(struct reader *reader, const char *text)
@@ -142,13 +145,18 @@ static void read_instruction(struct reader *reader, const char *text)
     if (take(&text, ".loc\t") || take(&text, ".loc ")) {
         reader->place.file = strtoul(text, &rest, 10);
         reader->place.line = strtoul(rest, NULL, 10);
+        if (!reader->current->place.line)
+            reader->current->place = reader->place;
     } else if (take(&text, "$L__BB")) {
         reader->block++;
         memset(reader->recent, 0, sizeof reader->recent);
     } else if (strncmp(text, "call", strlen("call")) == 0) {
         read_call(reader, operands);
-    } else if (take(&operands, "%rd")) {
-        read_assignment(reader, text, operands);
+    } else if (reader->flow.function) {
+        if (flow_read(&reader->flow, text, operands, reader->block))
+            add_use(reader, USE_BASELESS_ACCESS, NULL);
+        if (take(&operands, "%rd"))
+            read_assignment(reader, text, operands);
     }
 }
 
@@ -194,6 +202,7 @@ static void read_line(struct reader *reader, const char *text, const char *end)
         reader->current->is_function = !is_kernel;
         reader->current->is_kernel = is_kernel;
         reader->current->is_visible = is_visible;
+        reader->flow = (struct flow){.function = reader->current};
     } else if (take(&text, ".global ") || take(&text, ".const ")) {
         read_variable(reader, text, end);
     } else if (take(&text, ".file")) {

@@ -8,13 +8,16 @@ struct ptx_place {
     unsigned long file, line;
 };
 
+typedef LIST(struct value) value_list; /* see flow.c */
+
 enum use_kind {
     USE_CALL,
     USE_ADDRESS,
     USE_DROPPED_CALL,    /* a call through 0, which is what nvcc makes of a call to host code */
     USE_TABLE_CALL,      /* through a word of a table that an object points to: a virtual call */
     USE_EMPTY_SLOT_CALL, /* the same, where some vtable has no function */
-    USE_POINTER_CALL
+    USE_POINTER_CALL,
+    USE_BASELESS_ACCESS /* a load or a store through a number, or a mere index */
 };
 
 struct use {
@@ -24,6 +27,8 @@ struct use {
     size_t block; /* the number of the basic block */
     size_t argument_count;
     bool has_result;
+    value_list arguments;
+    struct value *result;
 };
 
 /* A function, or a variable whose initializer uses addresses. */
@@ -31,6 +36,8 @@ struct symbol {
     const char *name;
     bool is_function, is_kernel, is_visible;
     LIST(struct use) uses;
+    struct ptx_place place; /* of its first line */
+    value_list parameters;
 
     /* For a search from kernels and vtables. */
     bool is_reached;
