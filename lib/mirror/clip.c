@@ -44,18 +44,19 @@ vtfix_status vt_clip_outside(const struct vt_graph *graph, const struct vt_slot 
     return status ? VT_FAIL(status, "in the lower mirror, %s", vtfix_last_error()) : VTFIX_OK;
 }
 
-/* Only whole objects can be compared, and of those only such as need no parent. */
-static vtfix_status compare_below(const struct vt_graph *graph, struct vt_target target)
+/* One page tells whether the memory has been used again, and costs little beside a large array. */
+static bool is_same_page(const struct vt_index *index, const struct vt_block *block, uint64_t host)
 {
-    const struct vt_index *index = NULL;
-    const uint64_t key = vt_mix(target.host) + target.bytes;
-    _Atomic uint64_t *compared = &graph->compared[key % VT_COMPARED];
-    if (atomic_load_explicit(compared, memory_order_relaxed) == key)
-        return VTFIX_OK;
-    const struct vt_block *block = vt_block_below(
-        graph->mirror, target.host + (target.type->size ? 0 : target.type->first_dispatch), &index);
-    if (!block || !block->has_record || vt_is_paged(index->types, block))
-        return VTFIX_OK;
+    const struct vt_block page = vt_page_of(block, host);
+    const vt_sum recorded = vt_record_at(index, block, host)->page;
+    return recorded == VT_UNKNOWN_RECORD.page ||
+           recorded == vt_data_checksum(index, page.host, (const char *)page.host, page.bytes);
+}
+
+/* Only whole objects can be compared, and of those only such as need no parent. */
+static bool are_same_objects(const struct vt_graph *graph, const struct vt_index *index,
+                             const struct vt_block *block, struct vt_target target)
+{
     bool is_same = target.type->size ||
                    (!vt_identify_host(graph, target.host + target.type->first_dispatch, &target) &&
                     vt_fits(index, target.type, target.host));
@@ -67,7 +68,26 @@ static vtfix_status compare_below(const struct vt_graph *graph, struct vt_target
          item.host += item.bytes)
         is_same = vt_parent_of(index, item.host) ||
                   vt_is_unchanged(&recorder, &item, vt_record_at(index, block, item.host));
-    if (!is_same)
+    return is_same;
+}
+
+/* The host may have freed plain data that it still points to, but not what a pointer owns. */
+static vtfix_status compare_below(const struct vt_graph *graph, struct vt_target target,
+                                  bool is_owned)
+{
+    const struct vt_index *index = NULL;
+    const uint64_t key = vt_mix(target.host) + target.bytes;
+    _Atomic uint64_t *compared = &graph->compared[key % VT_COMPARED];
+    if (atomic_load_explicit(compared, memory_order_relaxed) == key)
+        return VTFIX_OK;
+    const uint64_t host =
+        target.host + (target.type && !target.type->size ? target.type->first_dispatch : 0);
+    const struct vt_block *block = vt_block_below(graph->mirror, host, &index);
+    const bool is_data = block && vt_is_paged(index->types, block);
+    if (!block || !block->has_record || (is_data ? !is_owned : !target.type))
+        return VTFIX_OK;
+    if (!(is_data ? is_same_page(index, block, host)
+                  : are_same_objects(graph, index, block, target)))
         return VT_FAIL(VTFIX_ERROR_OBJECT,
                        "the host has something else at %p than the lower mirror has: that object "
                        "has changed, or a new one lies in its place; sync the lower mirror first",
@@ -80,11 +100,12 @@ vtfix_status vt_clip_to_send(const struct vt_graph *graph, const struct vt_slot 
                              struct vt_target *target)
 {
     const struct vt_target whole = *target;
+    const bool is_owned = slot && (slot->flags & VTFIX_POINTER_UNIQUE) && whole.bytes;
     VT_TRY(vt_clip_outside(graph, slot, target));
-    return target->bytes || !graph->compared || !whole.type ||
+    return target->bytes || !graph->compared || (!whole.type && !is_owned) ||
                    vt_find_binding(graph->mirror, whole.host + (slot ? slot->inset : 0))
                ? VTFIX_OK
-               : compare_below(graph, whole);
+               : compare_below(graph, whole, is_owned);
 }
 
 /* A lower mirror may have gained an object since this one copied it. Kernels still use that copy.

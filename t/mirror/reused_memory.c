@@ -55,6 +55,25 @@ static void reused_by_a_smaller_array(vtfix_registry *registry)
     vtfix_mirror_free(mirror);
 }
 
+static void reused_above_a_base(vtfix_registry *registry)
+{
+    union room room = {.words = {1, 2, 3}};
+    const struct leaf assets = {.table = &leaf_table, .view = room.words, .count = ROOM_WORDS};
+    struct branch frame = {
+        .table = &branch_table, .numbers = room.words, .numbers_end = room.words + 3};
+    vtfix_mirror *base = mirror_item(registry, &assets, NULL);
+    vtfix_mirror_options options = VTFIX_MIRROR_OPTIONS_INIT;
+    options.base = base;
+    vtfix_mirror *top = mirror_item(registry, &frame, &options);
+    tap_ok(peek(registry, top, &frame.numbers) == (uintptr_t)device_of(base, room.words),
+           "a vector may lie in the base");
+    vtfix_mirror_free(top);
+    room.words[1] = 20;
+    test_fails(vtfix_mirror_new(&top, registry, &frame, vtfix_one(&item_type), &options),
+               VTFIX_ERROR_OBJECT, "numbers|lower mirror", "a new one in its place is refused");
+    vtfix_mirror_free(base);
+}
+
 struct quad {
     _Alignas(16) float lanes[4];
 };
@@ -326,12 +345,12 @@ static void one_element_that_is_pointed_to(vtfix_registry *registry)
 int main(void)
 {
     const test_case cases[] = {
-        TEST_CASE(owners_one_by_one),          TEST_CASE(one_element_that_is_pointed_to),
-        TEST_CASE(reused_by_a_smaller_array),  TEST_CASE(reused_by_wider_elements),
-        TEST_CASE(reused_by_another_type),     TEST_CASE(shrunk_in_place),
-        TEST_CASE(shrunk_and_not_sent),        TEST_CASE(a_large_object),
-        TEST_CASE(borrowed_pointers_move),     TEST_CASE(borrowed_between_neighbours),
-        TEST_CASE(vectors_go_with_their_owner)};
+        TEST_CASE(owners_one_by_one),           TEST_CASE(one_element_that_is_pointed_to),
+        TEST_CASE(reused_by_a_smaller_array),   TEST_CASE(reused_by_wider_elements),
+        TEST_CASE(reused_by_another_type),      TEST_CASE(shrunk_in_place),
+        TEST_CASE(shrunk_and_not_sent),         TEST_CASE(a_large_object),
+        TEST_CASE(borrowed_pointers_move),      TEST_CASE(borrowed_between_neighbours),
+        TEST_CASE(vectors_go_with_their_owner), TEST_CASE(reused_above_a_base)};
     test_on_both(items_module(), cases, LENGTH_OF(cases));
     return tap_done();
 }
