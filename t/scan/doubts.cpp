@@ -52,6 +52,18 @@ struct Boxed {
     float *inside; // says: Boxed::inside points to data of unknown length
 };
 
+struct InPlace {
+    alignas(Shape) unsigned char room[32]; // says: vouch for that with VTFIX_MEMBERS(InPlace);
+    std::aligned_storage_t<16> spare;      // says: InPlace::spare is aligned raw bytes
+    alignas(4) char colour[4];
+    char label[32];
+};
+
+struct Pixels {
+    alignas(16) unsigned char values[16];
+};
+VTFIX_MEMBERS(Pixels);
+
 struct NeverReached {
     void *anything;
 };
@@ -119,6 +131,8 @@ private:
     } side;
     std::vector<std::tuple<int, std::optional<std::shared_ptr<Deep>>>> deep;
     std::variant<int, Alternative> choice;
+    InPlace in_place;
+    Pixels pixels;
     void *typed;
     NeverReached *log;
     Table<float, 2> small;

@@ -68,6 +68,10 @@ static const struct {
                        ", which keeps its objects in raw bytes, where their addresses cannot be "
                        "found; use a std::optional, variant or vector",
                        {&unused, &as_is}},
+    [DOUBT_BYTES] = {"is aligned raw bytes, in which no address can be found; for objects, use a "
+                     "std::optional, variant or unique_ptr",
+                     "",
+                     {&unused}},
     [DOUBT_FOREIGN] = {"has a ", ", which holds an address", {&as_is, &unused}},
     [DOUBT_UNDEFINED] = {"leads to ",
                          ", whose definition the debug information lacks",
@@ -257,8 +261,8 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
         report(NOTE, place,
                "if every one only holds the device's addresses, write %s, plain(this));",
                new_declaration_of(doubt->subject, true));
-    if (doubt->kind == DOUBT_STORAGE)
-        report(NOTE, place, "if those bytes never hold such an object, vouch for that with %s);",
+    if (doubt->kind == DOUBT_STORAGE || doubt->kind == DOUBT_BYTES)
+        report(NOTE, place, "if those bytes never hold an address, vouch for that with %s);",
                new_declaration_of(doubt->subject, false));
     if (doubt->kind == DOUBT_LIBRARY)
         report_recipe(doubt->subject, place);

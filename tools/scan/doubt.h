@@ -21,6 +21,7 @@ enum doubt_kind {
     DOUBT_LONG_DOUBLE,
     DOUBT_LIBRARY,
     DOUBT_STORAGE,
+    DOUBT_BYTES, /* the same in a class that is no template, so that nothing says what they hold */
     DOUBT_FOREIGN, /* any of these, inside a class that is not the user's */
     DOUBT_UNDEFINED,
     DOUBT_UNNAMED,

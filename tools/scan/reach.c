@@ -10,6 +10,7 @@
 #include "library.h"
 #include "message.h"
 #include "spelling.h"
+#include "storage.h"
 #include "walk.h"
 
 #include <string.h>
@@ -136,6 +137,13 @@ static void judge_unnamed(struct walk *walk, const struct trail *trail, struct p
     }
 }
 
+/* A template's arguments say what its bytes hold, and a declaration vouches for them. */
+static bool is_unvouched_storage(const struct walk *walk, const struct trail *trail)
+{
+    return !trail->owner->declaration && !trail->whole->is_foreign && !trail->in_union &&
+           !strchr(spelling_of(trail->owner), '<') && is_aligned_bytes(walk->index, trail->member);
+}
+
 static void judge_member(struct walk *walk, const struct trail *trail, struct part part)
 {
     Dwarf_Die element = die_element(part.die);
@@ -161,6 +169,9 @@ static void judge_member(struct walk *walk, const struct trail *trail, struct pa
         add_doubt(walk->doubts, (struct doubt){.kind = DOUBT_ARM, .trail = trail});
     } else if (tag == DW_TAG_array_type && die_size(&part.die) == 0) {
         add_doubt(walk->doubts, (struct doubt){.kind = DOUBT_FLEXIBLE, .trail = trail});
+    } else if (is_unvouched_storage(walk, trail)) {
+        add_doubt(walk->doubts,
+                  (struct doubt){.kind = DOUBT_BYTES, .trail = trail, .subject = trail->owner});
     } else if (has_address && is_unnamed) {
         judge_unnamed(walk, trail, part);
     } else if (has_address || (!is_unnamed && !is_by_offset)) {

@@ -4,6 +4,8 @@
 #include "contents.h"
 #include "library.h"
 
+#include <string.h>
+
 static bool is_byte_array(Dwarf_Die type)
 {
     Dwarf_Die element = die_element(type);
@@ -68,4 +70,17 @@ bool hides_address(struct scope *class)
 bool has_raw_storage(struct scope *class)
 {
     return stores_address(class, false);
+}
+
+bool is_aligned_bytes(const struct index *index, Dwarf_Die member)
+{
+    Dwarf_Die type = die_required_type(&member);
+    Dwarf_Die element = die_element(type);
+    if (die_size(&type) < sizeof(void *))
+        return false;
+    if (!die_is_class(&element))
+        return is_byte_array(type) && dwarf_hasattr(&member, DW_AT_alignment);
+    struct scope *class = index_class(index, element);
+    const char *outer = class->parent ? dwarf_diename(&class->parent->die) : NULL;
+    return outer && strstr(outer, "aligned_storage<") == outer;
 }
