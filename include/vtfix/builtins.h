@@ -96,24 +96,51 @@ template <class T> VTFIX_BUILTIN_ int vtfix_popcount_(T bits)
         ones++;
     return ones;
 }
+#endif
 
+/* The device throws nothing, and nvcc would take the way there for unreachable and drop the test.
+ */
+#ifdef __NVCC__
+extern "C" VTFIX_SIDES_ void __assert_fail(const char *, const char *, unsigned,
+                                           const char *) noexcept __attribute__((noreturn));
+#define VTFIX_ASSERT_(text) __assert_fail(text, __FILE__, __LINE__, "")
 #else
-/* The device throws nothing. */
-#define VTFIX_THROWS_(function)                                                                    \
-    VTFIX_BOTH_ __attribute__((noreturn)) void function                                            \
+extern "C" __attribute__((device)) void __assertfail(const char *, const char *, unsigned,
+                                                     const char *, __SIZE_TYPE__);
+#define VTFIX_ASSERT_(text) (__assertfail(text, __FILE__, __LINE__, "", 1), __builtin_trap())
+#endif
+#define VTFIX_THROW_(what) VTFIX_ASSERT_("vtfix: the host would throw " what)
+
+/* nvcc has no overloads by side, so the library's inline definitions serve, with this for `throw`.
+ */
+#define VTFIX_THROWS_ [[noreturn]] VTFIX_BOTH_ void
+#ifdef __NVCC__
+#undef _GLIBCXX_THROW_OR_ABORT
+#define _GLIBCXX_THROW_OR_ABORT(exception) VTFIX_THROW_(#exception)
+#define VTFIX_OR_BODY_(what) ;
+#else
+#define VTFIX_OR_BODY_(what)                                                                       \
     {                                                                                              \
-        __builtin_trap();                                                                          \
+        VTFIX_THROW_(what);                                                                        \
     }
+#endif
+
+/* clang-format off */
 namespace std
 {
-VTFIX_THROWS_(__glibcxx_assert_fail(const char *, int, const char *, const char *))
-VTFIX_THROWS_(__throw_bad_optional_access())
-VTFIX_THROWS_(__throw_bad_variant_access(bool))
-VTFIX_THROWS_(__throw_bad_variant_access(const char *))
-VTFIX_THROWS_(__throw_out_of_range_fmt(const char *, ...))
-} // namespace std
-#undef VTFIX_THROWS_
+VTFIX_THROWS_ __throw_out_of_range_fmt(const char *, ...) { VTFIX_THROW_("out_of_range"); }
+VTFIX_THROWS_ __throw_bad_optional_access() VTFIX_OR_BODY_("bad_optional_access")
+VTFIX_THROWS_ __throw_bad_variant_access(const char *) VTFIX_OR_BODY_("bad_variant_access")
+#if __has_include(<flat_map>) /* libstdc++ 15 */
+VTFIX_THROWS_ __throw_bad_variant_access(unsigned) VTFIX_OR_BODY_("bad_variant_access")
+#else
+VTFIX_THROWS_ __throw_bad_variant_access(bool) VTFIX_OR_BODY_("bad_variant_access")
 #endif
+#ifndef __NVCC__
+VTFIX_THROWS_ __glibcxx_assert_fail(const char *, int, const char *, const char *test) { VTFIX_ASSERT_(test); }
+#endif
+} // namespace std
+/* clang-format on */
 
 /* Wide strings call the C library, whose headers then declare these again. For clang, which passes
  * for g++ 4.2, they declare C's wmemchr and not the overloads. */
