@@ -63,6 +63,13 @@ struct layered : model {
 };
 VTFIX_QUIET_END
 
+// Its destructor runs, and its room stays the mirror's.
+struct mortal {
+    VTFIX_FN virtual ~mortal() { *grave += 50000; }
+    int *grave = nullptr;
+};
+VTFIX_MEMBERS(mortal, plain(grave));
+
 template <class Model> VTFIX_FN int only_the_host_calls(const Model &asked)
 {
     return host_function(asked.host_value());
@@ -89,9 +96,9 @@ constexpr int pointed_to(int number)
 #endif
 
 #ifdef FAULTY
-VTFIX_CLASSES(models, table, layered, vtfix::functions<pointed_to>);
+VTFIX_CLASSES(models, table, layered, mortal, vtfix::functions<pointed_to>);
 #else
-VTFIX_CLASSES(models, table, layered);
+VTFIX_CLASSES(models, table, layered, mortal);
 #endif
 
 __global__ void ask(const model *asked, int *answer)
@@ -102,6 +109,11 @@ __global__ void ask(const model *asked, int *answer)
 #endif
 }
 
+__global__ void bury(const mortal *buried)
+{
+    delete buried;
+}
+
 int main() // NOLINT(bugprone-exception-escape): the script sees it end
 {
     const vtfix::registry types(models, VTFIX_BACKEND_ANY);
@@ -110,11 +122,19 @@ int main() // NOLINT(bugprone-exception-escape): the script sees it end
     const vtfix::buffer<int> result(types);
     int answer = 0;
     types.check_kernel();
-    if (types.backend() == VTFIX_BACKEND_CUDA)
+    mortal living;
+    living.grave = result.get();
+    const vtfix::mirror<mortal> dying(types, &living);
+    static int on_host;
+    living.grave = &on_host;
+    if (types.backend() == VTFIX_BACKEND_CUDA) {
         ask<<<1, 1>>>(copy.get(), result.get());
-    else
+        bury<<<1, 1>>>(dying.get());
+    } else {
         *result.get() = copy.get()->value(1);
+        delete dying.get();
+    }
     result.copy_to(&answer);
     std::printf("%d on %s\n", answer, types.device_name());
-    return answer != 4324 || only_the_host_calls(original) != 1;
+    return answer != 54324 || only_the_host_calls(original) != 1;
 }

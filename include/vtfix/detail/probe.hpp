@@ -125,7 +125,7 @@ template <class T> constexpr bool device_destroys()
 
 // clang links all that a destructor calls, unless its body never ends. And it merges equal vtables
 // of one file, so each gets a function of its own.
-template <class T, class = void> struct probe : T {
+template <class T> struct probe : T {
     // NOLINTNEXTLINE(*-use-override): it may override or not
     VTFIX_FN ~probe() // vtfix: remove `final` from the destructor
     {
@@ -144,19 +144,12 @@ template <class T, class = void> struct probe : T {
 // destructor is implicit so that nvcc lets it override a host-only one.
 // No trait sees a final destructor, so the line that compilers show says what to do.
 /* clang-format off */
-template <class T, class = void> struct probe : T { static_assert(true, "vtfix: remove `final` from the destructor");
-    [[no_unique_address]] stop<T> vtfix_stop_;
-};
-/* clang-format on */
-
-// A virtual destructor needs an operator delete that it may call.
-template <class T>
-struct probe<T, std::enable_if_t<std::conjunction_v<std::has_virtual_destructor<T>,
-                                                    std::is_destructible<T>, is_undeletable<T>>>>
-    : T {
+template <class T> struct probe : T { static_assert(true, "vtfix: remove `final` from the destructor");
+    // A fixed object's room is not from the device's `new`, so `delete` only destroys it.
     VTFIX_FN static void operator delete(void *) {} // NOLINT(*-new-delete-*,cert-dcl54-cpp)
     [[no_unique_address]] stop<T> vtfix_stop_;
 };
+/* clang-format on */
 #endif
 
 // Only a subclass can tell a protected destructor from a private one.
