@@ -3,6 +3,7 @@
 # shellcheck disable=SC2086 # compilers are lists of words
 . t/env.sh
 . "$top_srcdir/t/scan/common.sh"
+. "$top_srcdir/t/cc/throws.sh"
 
 clang=${CLANG_CUDA:-clang++-19}
 PATH=$(dirname "$(command -v "$NVCC")"):$PATH
@@ -32,6 +33,15 @@ struct Square : Shape {
     __host__ __device__ int area() const override { return AREA; }
 };
 __global__ void build(Shape **shape) { Square square; *shape = &square; }
+#endif
+END
+cat >others.cu <<'END'
+#include "shape.cu"
+struct Log { __host__ __device__ virtual int count() const { return 0; } };
+struct Hiding : Shape { __host__ __device__ int area(int scale) const { return scale; } };
+__global__ void build(Log **log) { Log built; *log = &built; }
+#ifdef UNMARKED
+struct Unmarked : Shape { int area() const { return 1; } };
 #endif
 END
 cat >sealed.cu <<'END'
@@ -101,8 +111,13 @@ tap_check 'vtfix-cc stops at a virtual one' stops_with 'shape.cu:12: error: Squa
 tap_check 'a virtual call with no vtable, for several architectures' \
     stops_with 'shape.cu:6: error: area_of makes' vtfix_cc $bare --offload-arch=sm_70 \
     -Xarch_device -DCALLED shape.cu
+tap_check 'or with only the vtable of another class' \
+    stops_with 'shape.cu:6: error: area_of makes' vtfix_cc $bare -DCALLED others.cu
 tap_check 'not if no kernel leads to it' vtfix_cc $bare -c shape.cu
 tap_check 'nor with -fgpu-rdc' vtfix_cc $bare -fgpu-rdc -DCALLED -c shape.cu
+tap_check 'an override that is marked otherwise, and no other method that hides one' \
+    stops_with "others.cu:6:31: error: this does not override 'Shape::area'" vtfix_cc $bare -DUNMARKED others.cu
+check_throws $cuda -std=c++20
 tap_check 'a final class whose copy needs the host' stops_with 'this one; remove' $cuda sealed.cu
 tap_check 'a final destructor' stops_with 'sealed.cu:4:' vtfix_cc $cuda -DDESTRUCTOR sealed.cu
 tap_done

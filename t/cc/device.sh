@@ -3,6 +3,7 @@
 # shellcheck disable=SC2086 # compilers are lists of words
 . t/env.sh
 . "$top_srcdir/t/scan/common.sh"
+. "$top_srcdir/t/cc/throws.sh"
 
 if [ "$device_programs" = no ]; then
     tap_no_gpu 'device code' 'this build has no device programs'
@@ -19,6 +20,28 @@ END
 cat >shape.c <<'END'
 struct shape { const struct ops { int (*area)(const struct shape *); } *ops; };
 __global__ void measure(const struct shape *shape, int *area) { *area = shape->ops->area(shape); }
+END
+cat >unrelated.cu <<'END'
+#include "shape.cu"
+#include <new>
+struct Log { __device__ virtual void add(int) {} };
+__global__ void build(Log *log) { new (log) Log; }
+#ifdef SQUARE
+struct Square : Shape { __device__ int area() const override { return 1; } };
+__global__ void build(Square *square) { new (square) Square; }
+#endif
+END
+cat >pointer.cu <<'END'
+__global__ void apply(float (*function)(float), float *number) { *number = function(*number); }
+END
+cat >module.cu <<'END'
+#include <vtfix.h>
+static VTFIX_FN int same(int number) { return number; }
+VTFIX_MODULE(module, VTFIX_BARE_FUNCTION(same));
+END
+cat >frees.cu <<'END'
+#include <vector>
+__global__ void take(std::vector<int> *lists) { lists[0] = std::move(lists[1]); }
 END
 cat >smaller.cu <<'END'
 #include <algorithm>
@@ -100,6 +123,14 @@ reports_each_variable() {
     stops_with 'make the variable __device__' $relaxed "$variables" && said_as_marked "$variables"
 }
 
+# The kernel's file has -rdc, and the module's at first has not.
+links_only_with_the_module() {
+    vtfix_cc $nvcc -include vtfix.h -dc shape.cu && $nvcc -c module.cu &&
+        ! $nvcc -dlink shape.o module.o -o linked.o 2>said && grep vtfix_compile_the_file said &&
+        vtfix_cc $nvcc -dc module.cu && vtfix_cc $nvcc -dc -DSQUARE unrelated.cu &&
+        $nvcc -dlink shape.o module.o -o linked.o && $nvcc -dlink module.o unrelated.o -o linked.o
+}
+
 error_in_module_is_short() {
     {
         echo '#include <vtfix/classes.hpp>'
@@ -145,10 +176,16 @@ tap_check 'a function that no kernel calls does not' vtfix_cc $nvcc -c smaller.c
 tap_check "unless another file's can" stops_with 'smaller leads' -dc smaller.cu
 tap_check 'a virtual call with no vtable' stops_with 'shape.cu:2: error: measure makes' shape.cu
 tap_check 'the same in C' stops_with 'the device-link rule' -x cu shape.c
+tap_check 'or with only the vtable of another class' stops_with 'shape.cu:2: error' unrelated.cu
+tap_check 'but not if one could serve it' vtfix_cc $nvcc -DSQUARE -c unrelated.cu
+tap_check 'a call through a pointer, with no function' stops_with 'apply makes' pointer.cu
 tap_check 'with -rdc it builds' vtfix_cc $nvcc -dc shape.cu
+slow_check 'and links only with the module' links_only_with_the_module
 tap_check 'and with -dlto' vtfix_cc $nvcc -dc -dlto shape.cu
 slow_check "an error in a module shows no line of all its entries" error_in_module_is_short
 tap_check 'a final class whose copy needs the host draws one error' asks_to_remove_final Copied 3
 tap_check 'so does a final destructor' asks_to_remove_final Destroyed 4
+tap_check 'a vector cannot free its array' stops_with 'take leads' $relaxed frees.cu
+check_throws $nvcc $relaxed -arch="$CUDA_ARCH"
 tap_check 'a build without the builtins is given the flag' asks_for_builtins
 tap_done

@@ -6,8 +6,9 @@
  * - what a `throw` evaluates.
  *
  * In what it finds, a call is wrong if nvcc dropped it, if nvcc's warning or clang's vtables
- * show that it leads to a virtual method of the host's, or if it goes through a table and the
- * device link has none. So is the address of something of the host's, for which nvcc takes 0. */
+ * show that it leads to a virtual method of the host's, or if it is indirect and the file, a device
+ * link of its own, has nothing that it could lead to. So is the address of something of the host's,
+ * for which nvcc takes 0. */
 #include "device.h"
 #include "evidence.h"
 #include "flow.h"
@@ -23,7 +24,8 @@ enum {
 struct search {
     struct ptx ptx;
     const char *log;
-    bool lacks_tables;
+    bool is_relocatable, has_module;
+    bool calls_other_files;
     bool is_in_probe;
     LIST(struct symbol) queue;
     size_t done;
@@ -100,13 +102,20 @@ static void report_host_call(struct search *search, const struct symbol *functio
                "compile with -std=c++20 --expt-relaxed-constexpr");
 }
 
-static void report_lack_of_tables(struct search *search, const struct symbol *function,
-                                  const struct use *use)
+/* A module's file may call an interface that none of its classes has, through a pointer that is
+ * null. */
+static void check_link(struct search *search, const struct symbol *function, const struct use *use)
 {
-    search->lacks_tables = false;
-    if (report_at(search, function, use,
-                  "makes a virtual call, but this file has no vtable and is compiled without -rdc, "
-                  "so the GPU would crash or hang"))
+    const size_t count = search->ptx.signatures.count;
+    if (search->calls_other_files || (search->has_module && count > 0) ||
+        is_among(use->signature, search->ptx.signatures.items, count))
+        return;
+    search->calls_other_files = true;
+    if (!search->is_relocatable &&
+        report_at(search, function, use,
+                  "makes a virtual call or one through a pointer, but this file has no table or "
+                  "function that it could lead to and is compiled without -rdc, so the GPU would "
+                  "crash or hang"))
         report(NOTE, text_of(search, use->place),
                "the device-link rule: put the kernel in the file of VTFIX_CLASSES or VTFIX_MODULE, "
                "or compile both files again, each with -rdc=true (clang: -fgpu-rdc), and link them "
@@ -205,8 +214,8 @@ static void check_function(struct search *search, const struct symbol *function)
         const char *warning = host_call_warning(search->log, file, use->place.line);
         if (is_dropped || warning || use->kind == USE_EMPTY_SLOT_CALL)
             report_host_call(search, function, use, warning);
-        else if (use->kind == USE_TABLE_CALL && search->lacks_tables)
-            report_lack_of_tables(search, function, use);
+        else
+            check_link(search, function, use);
     }
 }
 
@@ -227,25 +236,17 @@ static void search_from_addresses(struct search *search, const struct symbol *ta
     }
 }
 
-static bool takes_function_address(const struct symbol *symbol)
+enum link_part check_device_code(struct ptx code, const char *log, bool is_relocatable)
 {
-    for (size_t i = 0; i < symbol->uses.count; i++)
-        if (symbol->uses.items[i]->kind == USE_ADDRESS &&
-            symbol->uses.items[i]->target->is_function)
-            return true;
-    return false;
-}
-
-void check_device_code(struct ptx code, const char *log, bool is_relocatable)
-{
-    struct search search = {.ptx = code, .log = log, .lacks_tables = !is_relocatable};
+    struct search search = {.ptx = code, .log = log, .is_relocatable = is_relocatable};
     struct symbol *const *const first = search.ptx.symbols.items;
     const size_t count = search.ptx.symbols.count;
     for (size_t i = 0; i < count; i++)
-        search.lacks_tables &= !takes_function_address(first[i]);
+        search.has_module |= is_probe(first[i]) || strstr(first[i]->name, "_vtfix_kernel");
     for (size_t i = 0; i < count; i++)
         if (first[i]->is_kernel && !is_probe(first[i]))
             search_from(&search, first[i]);
+    const bool kernel_calls_other_files = search.calls_other_files;
     for (size_t i = 0; i < count; i++) {
         if (!first[i]->is_function && !first[i]->is_kernel)
             search_from_addresses(&search, first[i]);
@@ -261,4 +262,7 @@ void check_device_code(struct ptx code, const char *log, bool is_relocatable)
     for (size_t i = 0; i < count; i++)
         if (is_probe(first[i]))
             search_from(&search, first[i]);
+    if (is_relocatable && (search.has_module || code.signatures.count > 0))
+        return LINK_HAS_TABLES;
+    return is_relocatable && kernel_calls_other_files ? LINK_NEEDS_TABLES : LINK_NOTHING;
 }

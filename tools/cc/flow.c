@@ -14,8 +14,14 @@ struct passing {
     size_t index;
 };
 
+enum origin {
+    UNKNOWN,
+    NUMBER,
+    INDEX
+};
+
 struct value {
-    bool is_baseless;
+    enum origin origin;
     size_t block;
     LIST(struct passing) passings;
     unsigned fates; /* those that it meets in its own function */
@@ -43,16 +49,16 @@ static void set_item(value_list *values, size_t index, struct value *value)
     values->items[index] = value;
 }
 
-static struct value *new_value(bool is_baseless, size_t block)
+static struct value *new_value(enum origin origin, size_t block)
 {
     struct value *value = pool_allocate(sizeof *value);
-    *value = (struct value){.is_baseless = is_baseless, .block = block};
+    *value = (struct value){.origin = origin, .block = block};
     return value;
 }
 
 static bool is_baseless(const struct value *value)
 {
-    return value && value->is_baseless;
+    return value && value->origin != UNKNOWN;
 }
 
 /* ---- Reading ---- */
@@ -67,7 +73,7 @@ static struct value *value_of(const struct flow *flow, const char *operand, size
 {
     operand += *operand == '[';
     if (strspn(operand, "-0123456789") > 0)
-        return new_value(true, block);
+        return new_value(NUMBER, block);
     struct value *value =
         starts_with(operand, "%rd")
             ? item_of(&flow->registers, strtoul(operand + strlen("%rd"), NULL, 10))
@@ -78,7 +84,7 @@ static struct value *value_of(const struct flow *flow, const char *operand, size
 static struct value *load_parameter(struct flow *flow, const char *name, size_t block)
 {
     static const char infix[] = "_param_";
-    struct value *value = new_value(false, block);
+    struct value *value = new_value(UNKNOWN, block);
     const char *own = name + strlen("[");
     if (starts_with(own, "retval") && flow->last_call)
         flow->last_call->result = value;
@@ -103,7 +109,7 @@ static struct value *compute(struct flow *flow, const char *operation, const cha
         return load_parameter(flow, source, block);
     if (starts_with(operation, "shl.") || starts_with(operation, "mul.") ||
         starts_with(operation, "cvt."))
-        return new_value(true, block);
+        return new_value(INDEX, block);
     struct value *first = value_of(flow, source, block);
     if (starts_with(operation, "add."))
         return is_baseless(first) ? value_of(flow, next_operand(source), block) : first;
@@ -132,6 +138,12 @@ bool flow_read(struct flow *flow, const char *operation, const char *operands, s
         set_item(&flow->registers, strtoul(operands + strlen("%rd"), NULL, 10),
                  compute(flow, operation, source, block));
     return is_baseless(address);
+}
+
+bool flow_is_number(const struct flow *flow, const char *operand, size_t block)
+{
+    const struct value *value = value_of(flow, operand, block);
+    return value && value->origin == NUMBER;
 }
 
 void flow_read_call(struct flow *flow, struct use *call)

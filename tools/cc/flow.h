@@ -15,6 +15,8 @@ struct flow {
  * object is the base of. */
 bool flow_read(struct flow *flow, const char *operation, const char *operands, size_t block);
 
+bool flow_is_number(const struct flow *flow, const char *operand, size_t block);
+
 void flow_read_call(struct flow *flow, struct use *call);
 
 /* Whether an argument of a direct call has no object for its base. */

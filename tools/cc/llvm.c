@@ -4,6 +4,7 @@
  * Each virtual call is preceded by a test that names its class, and each vtable lists the classes
  * that it serves, with their offsets in it. Both are metadata, which is numbered and comes last. */
 #include "llvm.h"
+#include "tools/scan/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ struct reader {
     LIST(const char) vtables;
     struct symbol *current;
     const char *tested_class; /* of the virtual call that is coming, or NULL */
+    const char *called_class; /* the same, once its slot has been seen; or "" */
     bool slot_is_empty;
 };
 
@@ -62,7 +64,8 @@ static void add_use(struct reader *reader, enum use_kind kind, const char *targe
     struct use *use = pool_allocate(sizeof *use);
     *use = (struct use){.kind = kind,
                         .target = target ? symbol_at(reader, target) : NULL,
-                        .place = place_of(reader, line)};
+                        .place = place_of(reader, line),
+                        .signature = reader->called_class};
     LIST_ADD(&reader->current->uses, use);
 }
 
@@ -80,13 +83,25 @@ static bool is_null_word(const char *vtable, unsigned long index)
     return false;
 }
 
+static const char *class_in(const char *type)
+{
+    return before(after(type, ", "), "}");
+}
+
+static void add_vtable(struct reader *reader, const char *line)
+{
+    LIST_ADD(&reader->vtables, line);
+    for (const char *at = line; *(at = after(at, "!type !"));)
+        LIST_ADD(&reader->ptx.signatures, class_in(metadata_at(reader, at)));
+}
+
 static bool is_empty_slot(const struct reader *reader, unsigned long slot)
 {
     for (size_t i = 0; i < reader->vtables.count; i++) {
         const char *vtable = reader->vtables.items[i];
         for (const char *at = vtable; *(at = after(at, "!type !"));) {
             const char *type = after(metadata_at(reader, at), "!{i64 ");
-            if (strcmp(before(after(type, ", "), "}"), reader->tested_class) == 0 &&
+            if (strcmp(class_in(type), reader->tested_class) == 0 &&
                 is_null_word(vtable, strtoul(type, NULL, 10) / sizeof(void *) + slot))
                 return true;
         }
@@ -100,8 +115,10 @@ static void read_call(struct reader *reader, const char *text, const char *line)
     while (*(text += strcspn(text, "@%")) && text[strcspn(text, " (")] != '(')
         text++;
     if (*text == '%') {
-        add_use(reader, reader->slot_is_empty ? USE_EMPTY_SLOT_CALL : USE_TABLE_CALL, NULL, line);
+        add_use(reader, reader->slot_is_empty ? USE_EMPTY_SLOT_CALL : USE_INDIRECT_CALL, NULL,
+                line);
         reader->slot_is_empty = false;
+        reader->called_class = "";
     } else if (strstr(text, ".type.test(")) {
         reader->tested_class = before(after(text, "metadata "), ")");
     } else if (*text) {
@@ -113,6 +130,7 @@ static void read_instruction(struct reader *reader, const char *line)
 {
     if (reader->tested_class && strstr(line, " = getelementptr ")) {
         reader->slot_is_empty = is_empty_slot(reader, strtoul(after(line, ", i64 "), NULL, 10));
+        reader->called_class = reader->tested_class;
         reader->tested_class = NULL;
     } else if (strstr(line, " call ") && !strstr(line, " asm ")) {
         read_call(reader, after(line, " call "), line);
@@ -131,7 +149,7 @@ static void read_line(struct reader *reader, const char *line)
         reader->current = symbol_at(reader, line + 1);
         add_addresses(reader, line, line);
         if (strstr(reader->current->name, "_ZTV"))
-            LIST_ADD(&reader->vtables, line);
+            add_vtable(reader, line);
     } else if (*line == '!' && strstr(line, ", !\"kernel\", ")) {
         struct symbol *kernel = symbol_at(reader, after(line, "ptr @"));
         kernel->is_kernel = true;
@@ -143,7 +161,7 @@ static void read_line(struct reader *reader, const char *line)
 
 struct ptx llvm_read(const char *text)
 {
-    struct reader reader = {0};
+    struct reader reader = {.called_class = ""};
     LIST(const char) lines = {0};
     for (; *text; text += strspn(text, "\n")) {
         const char *line = before(text, "\n");
@@ -156,4 +174,25 @@ struct ptx llvm_read(const char *text)
     for (size_t i = 0; i < lines.count; i++)
         read_line(&reader, lines.items[i]);
     return ptx_finish(reader.ptx);
+}
+
+/* clang warns that it hides the other. The note that follows ends in how their types differ, if
+ * they do. */
+void llvm_report_failed_overrides(const char *log)
+{
+    static const char warning[] = ": warning: ",
+                      note[] = ": note: hidden overloaded virtual function ";
+    const char *hider = NULL;
+    for (; *log; log += strspn(log, "\n")) {
+        const char *line = before(log, "\n");
+        const char *hidden = after(line, note), *end = strstr(hidden, " declared here");
+        log += strlen(line);
+        if (strstr(line, warning))
+            hider = line;
+        else if (hider && end && strcmp(end, " declared here") == 0)
+            report(ERROR, pool_format("%.*s", (int)(strstr(hider, warning) - hider), hider),
+                   "this does not override %.*s, since the two are marked for different sides; "
+                   "give both the same __host__ and __device__",
+                   (int)(end - hidden), hidden);
+    }
 }

@@ -32,6 +32,20 @@ static const char help[] =
 static const char silence[] = "-Xcudafe --diag_suppress=20011,--diag_suppress=20013,"
                               "--diag_suppress=20014,--diag_suppress=20015";
 
+/* A file with -rdc defines this function if it has tables, and names it if it needs another's. So
+ * where those lie in another device link, the linker stops, and prints this name. */
+#define LINK_RULE                                                                                  \
+    "vtfix_compile_the_file_of_the_module_with_vtfix_cc_and_rdc_and_link_it_with_this_one"
+#define WITH_RDC(text) "#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)\n" text "\n#endif\n"
+
+static const char *const link_texts[] = {
+    [LINK_NOTHING] = "",
+    [LINK_NEEDS_TABLES] =
+        WITH_RDC("extern \"C\" __device__ void " LINK_RULE "();\n"
+                 "static __device__ __attribute__((used)) void (*vtfix_rule_)() = " LINK_RULE ";"),
+    [LINK_HAS_TABLES] =
+        WITH_RDC("extern \"C\" __device__ inline __attribute__((used)) void " LINK_RULE "() {}")};
+
 static int compile_with(const char *header, bool has_probe, char *const *arguments,
                         const struct command *command)
 {
@@ -69,12 +83,16 @@ int main(int argc, char **argv)
     scratch_open(arguments);
     const char *path = scratch_path("scan.h");
     header_open(&header);
-    for (size_t i = 0; i < command.sources.count; i++)
-        check_source(&command, command.sources.items[i], &header, path);
+    enum link_part link_part = LINK_NOTHING;
+    for (size_t i = 0; i < command.sources.count; i++) {
+        const enum link_part part = check_source(&command, command.sources.items[i], &header, path);
+        link_part = part > link_part ? part : link_part;
+    }
     header_close(&header);
     if (has_reported_error())
         return EXIT_FAILURE;
-    if (!header_is_needed(&header))
+    if (!header_is_needed(&header) && link_part == LINK_NOTHING)
         process_replace(arguments);
+    file_write(path, "a", link_texts[link_part]);
     return compile_with(path, header.module_names.count > 0, arguments, &command);
 }

@@ -10,28 +10,13 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$%"
 
-enum origin {
-    UNKNOWN,
-    ZERO,
-    LOADED,
-    LOADED_TWICE /* through an address that was loaded */
-};
-
-enum {
-    RECENT_REGISTERS = 256
-};
-
 struct reader {
     struct ptx ptx;
     struct symbol *current;
     struct ptx_place place;
     size_t block;
     struct flow flow;
-    /* Registers are numbered as they are first written, so a block's are close together. */
-    struct {
-        unsigned long number;
-        enum origin origin;
-    } recent[RECENT_REGISTERS];
+    const char *prototype; /* of the indirect call that is coming */
 };
 
 static bool take(const char **text, const char *prefix)
@@ -59,6 +44,7 @@ struct symbol *ptx_symbol(struct ptx *ptx, const char *name)
 {
     struct symbol *fresh = pool_allocate(sizeof *fresh);
     fresh->name = name;
+    fresh->signature = "";
     struct symbol **found = tsearch(fresh, &ptx->by_name, compare_names);
     if (!found)
         fail("out of memory");
@@ -89,47 +75,34 @@ static struct use *add_use(struct reader *reader, enum use_kind kind, const char
     return use;
 }
 
-/* ---- Instructions ---- */
-
-static enum origin origin_of(const struct reader *reader, const char *operand)
+/* `text` is "(result) name (parameters)", of which the result may be left out. */
+static const char *signature_at(const char *text)
 {
-    const unsigned long number = take(&operand, "%rd") ? strtoul(operand, NULL, 10) : 0;
-    return reader->recent[number % RECENT_REGISTERS].number == number
-               ? reader->recent[number % RECENT_REGISTERS].origin
-               : UNKNOWN;
-}
-
-static void read_assignment(struct reader *reader, const char *operation, const char *operands)
-{
-    char *source = NULL;
-    const unsigned long number = strtoul(operands, &source, 10);
-    source += strspn(source, ", \t[");
-    enum origin origin = UNKNOWN;
-    if (take(&operation, "mov.")) {
-        origin = strncmp(source, "0;", 2) == 0 ? ZERO : origin_of(reader, source);
-        if (is_name(source))
-            add_use(reader, USE_ADDRESS, source);
-    } else if (take(&operation, "ld.") && !take(&operation, "param")) {
-        origin = origin_of(reader, source) >= LOADED ? LOADED_TWICE : LOADED;
-    } else if (take(&operation, "add.")) {
-        origin = origin_of(reader, source) >= LOADED ? LOADED : UNKNOWN;
+    const char *parameters = strchrnul(text + 1, '('), *end = strchrnul(parameters, ')');
+    const char *signature = "";
+    for (const char *at = text;
+         (at = memmem(at, (size_t)(end - at), ".param ", strlen(".param ")));) {
+        take(&at, ".param ");
+        const unsigned long bits = strtoul(at + strlen(".b"), NULL, 10); /* 0 for a struct */
+        signature = pool_format("%s%c%lu", signature, at < parameters ? '=' : ',', bits);
     }
-    reader->recent[number % RECENT_REGISTERS].number = number;
-    reader->recent[number % RECENT_REGISTERS].origin = origin;
+    return signature;
 }
+
+/* ---- Instructions ---- */
 
 /* `text` is "(result), target, (arguments)", of which only the target is always there. */
 static void read_call(struct reader *reader, const char *text)
 {
-    static const enum use_kind kinds[] = {[UNKNOWN] = USE_POINTER_CALL,
-                                          [ZERO] = USE_DROPPED_CALL,
-                                          [LOADED] = USE_POINTER_CALL,
-                                          [LOADED_TWICE] = USE_TABLE_CALL};
     const bool has_result = *text == '(';
     skip_parentheses(&text);
-    struct use *use = is_name(text) ? add_use(reader, USE_CALL, text)
-                                    : add_use(reader, kinds[origin_of(reader, text)], NULL);
+    const enum use_kind kind = is_name(text) ? USE_CALL
+                               : flow_is_number(&reader->flow, text, reader->block)
+                                   ? USE_DROPPED_CALL
+                                   : USE_INDIRECT_CALL;
+    struct use *use = add_use(reader, kind, kind == USE_CALL ? text : NULL);
     use->has_result = has_result;
+    use->signature = reader->prototype;
     for (text += strcspn(text, "(;"); *text && !strchr(");", *text); text++)
         use->argument_count += strncmp(text, "param", strlen("param")) == 0;
     flow_read_call(&reader->flow, use);
@@ -149,14 +122,16 @@ static void read_instruction(struct reader *reader, const char *text)
             reader->current->place = reader->place;
     } else if (take(&text, "$L__BB")) {
         reader->block++;
-        memset(reader->recent, 0, sizeof reader->recent);
+    } else if (take(&operands, ": .callprototype")) {
+        reader->prototype = signature_at(operands);
     } else if (strncmp(text, "call", strlen("call")) == 0) {
         read_call(reader, operands);
     } else if (reader->flow.function) {
         if (flow_read(&reader->flow, text, operands, reader->block))
             add_use(reader, USE_BASELESS_ACCESS, NULL);
-        if (take(&operands, "%rd"))
-            read_assignment(reader, text, operands);
+        const char *source = operands + strspn(operands, NAME_LETTERS);
+        if (take(&text, "mov.") && take(&operands, "%rd") && take(&source, ",") && is_name(source))
+            add_use(reader, USE_ADDRESS, source);
     }
 }
 
@@ -197,8 +172,10 @@ static void read_line(struct reader *reader, const char *text, const char *end)
         take(&text, ".extern ");
     const bool is_kernel = take(&text, ".entry ");
     if (is_kernel || take(&text, ".func ")) {
+        const char *signature = is_kernel ? "" : signature_at(text);
         skip_parentheses(&text);
         reader->current = symbol_at(reader, text);
+        reader->current->signature = signature;
         reader->current->is_function = !is_kernel;
         reader->current->is_kernel = is_kernel;
         reader->current->is_visible = is_visible;
@@ -219,6 +196,14 @@ static void keep(void *symbol)
 
 struct ptx ptx_finish(struct ptx ptx)
 {
+    for (size_t i = 0; i < ptx.symbols.count; i++) {
+        for (size_t j = 0; j < ptx.symbols.items[i]->uses.count; j++) {
+            const struct use *use = ptx.symbols.items[i]->uses.items[j];
+            if (use->kind == USE_ADDRESS && use->target->is_function &&
+                !is_among(use->target->signature, ptx.signatures.items, ptx.signatures.count))
+                LIST_ADD(&ptx.signatures, use->target->signature);
+        }
+    }
     tdestroy(ptx.by_name, keep);
     ptx.by_name = NULL;
     return ptx;
@@ -226,7 +211,7 @@ struct ptx ptx_finish(struct ptx ptx)
 
 struct ptx ptx_read(const char *text)
 {
-    struct reader reader = {0};
+    struct reader reader = {.prototype = ""};
     for (const char *end = NULL; *text; text = end + (*end != '\0')) {
         end = strchrnul(text, '\n');
         read_line(&reader, text, end);

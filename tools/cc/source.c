@@ -7,7 +7,6 @@
  * 4. A compile to PTX serves each GPU that has none yet, or all if only the scan's header brings
  *    out some vtable. clang writes LLVM's text instead. */
 #include "source.h"
-#include "device.h"
 #include "evidence.h"
 #include "file.h"
 #include "llvm.h"
@@ -22,7 +21,8 @@
 struct source {
     const struct command *command;
     const struct word *word;
-    bool is_nvcc, is_clang, is_clang_cuda, is_relocatable, has_marks;
+    bool is_nvcc, is_clang, is_clang_cuda, is_relocatable, has_marks, includes_vtfix;
+    enum link_part link_part;
     word_list architectures;
 };
 
@@ -132,6 +132,7 @@ static void find_marks(struct source *source)
                                   "preprocessed"));
     const char *text = read_scratch("preprocessed");
     source->is_clang = strstr(text, "struct vtfix_clang_;");
+    source->includes_vtfix = strstr(text, "vtfix_status");
     source->has_marks = strstr(text, "vtfix_mark_classes_") || strstr(text, "vtfix_mark_type_");
 }
 
@@ -178,13 +179,16 @@ static bool scan(struct header *header, const char *path)
     return is_complete;
 }
 
-static void check_code(const struct source *source, const char *path)
+static void check_code(struct source *source, const char *path)
 {
     const char *text = file_read(path);
     if (!text)
         fail("the compiler left no device code of %s to be checked", source->word->text);
-    check_device_code(source->is_nvcc ? ptx_read(text) : llvm_read(text), read_scratch("log"),
-                      source->is_relocatable);
+    const char *log = read_scratch("log");
+    if (source->is_clang_cuda)
+        llvm_report_failed_overrides(log);
+    source->link_part = check_device_code(source->is_nvcc ? ptx_read(text) : llvm_read(text), log,
+                                          source->is_relocatable);
 }
 
 /* nvcc names it after the source. */
@@ -197,8 +201,8 @@ static const char *kept_ptx(const struct source *source)
         pool_format("%.*s.ptx", (int)(dot ? (size_t)(dot - name) : strlen(name)), name));
 }
 
-void check_source(const struct command *command, const struct word *word, struct header *header,
-                  const char *path)
+enum link_part check_source(const struct command *command, const struct word *word,
+                            struct header *header, const char *path)
 {
     struct source source = {.command = command, .word = word};
     size_t checked = 0;
@@ -229,4 +233,7 @@ void check_source(const struct command *command, const struct word *word, struct
         run_or_end(&source, compile);
         check_code(&source, scratch_path("device.ptx"));
     }
+    /* Other programs may take their tables from a library that knows nothing of vtfix-cc. */
+    return source.link_part == LINK_NEEDS_TABLES && !source.includes_vtfix ? LINK_NOTHING
+                                                                           : source.link_part;
 }
