@@ -44,6 +44,10 @@ __global__ void build(Log **log) { Log built; *log = &built; }
 struct Unmarked : Shape { int area() const { return 1; } };
 #endif
 END
+cat >frees.cu <<'END'
+#include <vector>
+__global__ void take(std::vector<int> *lists) { lists[0] = std::move(lists[1]); }
+END
 cat >sealed.cu <<'END'
 #include <vtfix/classes.hpp>
 struct Counted { Counted(const Counted &) noexcept; };
@@ -117,6 +121,8 @@ tap_check 'not if no kernel leads to it' vtfix_cc $bare -c shape.cu
 tap_check 'nor with -fgpu-rdc' vtfix_cc $bare -fgpu-rdc -DCALLED -c shape.cu
 tap_check 'an override that is marked otherwise, and no other method that hides one' \
     stops_with "others.cu:6:31: error: this does not override 'Shape::area'" vtfix_cc $bare -DUNMARKED others.cu
+tap_check 'a vector cannot free its array' \
+    stops_with 'frees.cu:2: error: take frees' vtfix_cc $cuda -std=c++20 --cuda-device-only frees.cu
 check_throws $cuda -std=c++20
 tap_check 'a final class whose copy needs the host' stops_with 'this one; remove' $cuda sealed.cu
 tap_check 'a final destructor' stops_with 'sealed.cu:4:' vtfix_cc $cuda -DDESTRUCTOR sealed.cu

@@ -133,6 +133,18 @@ static void report_host_variable(struct search *search, const struct symbol *fun
                "is marked __host__ __device__, nvcc names the variable");
 }
 
+/* nvcc drops this call. clang compiles it, although it refuses all that could have allocated. */
+static void check_release(struct search *search, const struct symbol *function,
+                          const struct use *use)
+{
+    if (use->kind == USE_CALL && strstr(use->target->name, "new_allocatorI") &&
+        strstr(use->target->name, "10deallocate") &&
+        report_at(
+            search, function, use,
+            "frees a standard container's array, which is the mirror's, so the GPU would crash"))
+        report(NOTE, text_of(search, use->place), "make that change on the host, and send it");
+}
+
 /* ---- Addresses of the host's ---- */
 
 /* nvcc itself refuses a host variable in any function but a constexpr one. A null reference is
@@ -202,6 +214,7 @@ static void check_function(struct search *search, const struct symbol *function)
         if (thrown && thrown->block == use->block)
             continue;
         check_addresses(search, function, use);
+        check_release(search, function, use);
         if (use->target)
             reach(search, use->target, function, use->place);
         if (use->target || use->kind == USE_BASELESS_ACCESS)
