@@ -1,6 +1,5 @@
 // Where the host would throw, a kernel fails an assertion. The argument says where.
 #include <array>
-#include <cstdlib>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -25,10 +24,10 @@ __global__ void ask(int which)
         static_cast<int>(std::string_view("abc").substr(static_cast<std::size_t>(which)).size());
 }
 
-int main(int, char **arguments)
+int main(int, char **arguments) // NOLINT(bugprone-exception-escape): only the kernel could
 {
     if (cudaFree(nullptr) != cudaSuccess)
         return EXIT_NO_GPU;
-    ask<<<1, 1>>>(std::atoi(arguments[1]));
+    ask<<<1, 1>>>(arguments[1][0] - '0');
     return cudaDeviceSynchronize() != cudaSuccess;
 }
