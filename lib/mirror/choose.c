@@ -39,8 +39,8 @@ static vtfix_status fail_missed(const struct vt_request *request, size_t number)
 {
     return VT_FAIL(
         VTFIX_ERROR_POINTER,
-        "chosen range %zu, at %p, is not in the mirror; to add a new object, or one that "
-        "was unlinked, sync one that points to it",
+        "chosen range %zu, at %p, is not in the mirror; choose objects by their host addresses, "
+        "and to add a new or unlinked one, sync one that points to it",
         number, request->ranges[number].host);
 }
 

@@ -88,7 +88,7 @@ vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_re
     recorder->visitor.offset = has_place ? comparison.visitor.offset : VT_NO_OFFSET;
     return VT_FAIL(VTFIX_ERROR_POINTER,
                    "the host has changed %s since it was sent, and a download would undo that; "
-                   "download before you change it, or send it first",
+                   "download before you change it, or first update that object alone",
                    has_place ? "this or its length"
                    : flags & VT_TYPE_GUARDED
                        ? "this object, which may own what its type does not say,"

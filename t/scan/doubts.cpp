@@ -48,6 +48,10 @@ struct Target {
     char *name; // says: VTFIX_MEMBERS(Target, string(name));
 };
 
+struct Uncounted {
+    Square *four; // says: Uncounted::four points to Square: to one, or to an array?
+};
+
 struct Boxed {
     float *inside; // says: Boxed::inside points to data of unknown length
 };
@@ -113,7 +117,8 @@ private:
     std::vector<Value> values; // says: a union that holds an address
     Square *squares;           // says: Mesh::squares points to Square: to one, or to an array?
     Shape *abstract;
-    std::vector<Square *> each_alone;
+    std::vector<Square *> rows_maybe; // says: Mesh::rows_maybe points to Square: to one, or to
+    std::vector<Shape *> each_alone;
     std::unique_ptr<double> weights; // says: owns numbers: one, or an array?
     std::shared_ptr<Light> light;    // says: such as Spot, give Light a virtual destructor
     const Light &key_light;          // says: first put the line VTFIX_FRIEND; in Mesh
@@ -133,6 +138,7 @@ private:
     std::variant<int, Alternative> choice;
     InPlace in_place;
     Pixels pixels;
+    Uncounted uncounted;
     void *typed;
     NeverReached *log;
     Table<float, 2> small;

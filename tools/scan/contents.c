@@ -93,29 +93,6 @@ bool holds_long_double(Dwarf_Die type)
     return find_long_double(type, 0);
 }
 
-static bool find_integer(Dwarf_Die *class, unsigned depth)
-{
-    FOR_EACH_CHILD (member, class) {
-        if (!die_is_member(&member))
-            continue;
-        Dwarf_Die type = die_element(die_required_type(&member));
-        Dwarf_Attribute attribute;
-        Dwarf_Word encoding = 0;
-        if (dwarf_tag(&type) == DW_TAG_base_type)
-            dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding);
-        if (encoding == DW_ATE_signed || encoding == DW_ATE_unsigned ||
-            encoding == DW_ATE_unsigned_char ||
-            (!dwarf_diename(&member) && find_integer(&type, die_deeper(depth))))
-            return true;
-    }
-    return false;
-}
-
-bool has_integer(Dwarf_Die *class)
-{
-    return find_integer(class, 0);
-}
-
 static struct scope *find_subclass(struct scope *class, unsigned depth)
 {
     for (size_t i = 0; i < class->subclasses.count; i++) {

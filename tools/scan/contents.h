@@ -12,9 +12,6 @@ bool has_vptr(const struct index *index, struct scope *class);
 /* Itself, or among its members. */
 bool holds_long_double(Dwarf_Die type);
 
-/* Among the class's own members: one that could be a length. */
-bool has_integer(Dwarf_Die *class);
-
 /* A subclass of the user's that adds a member to `class`, or NULL. */
 struct scope *subclass_with_data(struct scope *class);
 

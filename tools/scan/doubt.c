@@ -278,7 +278,10 @@ static void report_doubt(const struct doubt *doubt, bool is_first_of_owner)
 
 void report_doubts(const doubt_list *doubts)
 {
-    for (size_t i = 0; i < doubts->count; i++)
-        report_doubt(doubts->items[i], i == 0 || doubts->items[i - 1]->trail->owner !=
-                                                     doubts->items[i]->trail->owner);
+    for (size_t i = 0; i < doubts->count; i++) {
+        size_t first = 0;
+        while (doubts->items[first]->trail->owner != doubts->items[i]->trail->owner)
+            first++;
+        report_doubt(doubts->items[i], first == i);
+    }
 }

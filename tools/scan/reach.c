@@ -34,10 +34,8 @@ static void follow_declared(struct walk *walk, const struct declared *declared, 
 
 static void follow_undeclared(struct walk *walk, Dwarf_Die type, const struct trail *trail)
 {
-    struct approach approach = {.trail = trail, .abilities = CAN_COUNT | CAN_BORROW | CAN_STAY};
-    for (size_t i = 0; i < walk->hierarchy.count; i++)
-        approach.is_beside_integer |= has_integer(&walk->hierarchy.items[i]->die);
-    follow(walk, type, approach);
+    follow(walk, type,
+           (struct approach){.trail = trail, .abilities = CAN_COUNT | CAN_BORROW | CAN_STAY});
 }
 
 /* In rising order of what they say. */

@@ -80,7 +80,7 @@ void follow_target(struct walk *walk, Dwarf_Die target, struct approach approach
         else
             LIST_ADD(&walk->module->pointees, class);
     } else if (!class || !doubts_class_of(walk, class, approach)) {
-        approach.is_array = approach.is_beside_integer = false;
+        approach.is_array = false;
         approach.abilities &= class && !is_defined(class) ? CAN_STAY : 0;
         follow(walk, target, approach);
     }
@@ -105,7 +105,7 @@ static void follow_pointer(struct walk *walk, Dwarf_Die *pointer, struct approac
     }
     struct scope *class = die_is_class(&target) ? index_class(walk->index, target) : NULL;
     const bool has_own_class = class && has_vptr(walk->index, class);
-    if (has_own_class && !approach.is_declared && approach.is_beside_integer) {
+    if (has_own_class && !approach.is_declared) {
         const struct doubt objects = doubt_of(DOUBT_OBJECTS, approach, class);
         LIST_ADD(&walk->if_concrete,
                  memcpy(pool_allocate(sizeof objects), &objects, sizeof objects));
@@ -157,9 +157,7 @@ static void follow_library(struct walk *walk, struct scope *class, enum library_
     inner.abilities &= kind == LIBRARY_SPAN ? CAN_STAY : ~(unsigned)CAN_COUNT;
     if (owns_something(class))
         inner.abilities &= ~(unsigned)CAN_STAY;
-    inner.is_beside_integer = kind == LIBRARY_PARTS && has_integer(&class->die);
     if (kind == LIBRARY_PARTS) {
-        inner.is_beside_integer |= approach.is_beside_integer && !(approach.abilities & CAN_COUNT);
         follow_parts(walk, &class->die, inner);
         return;
     }
@@ -223,7 +221,6 @@ static void follow_class(struct walk *walk, struct scope *class, struct approach
 void follow(struct walk *walk, Dwarf_Die type, struct approach approach)
 {
     approach.depth = die_deeper(approach.depth);
-    approach.is_beside_integer &= dwarf_tag(&type) != DW_TAG_array_type;
     type = die_element(type);
     Dwarf_Die target;
     if (dwarf_tag(&type) == DW_TAG_pointer_type) {

@@ -23,10 +23,9 @@ struct walk {
 /* How a type is come upon. */
 struct approach {
     const struct trail *trail;
-    bool is_declared;       /* so its pointers are no doubt */
-    bool is_array;          /* the next pointer leads to one */
-    bool is_beside_integer; /* which may be its length */
-    unsigned abilities;     /* CAN_... */
+    bool is_declared;   /* so its pointers are no doubt */
+    bool is_array;      /* the next pointer leads to one */
+    unsigned abilities; /* CAN_... */
     unsigned depth;
 };
 

@@ -156,8 +156,8 @@ inline constexpr bool is_doubtful<Holder<Held, count>, false> =
 template <class Where> constexpr bool is_settled(field<Where, kind::by_type>)
 {
     static_assert(!is_doubtful<std::remove_all_extents_t<typename Where::type>>,
-                  "vtfix: this member's type or declaration has changed since it was scanned; run "
-                  "vtfix-scan again");
+                  "vtfix: this member's type or declaration has changed since it was scanned: put "
+                  "its VTFIX_MEMBERS before VTFIX_CLASSES, or run vtfix-scan again");
     return true;
 }
 
