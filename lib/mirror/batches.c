@@ -91,7 +91,7 @@ static vtfix_status cut_block(struct planning *planning, size_t part, const stru
     const size_t step = shipment->batch_bytes - IMAGE_ALIGNMENT;
     for (uint64_t begin = block->host, plain_end = 0; begin < vt_end(block);) {
         struct vt_batch batch = {
-            block, 1, begin, VT_MIN(begin + step, vt_end(block)), begin < plain_end, false};
+            block, 1, begin, VT_MIN(begin + step, vt_end(block)), begin < plain_end, false, {0}};
         if (batch.is_plain) {
             batch.end = VT_MIN(batch.end, plain_end);
         } else if (batch.end < vt_end(block)) {
@@ -133,9 +133,14 @@ static vtfix_status plan_part(void *context, size_t part)
         if (block == first)
             VT_TRY(cut_block(planning, part, block++));
         else
-            VT_TRY(VT_PUSH(&planning->parts[part].batches,
-                           ((struct vt_batch){first, (size_t)(block - first), first->host,
-                                              vt_end(block - 1), false, false})));
+            VT_TRY(
+                VT_PUSH(&planning->parts[part].batches, ((struct vt_batch){first,
+                                                                           (size_t)(block - first),
+                                                                           first->host,
+                                                                           vt_end(block - 1),
+                                                                           false,
+                                                                           false,
+                                                                           {0}})));
     }
     return VTFIX_OK;
 }
@@ -184,6 +189,8 @@ vtfix_status vt_plan(struct vt_shipment *shipment)
 
 void vt_shipment_free(struct vt_shipment *shipment)
 {
+    for (size_t i = 0; i < shipment->batches.count; i++)
+        VT_RELEASE(&shipment->batches.items[i].host_fields);
     VT_RELEASE(&shipment->batches);
     free(shipment->large);
 }

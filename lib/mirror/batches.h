@@ -14,6 +14,8 @@ struct vt_batch {
     uint64_t end;
     bool is_plain;   /* it is the rest of a large object, past its last slot */
     bool is_changed; /* for the task's own use */
+    /* Of the piece that a download has in hand. Checking makes the room, so writing cannot fail. */
+    vt_regions host_fields;
 };
 
 /* A batch in the hands of one thread. */

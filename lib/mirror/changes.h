@@ -28,13 +28,6 @@ struct vt_changes {
     vt_regions new_links;    /* the targets of pointers that the device does not have yet */
 };
 
-/* Sorts them, and joins those that touch. */
-void vt_join_regions(vt_regions *regions);
-
-/* The first stretch from `*begin` up to `end` that the joined regions lack; false if there is none.
- */
-bool vt_next_gap(const vt_regions *regions, uint64_t *begin, uint64_t end, uint64_t *gap_end);
-
 /* The parts of the reached blocks that have pointers, and lie in joined regions or `outside` them.
  */
 vtfix_status vt_parts_with_pointers(const struct vt_index *reached, const vt_regions *regions,

@@ -14,30 +14,6 @@ struct comparer {
     struct vt_findings found;
 };
 
-void vt_join_regions(vt_regions *regions)
-{
-    const size_t count = regions->count;
-    VT_SORT(regions);
-    regions->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct vt_region *last = regions->count ? &regions->items[regions->count - 1] : NULL;
-        const struct vt_region next = regions->items[i];
-        if (last && next.host <= last->host + last->bytes)
-            last->bytes = VT_MAX(last->bytes, next.host + next.bytes - last->host);
-        else
-            regions->items[regions->count++] = next;
-    }
-}
-
-bool vt_next_gap(const vt_regions *regions, uint64_t *begin, uint64_t end, uint64_t *gap_end)
-{
-    const size_t after = VT_COUNT_UP_TO(regions, *begin);
-    if (after)
-        *begin = VT_MAX(*begin, regions->items[after - 1].host + regions->items[after - 1].bytes);
-    *gap_end = after < regions->count ? VT_MIN(regions->items[after].host, end) : end;
-    return *begin < end;
-}
-
 vtfix_status vt_parts_with_pointers(const struct vt_index *reached, const vt_regions *regions,
                                     bool outside, vt_blocks *parts)
 {

@@ -108,8 +108,7 @@ handle(struct crossing *crossing, const struct vt_outline *outline, struct vt_st
     if (errand == SEND)
         vt_copy_object_bytes(image, original, stop.bytes);
     if (errand == WRITE && !outline->watches.count)
-        vt_write_changes(&(struct vt_piece){stop.host, (uint64_t)original + stop.bytes, image},
-                         false);
+        vt_write_changes(&(struct vt_piece){stop.host, (uint64_t)original + stop.bytes, image});
     if (!type && errand != CHECK)
         vt_record_pages(stop.host, (uint64_t)original + stop.bytes, record);
     for (size_t at = 0; type && at < stop.bytes; at += type->size) {

@@ -34,13 +34,11 @@ change_code(struct decoder *decoder, const struct vt_slot *slot, uint64_t origin
 
 static vtfix_status keep_field(struct decoder *decoder, const struct vt_slot *slot)
 {
-    const char *original = decoder->original + slot->offset;
-    if (slot->kind == VTFIX_SLOT_HOST_FIELD && decoder->download->writes) {
-        memcpy(decoder->result + slot->offset, original, slot->size);
-        decoder->has_host_fields = true;
-    }
-    if (slot->kind == VTFIX_SLOT_HOST_FIELD || !slot->flags ||
-        !memcmp(decoder->device + slot->offset, original, slot->size))
+    const struct vt_region field = {(uint64_t)decoder->original + slot->offset, slot->size, 0};
+    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
+        return VT_PUSH(&decoder->cargo->batch->host_fields, field);
+    if (!slot->flags ||
+        !memcmp(decoder->device + slot->offset, (const void *)field.host, slot->size))
         return VTFIX_OK;
     decoder->visitor.offset = slot->offset;
     return VT_FAIL(VTFIX_ERROR_POINTER,
@@ -200,21 +198,22 @@ static inline vtfix_status decode_item(void *context, const struct vt_item *item
     return vt_visit_as(&decoder->visitor, &live, view, decode_slot);
 }
 
-void vt_write_changes(const struct vt_piece *piece, bool exactly)
+void vt_write_changes(const struct vt_piece *piece)
 {
     const char *from = piece->bytes;
-    const size_t step = exactly ? VT_WORD : PAGE_BYTES;
     for (uint64_t at = piece->begin, bytes; at < piece->end; at += bytes, from += bytes) {
-        char *to = (char *)at;
-        bytes = VT_MIN(piece->end - at, step - (at & (step - 1)));
-        if (exactly ? bytes == VT_WORD && !memcmp(to, from, VT_WORD) : !memcmp(to, from, bytes))
-            continue;
-        if (!exactly)
-            memcpy(to, from, bytes);
-        for (size_t i = 0; exactly && i < bytes; i++)
-            if (to[i] != from[i])
-                to[i] = from[i];
+        bytes = VT_MIN(piece->end - at, PAGE_BYTES - at % PAGE_BYTES);
+        if (memcmp((const void *)at, from, bytes) != 0)
+            memcpy((void *)at, from, bytes);
     }
+}
+
+/* Another thread may be using a host-only field, so not even its own value is written back. */
+static void write_around(const struct vt_piece *piece, vt_regions *host_fields)
+{
+    vt_join_regions(host_fields);
+    for (uint64_t at = piece->begin, end; vt_next_gap(host_fields, &at, piece->end, &end); at = end)
+        vt_write_changes(&(struct vt_piece){at, end, piece->bytes + (at - piece->begin)});
 }
 
 static __attribute__((noinline, flatten)) vtfix_status
@@ -224,7 +223,7 @@ decode_piece(struct decoder *decoder, const struct vt_index *index, size_t numbe
     const struct vt_piece piece = decoder->piece = vt_piece_of(cargo, number);
     decoder->piece_device = piece.bytes;
     decoder->block = &cargo->batch->blocks[number];
-    decoder->has_host_fields = false;
+    cargo->batch->host_fields.count = 0;
     /* Objects may overlap, and each must read the device's bytes, not another's result. */
     if (cargo->has_nested)
         decoder->piece_device =
@@ -232,7 +231,7 @@ decode_piece(struct decoder *decoder, const struct vt_index *index, size_t numbe
     VT_TRY(vt_each_item(index, cargo, &cargo->batch->blocks[number], &decoder->piece, decode_item,
                         decoder));
     if (decoder->download->writes)
-        vt_write_changes(&decoder->piece, decoder->has_host_fields);
+        write_around(&decoder->piece, &cargo->batch->host_fields);
     return VTFIX_OK;
 }
 
@@ -247,7 +246,7 @@ static inline void decode_simple(struct decoder *decoder, const struct vt_type *
         for (size_t i = 0; i < type->simple.pointer_count; i++)
             vt_store(piece->bytes + type->simple.offsets[i],
                      vt_load(original + type->simple.offsets[i]));
-        vt_write_changes(piece, false);
+        vt_write_changes(piece);
         return;
     }
     const struct vt_cell *cell = vt_find(decoder->visitor.job.map, vt_load(original));

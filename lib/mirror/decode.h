@@ -40,9 +40,8 @@ struct vt_download {
  * been checked, writes it. */
 vtfix_status vt_decode_batch(struct vt_shipment *shipment, const struct vt_cargo *cargo);
 
-/* Writes no page that has not changed, since it may be read-only. Another thread may be using a
- * host-only field, so with `exactly` it writes no such byte. */
-void vt_write_changes(const struct vt_piece *piece, bool exactly);
+/* Writes no page that has not changed, since it may be read-only. */
+void vt_write_changes(const struct vt_piece *piece);
 
 /* Puts the host's addresses into the staged parents. */
 vtfix_status vt_preview_parents(struct vt_download *download);

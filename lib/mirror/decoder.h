@@ -14,7 +14,6 @@ struct decoder {
     const struct vt_block *block; /* of the piece */
     bool assumes_unchanged;       /* of its slots; when writing, that is known */
     bool is_changed;              /* so that was wrong */
-    bool has_host_fields;
     struct vt_piece piece;
     const char *piece_device; /* its bytes as they came, where results may be written over them */
     /* The object in hand. */

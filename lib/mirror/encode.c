@@ -250,7 +250,7 @@ static vtfix_status encode_batch(struct vt_shipment *shipment, const struct vt_c
 vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_block *part, char *room,
                             const char **image)
 {
-    struct vt_batch batch = {part, 1, part->host, vt_end(part), false, false};
+    struct vt_batch batch = {part, 1, part->host, vt_end(part), false, false, {0}};
     struct encoder encoder;
     uint32_t shift = 0;
     struct vt_cargo cargo =

@@ -35,6 +35,7 @@ lib_sources += \
 	lib/mirror/pointers.c \
 	lib/mirror/pointers.h \
 	lib/mirror/private.h \
+	lib/mirror/regions.c \
 	lib/mirror/remove.c \
 	lib/mirror/room.c \
 	lib/mirror/route.c \

@@ -7,31 +7,6 @@ enum {
     FIRST_LIMIT = 128 << 20
 };
 
-vtfix_status vt_sort_regions(vt_regions *regions, const char *what)
-{
-    VT_SORT(regions);
-    for (size_t i = 1; i < regions->count; i++) {
-        const struct vt_region *before = &regions->items[i - 1];
-        if (regions->items[i].host - before->host < VT_MAX(before->bytes, 1))
-            return VT_FAIL(VTFIX_ERROR_ARGUMENT, "%s overlap at %p", what,
-                           (void *)regions->items[i].host);
-    }
-    return VTFIX_OK;
-}
-
-void vt_keep_furthest(vt_regions *regions)
-{
-    const size_t count = regions->count;
-    VT_SORT(regions);
-    regions->count = 0;
-    for (uint64_t i = 0, end = 0; i < count; i++) {
-        const struct vt_region region = regions->items[i];
-        if (region.host + VT_MAX(region.bytes, 1) > end)
-            regions->items[regions->count++] = region;
-        end = VT_MAX(end, region.host + VT_MAX(region.bytes, 1));
-    }
-}
-
 static vtfix_status take_bindings(vtfix_mirror *mirror)
 {
     const size_t count = mirror->held.options.binding_count;

@@ -133,6 +133,15 @@ struct vt_graph vt_graph_of(const vtfix_mirror *mirror);
 /* Whether another mirror lies on it. */
 bool vt_is_base(const vtfix_mirror *mirror);
 
+/* ---- regions.c ---- */
+
+/* Sorts them, and joins those that touch. */
+void vt_join_regions(vt_regions *regions);
+
+/* The first stretch from `*begin` up to `end` that the joined regions lack; false if there is none.
+ */
+bool vt_next_gap(const vt_regions *regions, uint64_t *begin, uint64_t end, uint64_t *gap_end);
+
 /* Refuses regions that overlap, which the message calls `what`. */
 vtfix_status vt_sort_regions(vt_regions *regions, const char *what);
 

@@ -410,6 +410,38 @@ static void read_only_originals(vtfix_registry *registry)
     guarded_page_free((char *)world);
 }
 
+/* The callback stands for another thread, which counts in a host-only field during a download. */
+static struct counter {
+    int64_t value;
+    int32_t visits;
+    int32_t neighbour;
+} counter;
+static int32_t all_visits;
+
+static void count_visit(const void *object, vtfix_description *description)
+{
+    (void)object, (void)description;
+    counter.visits++;
+    all_visits++;
+}
+
+VTFIX_TYPE(counter_type, struct counter, VTFIX_HOST_FIELD(struct counter, visits),
+           VTFIX_CALLBACK(count_visit));
+
+static void host_field_in_use(vtfix_registry *registry)
+{
+    struct watch watch;
+    counter = (struct counter){0};
+    all_visits = 0;
+    watch_one(&watch, registry, &counter, &counter_type);
+    *COPY_OF(&watch, &counter) = (struct counter){1, -1, 2};
+    watch_store(&watch);
+    MUST(vtfix_mirror_download(watch.mirror));
+    tap_ok(counter.value == 1 && counter.neighbour == 2, "a download writes around the field");
+    tap_equal(counter.visits, all_visits, "and undoes no change to it");
+    watch_free(&watch);
+}
+
 int main(void)
 {
     const test_case cases[] = {TEST_CASE(update_all),
@@ -421,7 +453,8 @@ int main(void)
                                TEST_CASE(targets_without_slots),
                                TEST_CASE(freed_originals),
                                TEST_CASE(only_the_device_reaches_them),
-                               TEST_CASE(read_only_originals)};
+                               TEST_CASE(read_only_originals),
+                               TEST_CASE(host_field_in_use)};
     test_on_both(&shapes, cases, LENGTH_OF(cases));
     return tap_done();
 }
