@@ -74,6 +74,18 @@ vtfix_status vt_resize(void *items, size_t *capacity, size_t count, size_t item_
     (free((vector)->items), (vector)->items = NULL,                                                \
      (void)((vector)->count = (vector)->capacity = 0))
 
+/* For a local variable: `function` frees it, however its scope is left. */
+#define VT_FREED_BY(function) __attribute__((cleanup(function)))
+
+static inline void vt_free_vector(void *vector)
+{
+    void *items = NULL;
+    memcpy(&items, vector, sizeof items);
+    free(items);
+}
+
+#define VT_LOCAL_VECTOR VT_FREED_BY(vt_free_vector)
+
 /* The rest is for items that start with a key of 64 bits. */
 static inline uint64_t vt_key_at(const void *items, size_t index, size_t item_size)
 {

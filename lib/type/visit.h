@@ -55,6 +55,7 @@ struct vt_visitor {
     struct vt_job job; /* for translating dispatch and function pointers */
     vt_slot_task on_slot;
     const void *(*parent)(struct vt_visitor *visitor); /* of the item; NULL if none is known */
+    const void *parents;                               /* where `parent` looks */
     /* The last long string, so that its suffixes are not each read to the end. */
     uint64_t text_begin;
     uint64_t text_end;
