@@ -2,7 +2,7 @@
 
 check_LIBRARIES += t/mirror/libitems.a
 t_mirror_libitems_a_SOURCES = t/mirror/items.c t/mirror/items.h t/support/gpu.c t/support/support.c \
-	t/support/tap.c
+	t/support/tap.c t/mirror/invariants.c t/mirror/invariants.h
 items_ldadd = t/mirror/libitems.a lib/libvtfix.la
 
 program_tests += t/mirror/frames t/mirror/reused_memory t/mirror/sync t/mirror/costs t/cxx/frames

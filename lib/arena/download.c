@@ -28,8 +28,7 @@ static vtfix_status list_copies(const vtfix_mirror *mirror, uint64_t scratch, vt
     size_t merged = 0;
     copies->count = 0;
     VT_EACH_BLOCK (block, &cursor, &vt_holdings(mirror)->index.blocks, 0, UINT64_MAX) {
-        const struct vt_type *type =
-            block->type ? vt_type_by_id(vt_holdings(mirror)->index.types, block->type) : NULL;
+        const struct vt_type *type = vt_block_type(vt_holdings(mirror)->index.types, block);
         const struct vt_window *window = vt_window_at(&vt_arena_part(mirror)->windows, block->host);
         struct vt_region copy = {block->host, block->bytes, vt_device(block)};
         struct vt_region *last = copies->count ? &copies->items[copies->count - 1] : NULL;

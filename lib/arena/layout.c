@@ -24,7 +24,7 @@ static vtfix_status take_window(const vtfix_mirror *mirror, const struct vt_slab
     struct vt_cursor cursor;
     VT_EACH_BLOCK (block, &cursor, &arena->blocks, begin, end) {
         const size_t bytes = vt_objects_end(arena, block) - block->host;
-        struct vt_type *type = block->type ? vt_type_by_id(arena->types, block->type) : NULL;
+        struct vt_type *type = vt_block_type(arena->types, block);
         if (block->dropped_at || !bytes)
             continue;
         if (type)
@@ -170,8 +170,7 @@ static vtfix_status add_targets(const vtfix_mirror *mirror, struct vt_arena_layo
 static vtfix_status tile_block(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
                                vtfix_side side, const struct vt_block *block, size_t *target_ends)
 {
-    struct vt_type *type =
-        block->type ? vt_type_by_id(vt_holdings(mirror)->index.types, block->type) : NULL;
+    struct vt_type *type = vt_block_type(vt_holdings(mirror)->index.types, block);
     if (!type || !type->slot_count)
         return VTFIX_OK;
     if (!target_ends[type->id]) {

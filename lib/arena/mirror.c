@@ -50,7 +50,7 @@ static struct vt_job job_for(vtfix_registry *registry, const struct vt_block *ru
 {
     struct vt_job job = vt_host_job(registry, VTFIX_DEVICE);
     job = vt_job_at(&job, (const void *)run->host, (const void *)run->host);
-    job.type = run->type ? vt_type_by_id(vt_registry_types(registry), run->type) : NULL;
+    job.type = vt_block_type(vt_registry_types(registry), run);
     job.stride = job.type ? job.type->size : 0;
     job.count = job.type ? run->bytes / job.stride : 0;
     return job;

@@ -21,7 +21,7 @@ static vtfix_status refuse_host_field(struct vt_graph *graph, const struct vt_bl
     const struct vt_slot *slot = vt_slot_in(item.type, offset, 1);
     if (!slot || slot->kind != VTFIX_SLOT_HOST_FIELD || inner->bytes >= item.bytes ||
         offset + inner->bytes > slot->offset + slot->size ||
-        (inner->type && (vt_type_by_id(types, inner->type)->flags & VT_TYPE_HOST_FIELDS)))
+        vt_has_flags(types, inner, VT_TYPE_HOST_FIELDS))
         return VTFIX_OK;
     return vt_fail_at(graph, &item, offset,
                       VT_FAIL(VTFIX_ERROR_POINTER,
@@ -35,11 +35,6 @@ static vtfix_status note_named(struct vt_visitor *visitor, const struct vt_slot 
         VT_TRY(
             VT_PUSH(&((struct merging *)visitor)->named, visitor->item.host + slot->offset + at));
     return VTFIX_OK;
-}
-
-static const void *parent_of(struct vt_visitor *visitor)
-{
-    return (const void *)vt_parent_of(((const struct merging *)visitor)->index, visitor->item.host);
 }
 
 static bool has_named(const struct merging *merging, uint64_t host, size_t bytes)
@@ -68,12 +63,12 @@ static vtfix_status describes(struct merging *merging, const struct vt_block *bl
             *does = slot->kind == VTFIX_SLOT_PLAIN || (item.type->flags & VT_TYPE_CALLBACKS) ||
                     vt_may_have(item.type, host - item.host, slot);
         } else if (slot->describe) {
-            for (own = vt_slots(item.type); own != vt_slots(item.type) + item.type->slot_count &&
+            for (own = vt_slots(item.type); own != vt_slots_end(item.type) &&
                                             (own->describe != slot->describe ||
                                              item.host + own->base != member->host + slot->base);)
                 own++;
-            *does = own != vt_slots(item.type) + item.type->slot_count ||
-                    has_named(merging, member->host, member->bytes);
+            *does =
+                own != vt_slots_end(item.type) || has_named(merging, member->host, member->bytes);
         } else if (slot->kind != VTFIX_SLOT_PLAIN) {
             *does = (own && own->kind == slot->kind) || has_named(merging, host, 1);
         }
@@ -121,7 +116,8 @@ static vtfix_status absorb(struct merging *merging, struct vt_block *block,
 
 vtfix_status vt_merge_overlaps(struct vt_graph *graph, struct vt_survey *survey, size_t last)
 {
-    struct merging merging = {.visitor = vt_visitor_new(&graph->resolver, note_named, parent_of),
+    struct merging merging = {.visitor =
+                                  vt_visitor_in(&survey->index, &graph->resolver, note_named),
                               .graph = graph,
                               .index = &survey->index};
     struct vt_block *blocks = survey->blocks.items;

@@ -142,8 +142,7 @@ vtfix_status vt_each_root_target(struct vt_graph *graph, size_t index, vt_target
     if (index < graph->root_count)
         return each_of_root(graph, &graph->roots[index], task, context);
     const struct vt_block *seed = &graph->seeds[index - graph->root_count];
-    const struct vt_type *type =
-        seed->type ? vt_type_by_id(graph->resolver.types, seed->type) : NULL;
+    const struct vt_type *type = vt_block_type(graph->resolver.types, seed);
     if (!graph->splits_seeds || !type || type->list)
         return task(context,
                     &(const struct vt_target){seed->host, seed->bytes, type, seed->single, false});

@@ -36,8 +36,7 @@ struct vt_graph {
     /* If set, it says whether `clip` leaves alone all that starts in these bytes. */
     bool (*is_clear)(const struct vt_graph *graph, uint64_t host, uint64_t bytes);
     /* If set, it says whether an object's pointers are to be left unfollowed, and then its size. */
-    bool (*prunes)(const struct vt_graph *graph, const struct vt_item *item, uint64_t parent,
-                   size_t *size);
+    bool (*prunes)(const struct vt_graph *graph, const struct vt_item *item, size_t *size);
     const vtfix_mirror *mirror; /* for those three */
     void *context;
     /* If set, objects in a lower mirror are compared with its record. This remembers so many. */
@@ -91,13 +90,26 @@ static inline vtfix_status vt_identify_host(const struct vt_graph *graph, uint64
     return vt_check_object_at(graph, entry->type, target->host);
 }
 
-/* Checks a dispatch or function slot of a host object. */
-static inline vtfix_status vt_check_code(struct vt_visitor *visitor, const struct vt_slot *slot,
-                                         uint64_t value)
+typedef vtfix_status (*vt_pointer_task)(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                        uint64_t pointer);
+
+/* For a slot of an original: checks its tables or functions, or runs `follow` for each of its
+ * pointers that is not NULL, with the visitor at that word. */
+static inline __attribute__((always_inline)) vtfix_status
+vt_scan_slot(struct vt_visitor *visitor, const struct vt_slot *slot, vt_pointer_task follow)
 {
-    if (slot->kind == VTFIX_SLOT_DISPATCH)
-        VT_TRY(vt_learn_table(visitor->resolver, value));
-    return vt_visit_code(visitor, slot, value, &value);
+    const size_t end = vt_holds_address(slot) ? slot->offset + slot->size : 0;
+    for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
+        const uint64_t value = vt_load(visitor->object + offset);
+        visitor->offset = offset;
+        if (slot->kind == VTFIX_SLOT_DISPATCH)
+            VT_TRY(vt_learn_table(visitor->resolver, value));
+        if (slot->kind != VTFIX_SLOT_POINTER)
+            VT_TRY(vt_visit_code(visitor, slot, value, &(uint64_t){0}));
+        else if (value)
+            VT_TRY(follow(visitor, slot, value));
+    }
+    return VTFIX_OK;
 }
 
 typedef vtfix_status (*vt_target_task)(void *context, const struct vt_target *target);

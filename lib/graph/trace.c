@@ -66,9 +66,9 @@ static const void *parent_of(struct vt_visitor *visitor)
     return (const void *)vt_held_parent_of(trace->graph->known, visitor->item.host);
 }
 
-static vtfix_status follow(struct vt_trace *trace, const struct vt_slot *slot, uint64_t pointer)
+static vtfix_status follow(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer)
 {
-    struct vt_visitor *visitor = &trace->visitor;
+    struct vt_trace *trace = (struct vt_trace *)visitor;
     struct vt_step step = {.origin = {trace->scanned, visitor->item.host, visitor->offset},
                            .parent = visitor->item.type->list ? (uint64_t)parent_of(visitor)
                                                               : visitor->item.host + slot->base,
@@ -84,14 +84,7 @@ static vtfix_status follow(struct vt_trace *trace, const struct vt_slot *slot, u
 static vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
     struct vt_trace *trace = (struct vt_trace *)visitor;
-    for (size_t at = 0; slot->kind <= VTFIX_SLOT_POINTER && at < slot->size; at += VT_WORD) {
-        visitor->offset = slot->offset + at;
-        const uint64_t value = vt_load(visitor->object + visitor->offset);
-        if (slot->kind != VTFIX_SLOT_POINTER)
-            VT_TRY(vt_check_code(visitor, slot, value));
-        else if (value)
-            VT_TRY(follow(trace, slot, value));
-    }
+    VT_TRY(vt_scan_slot(visitor, slot, follow));
     return trace->on_slot ? trace->on_slot(trace, slot) : VTFIX_OK;
 }
 
@@ -233,20 +226,24 @@ vtfix_status vt_fail_in(struct vt_graph *graph, uint64_t host, vtfix_status stat
     return VT_FAIL(status, "%s: %s", *path ? path : "root", reason);
 }
 
+vtfix_status vt_trace_all(struct vt_trace *trace)
+{
+    char path[VT_PATH_SIZE] = "";
+    char reason[VT_MESSAGE_SIZE];
+    const vtfix_status status = vt_trace(trace, SIZE_MAX);
+    snprintf(reason, sizeof reason, "%s", vtfix_last_error());
+    if (has_place(status))
+        vt_write_path(path, trace, trace->at);
+    vt_trace_free(trace);
+    return has_place(status) ? VT_FAIL(status, "%s: %s", *path ? path : "root", reason) : status;
+}
+
 vtfix_status vt_retrace(struct vt_graph *graph, vtfix_status status)
 {
     char reason[VT_MESSAGE_SIZE];
-    char path[VT_PATH_SIZE] = "";
     if (!has_place(status))
         return status;
     snprintf(reason, sizeof reason, "%s", vtfix_last_error());
-    struct vt_trace trace = {.graph = graph};
-    const vtfix_status traced = vt_trace(&trace, SIZE_MAX);
-    if (has_place(traced)) {
-        status = traced;
-        snprintf(reason, sizeof reason, "%s", vtfix_last_error());
-        vt_write_path(path, &trace, trace.at);
-    }
-    vt_trace_free(&trace);
-    return VT_FAIL(status, "%s: %s", *path ? path : "root", reason);
+    const vtfix_status traced = vt_trace_all(&(struct vt_trace){.graph = graph});
+    return has_place(traced) ? traced : VT_FAIL(status, "root: %s", reason);
 }

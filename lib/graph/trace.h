@@ -51,6 +51,9 @@ struct vt_trace {
 vtfix_status vt_trace(struct vt_trace *trace, size_t limit);
 void vt_trace_free(struct vt_trace *trace);
 
+/* Traces all of the graph, and frees the trace. An error starts with its path. */
+vtfix_status vt_trace_all(struct vt_trace *trace);
+
 /* Appends the path from a root, such as "group.items[3] -> triangle.material". */
 void vt_write_path(char *text, const struct vt_trace *trace, struct vt_origin place);
 

@@ -164,9 +164,10 @@ follow_any(struct vt_walker *walker, const struct vt_slot *slot, uint64_t pointe
 }
 
 /* Most pointers lead to one object near others of the graph, where nothing need be asked. */
-static inline vtfix_status follow(struct vt_walker *walker, const struct vt_slot *slot,
+static inline vtfix_status follow(struct vt_visitor *visitor, const struct vt_slot *slot,
                                   uint64_t pointer)
 {
+    struct vt_walker *walker = (struct vt_walker *)visitor;
     const struct vt_walk_state *walk = walker->walk;
     const struct vt_graph *graph = walk->graph;
     const struct vt_marks *marks = &walk->survey->marks;
@@ -214,19 +215,11 @@ static vtfix_status note_pointer_slot(struct vt_walker *walker, const struct vt_
 static inline vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
     struct vt_walker *walker = (struct vt_walker *)visitor;
-    const size_t end = slot->offset + slot->size;
     if (slot->kind == VTFIX_SLOT_POINTER)
         VT_TRY(note_pointer_slot(walker, slot));
-    if (!vt_holds_address(slot) || (slot->flags & VTFIX_POINTER_BORROWED))
+    else if ((uint64_t)visitor->object + slot->offset == walker->checked && slot->size == VT_WORD)
         return VTFIX_OK;
-    for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
-        const uint64_t value = vt_load(visitor->object + offset);
-        if (slot->kind == VTFIX_SLOT_POINTER)
-            VT_TRY(value ? follow(walker, slot, value) : VTFIX_OK);
-        else if ((uint64_t)visitor->object + offset != walker->checked)
-            VT_TRY(vt_check_code(visitor, slot, value));
-    }
-    return VTFIX_OK;
+    return slot->flags & VTFIX_POINTER_BORROWED ? VTFIX_OK : vt_scan_slot(visitor, slot, follow);
 }
 
 static const void *note_parent(struct vt_visitor *visitor)
@@ -269,7 +262,7 @@ static inline vtfix_status scan_extent(struct vt_walker *walker, struct vt_exten
             VT_MIN(vt_slots_end(type)[-1].furthest + VT_CACHE_LINE / 2, 4 * (size_t)VT_CACHE_LINE);
     walker->met |= type->flags & VT_TYPE_CALLBACKS ? VT_MET_CALLBACKS : 0;
     do {
-        if (graph->prunes && graph->prunes(graph, &item, walker->parent, &walker->visitor.size))
+        if (graph->prunes && graph->prunes(graph, &item, &walker->visitor.size))
             walker->met |= VT_MET_PRUNED;
         else
             VT_TRY(vt_visit_as(&walker->visitor, &item, (const void *)item.host, scan_slot));

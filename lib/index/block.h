@@ -104,6 +104,13 @@ static inline bool vt_contains(const struct vt_block *outer, const struct vt_blo
     return outer->host <= inner->host && vt_end(inner) <= vt_end(outer);
 }
 
+/* NULL for plain data. */
+static inline struct vt_type *vt_block_type(const struct vt_types *types,
+                                            const struct vt_block *block)
+{
+    return block->type ? vt_type_by_id(types, block->type) : NULL;
+}
+
 /* Whether it holds values alone. */
 static inline bool vt_is_data(const struct vt_types *types, const struct vt_block *block)
 {

@@ -15,19 +15,6 @@ void vt_index_free(struct vt_index *index)
     index->layers = 0;
 }
 
-size_t vt_index_bytes(const struct vt_index *index)
-{
-    return vt_set_bytes(&index->blocks) + vt_set_bytes(&index->nested) +
-           vt_set_bytes(&index->parents) + VT_BYTES(&index->records);
-}
-
-void vt_index_tidy(struct vt_index *index)
-{
-    vt_set_tidy(&index->blocks);
-    vt_set_tidy(&index->nested);
-    vt_set_tidy(&index->parents);
-}
-
 /* Arrays that are in step become one, so that views of an array share a layer. */
 vtfix_status vt_nest(struct vt_index *index, struct vt_block objects, vt_edits *edits)
 {
@@ -83,6 +70,19 @@ uint64_t vt_held_parent_of(const struct vt_index *index, uint64_t object)
     return block && block->type ? parent : 0;
 }
 
+static const void *noted_parent(struct vt_visitor *visitor)
+{
+    return (const void *)vt_parent_of(visitor->parents, visitor->item.host);
+}
+
+struct vt_visitor vt_visitor_in(const struct vt_index *index, struct vt_resolver *resolver,
+                                vt_slot_task on_slot)
+{
+    struct vt_visitor visitor = vt_visitor_new(resolver, on_slot, noted_parent);
+    visitor.parents = index;
+    return visitor;
+}
+
 vtfix_status vt_forget_inside(struct vt_index *index, uint64_t begin, uint64_t end, vt_edits *edits)
 {
     for (uint64_t above = 0; above < index->layers * LAYER; above += LAYER)
@@ -104,30 +104,22 @@ static struct vt_block touched(const struct vt_types *types, const struct vt_blo
     return vt_part_of(block, vt_item_at(types, block, part.host).host, last.host + last.bytes);
 }
 
-vtfix_status vt_each_nested(const struct vt_index *index, uint64_t begin, uint64_t end,
-                            vt_block_task task, void *context)
+bool vt_next_nested(struct vt_nested *nested)
 {
-    struct vt_cursor cursor;
-    end = VT_MIN(end, LAYER);
-    for (uint64_t above = 0; above < index->layers * LAYER; above += LAYER) {
-        VT_EACH_BLOCK (nested, &cursor, &index->nested, above + begin, above + end) {
-            struct vt_block objects = touched(index->types, nested, above + begin, above + end);
-            objects.host -= above;
-            VT_TRY(task(context, &objects));
-        }
+    const struct vt_index *index = nested->index;
+    for (; nested->layer < index->layers; nested->layer++, nested->cursor.set = NULL) {
+        const uint64_t begin = nested->layer * LAYER + nested->begin;
+        const uint64_t end = nested->layer * LAYER + VT_MIN(nested->end, LAYER);
+        const struct vt_block *block = nested->cursor.set
+                                           ? vt_set_next(&nested->cursor)
+                                           : vt_set_seek(&index->nested, begin, &nested->cursor);
+        if (!block || block->host >= end)
+            continue;
+        nested->objects = touched(index->types, block, begin, end);
+        nested->objects.host %= LAYER;
+        return true;
     }
-    return VTFIX_OK;
-}
-
-static vtfix_status stop_at_any(void *context, const struct vt_block *objects)
-{
-    (void)context, (void)objects;
-    return VTFIX_ERROR_OBJECT;
-}
-
-bool vt_has_nested(const struct vt_index *index, uint64_t begin, uint64_t end)
-{
-    return vt_each_nested(index, begin, end, stop_at_any, NULL) != VTFIX_OK;
+    return false;
 }
 
 struct vt_block vt_find_nested(const struct vt_index *index, const struct vt_item *item)
@@ -143,104 +135,55 @@ struct vt_block vt_find_nested(const struct vt_index *index, const struct vt_ite
     return (struct vt_block){0};
 }
 
-struct copying {
-    struct vt_index *index;
-    vt_edits *edits;
-};
-
-static vtfix_status copy_nested(void *context, const struct vt_block *objects)
-{
-    const struct copying *copying = context;
-    return vt_nest(copying->index, *objects, copying->edits);
-}
-
-vtfix_status vt_copy_inside(struct vt_index *index, const struct vt_index *source, uint64_t begin,
-                            uint64_t end, vt_edits *edits)
+vtfix_status vt_copy_inside(struct vt_index *index, const struct vt_index *source, vt_edits *edits)
 {
     struct vt_cursor cursor;
-    VT_EACH_BLOCK (note, &cursor, &source->parents, begin, end)
+    VT_EACH_BLOCK (note, &cursor, &source->parents, 0, UINT64_MAX)
         VT_TRY(vt_note_parent(index, note->host, vt_device(note), edits));
-    return vt_each_nested(source, begin, end, copy_nested, &(struct copying){index, edits});
-}
-
-struct iteration {
-    const struct vt_types *types;
-    uint64_t begin;
-    uint64_t end;
-    vt_item_task task;
-    void *context;
-};
-
-static vtfix_status iterate(void *context, const struct vt_block *objects)
-{
-    const struct iteration *iteration = context;
-    const size_t size = vt_item_at(iteration->types, objects, objects->host).bytes;
-    const uint64_t begin = objects->host + (objects->host < iteration->begin ? size : 0);
-    const uint64_t end = vt_end(objects) - (vt_end(objects) > iteration->end ? size : 0);
-    return begin < end ? vt_each_own_item(iteration->types, objects, begin, end, iteration->task,
-                                          iteration->context)
-                       : VTFIX_OK;
+    VT_EACH_NESTED (nested, source, 0, UINT64_MAX)
+        VT_TRY(vt_nest(index, nested.objects, edits));
+    return VTFIX_OK;
 }
 
 vtfix_status vt_each_nested_item(const struct vt_index *index, uint64_t begin, uint64_t end,
                                  vt_item_task task, void *context)
 {
-    return vt_each_nested(index, begin, end, iterate,
-                          &(struct iteration){index->types, begin, end, task, context});
-}
-
-/* Widens a part of a block by objects that do not stick out of that. */
-struct widening {
-    const struct vt_block *block;
-    uint64_t begin;
-    uint64_t end;
-};
-
-static vtfix_status include(void *context, const struct vt_block *objects)
-{
-    struct widening *part = context;
-    if (vt_contains(part->block, objects)) {
-        part->begin = VT_MIN(part->begin, objects->host);
-        part->end = VT_MAX(part->end, vt_end(objects));
-    }
+    VT_EACH_NESTED (nested, index, begin, end)
+        VT_EACH_ITEM (item, index->types, &nested.objects, nested.objects.host,
+                      vt_end(&nested.objects))
+            if (item.host >= begin && item.host + item.bytes <= end)
+                VT_TRY(task(context, &item));
     return VTFIX_OK;
 }
 
+/* Each object that is taken in may lie across another, so the part widens until none does. */
 struct vt_block vt_whole_objects(const struct vt_index *index, const struct vt_block *block,
                                  uint64_t begin, uint64_t end)
 {
-    const struct vt_block own = touched(index->types, block, begin, end);
-    struct widening part = {block, own.host, vt_end(&own)};
-    for (uint64_t bytes = 0; index->layers && bytes != part.end - part.begin;) {
-        bytes = part.end - part.begin;
-        for (int side = 0; side < 2; side++) {
-            const uint64_t at = side ? part.end - 1 : part.begin;
-            const struct vt_block edge = touched(index->types, block, at, at + 1);
-            (void)include(&part, &edge);
-            (void)vt_each_nested(index, at, at + 1, include, &part);
-        }
+    struct vt_block part = touched(index->types, block, begin, end);
+    for (uint64_t bytes = 0; index->layers && bytes != part.bytes;) {
+        const uint64_t edges[] = {part.host, vt_end(&part) - 1};
+        bytes = part.bytes;
+        for (size_t i = 0; i < 2; i++)
+            VT_EACH_NESTED (nested, index, edges[i], edges[i] + 1)
+                if (vt_contains(block, &nested.objects))
+                    part = touched(index->types, block, VT_MIN(part.host, nested.objects.host),
+                                   VT_MAX(vt_end(&part), vt_end(&nested.objects)));
     }
-    return index->layers ? vt_part_of(block, part.begin, part.end) : own;
+    return part;
 }
 
-struct wanted {
-    const struct vt_types *types;
-    const struct vt_slot *slot;
-    uint64_t host;
-    bool found;
-};
-
-/* The original may be gone, so its callback is not asked, and may name any slot. */
-static vtfix_status look_in(void *context, const struct vt_block *objects)
+/* Whether the object at `host` may have a slot like `want` there. The original may be gone, so its
+ * callback is not asked, and may name any slot. */
+static bool may_have(const struct vt_types *types, const struct vt_block *objects, uint64_t host,
+                     const struct vt_slot *want)
 {
-    struct wanted *wanted = context;
-    const struct vt_slot *want = wanted->slot;
-    const struct vt_item item = vt_item_at(wanted->types, objects, wanted->host);
-    const struct vt_slot *slot = vt_slot_in(item.type, wanted->host - item.host, 1);
-    if (!slot || slot->kind == VTFIX_SLOT_PLAIN || want->kind == VTFIX_SLOT_CALLBACK)
-        wanted->found |= (item.type->flags & VT_TYPE_CALLBACKS) != 0;
-    wanted->found |= vt_may_have(item.type, wanted->host - item.host, want);
-    return VTFIX_OK;
+    const struct vt_item item = vt_item_at(types, objects, host);
+    const struct vt_slot *slot = vt_slot_in(item.type, host - item.host, 1);
+    const bool is_open =
+        !slot || slot->kind == VTFIX_SLOT_PLAIN || want->kind == VTFIX_SLOT_CALLBACK;
+    return (is_open && (item.type->flags & VT_TYPE_CALLBACKS)) ||
+           vt_may_have(item.type, host - item.host, want);
 }
 
 bool vt_fits(const struct vt_index *index, const struct vt_type *type, uint64_t host)
@@ -249,16 +192,16 @@ bool vt_fits(const struct vt_index *index, const struct vt_type *type, uint64_t 
     bool fits = (host & (type->alignment - 1)) == 0;
     for (size_t i = 0; fits && i < type->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(type)[i];
-        struct wanted wanted = {index->types, slot, host + slot->offset, false};
+        const uint64_t at = host + slot->offset;
         if (slot->kind == VTFIX_SLOT_PLAIN)
             continue;
-        if (!block || wanted.host >= vt_end(block))
-            block = vt_set_find(&index->blocks, wanted.host);
-        if (block && block->type)
-            (void)look_in(&wanted, block);
-        if (!wanted.found)
-            (void)vt_each_nested(index, wanted.host, wanted.host + 1, look_in, &wanted);
-        fits = wanted.found;
+        if (!block || at >= vt_end(block))
+            block = vt_set_find(&index->blocks, at);
+        fits = block && block->type && may_have(index->types, block, at, slot);
+        if (fits)
+            continue;
+        VT_EACH_NESTED (nested, index, at, at + 1)
+            fits |= may_have(index->types, &nested.objects, at, slot);
     }
     return fits;
 }
@@ -272,7 +215,7 @@ bool vt_may_be_member(const struct vt_types *types, const struct vt_block *outer
     const size_t end = vt_end(inner) - item.host;
     if (end > item.bytes)
         return false;
-    const struct vt_type *type = inner->type ? vt_type_by_id(types, inner->type) : NULL;
+    const struct vt_type *type = vt_block_type(types, inner);
     for (size_t at = inner->host - item.host; vt_is_data(types, inner) && at < end;) {
         const struct vt_slot *slot = vt_slot_in(item.type, at, end - at);
         if (slot && slot->kind != VTFIX_SLOT_PLAIN)
@@ -281,9 +224,8 @@ bool vt_may_be_member(const struct vt_types *types, const struct vt_block *outer
     }
     for (size_t i = 0; type && i < type->slot_count; i++) {
         const struct vt_slot *slot = &vt_slots(type)[i];
-        struct wanted wanted = {types, slot, inner->host + slot->offset, false};
-        (void)look_in(&wanted, outer);
-        if (!wanted.found && slot->kind != VTFIX_SLOT_PLAIN)
+        if (slot->kind != VTFIX_SLOT_PLAIN &&
+            !may_have(types, outer, inner->host + slot->offset, slot))
             return false;
     }
     return true;

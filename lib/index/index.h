@@ -32,8 +32,6 @@ struct vt_index {
 };
 
 void vt_index_free(struct vt_index *index);
-size_t vt_index_bytes(const struct vt_index *index);
-void vt_index_tidy(struct vt_index *index);
 
 vtfix_status vt_nest(struct vt_index *index, struct vt_block objects, vt_edits *edits);
 
@@ -46,38 +44,59 @@ uint64_t vt_parent_of(const struct vt_index *index, uint64_t object);
 /* 0 also if it has left the index. */
 uint64_t vt_held_parent_of(const struct vt_index *index, uint64_t object);
 
-/* Forget, or copy from another index, the nested objects and parents that these bytes touch. */
+/* A visitor whose callbacks are told the parents that `index` has noted. */
+struct vt_visitor vt_visitor_in(const struct vt_index *index, struct vt_resolver *resolver,
+                                vt_slot_task on_slot);
+
+/* Forgets the nested objects and parents that these bytes touch. */
 vtfix_status vt_forget_inside(struct vt_index *index, uint64_t begin, uint64_t end,
                               vt_edits *edits);
-vtfix_status vt_copy_inside(struct vt_index *index, const struct vt_index *source, uint64_t begin,
-                            uint64_t end, vt_edits *edits);
 
-typedef vtfix_status (*vt_block_task)(void *context, const struct vt_block *block);
-typedef vtfix_status (*vt_item_task)(void *context, const struct vt_item *item);
+/* Copies all those of another index. */
+vtfix_status vt_copy_inside(struct vt_index *index, const struct vt_index *source, vt_edits *edits);
 
-/* Runs `task` for the nested objects that these bytes touch, as arrays of whole objects. */
-vtfix_status vt_each_nested(const struct vt_index *index, uint64_t begin, uint64_t end,
-                            vt_block_task task, void *context);
+/* Goes through the nested objects that some bytes touch, as arrays of whole objects. */
+struct vt_nested {
+    const struct vt_index *index;
+    uint64_t begin;
+    uint64_t end;
+    uint64_t layer;
+    struct vt_cursor cursor;
+    struct vt_block objects;
+};
 
-bool vt_has_nested(const struct vt_index *index, uint64_t begin, uint64_t end);
+bool vt_next_nested(struct vt_nested *nested);
+
+static inline bool vt_has_nested(const struct vt_index *index, uint64_t begin, uint64_t end)
+{
+    return index->layers &&
+           vt_next_nested(&(struct vt_nested){.index = index, .begin = begin, .end = end});
+}
 
 /* The nested objects that this one is among. They have no bytes if there are none. */
 struct vt_block vt_find_nested(const struct vt_index *index, const struct vt_item *item);
 
-/* Runs `task` for each object of a block that these bytes touch, if its type has slots or flags. */
-static inline vtfix_status vt_each_own_item(const struct vt_types *types,
-                                            const struct vt_block *block, uint64_t begin,
-                                            uint64_t end, vt_item_task task, void *context)
+static inline struct vt_item vt_first_item(const struct vt_types *types,
+                                           const struct vt_block *block, uint64_t begin)
 {
-    if (!block->type)
-        return VTFIX_OK;
-    struct vt_item item = vt_item_at(types, block, begin);
-    for (; item.host < end && (item.type->slot_count || item.type->flags); item.host += item.bytes)
-        VT_TRY(task(context, &item));
-    return VTFIX_OK;
+    const struct vt_type *type = vt_block_type(types, block);
+    return type && (type->slot_count || type->flags) ? vt_item_at(types, block, begin)
+                                                     : (struct vt_item){.host = UINT64_MAX};
 }
 
-/* The same for the nested objects that lie wholly within these bytes. */
+/* Loops over what some bytes touch: nested objects; and a block's own, if they have slots or flags.
+ * NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name */
+#define VT_EACH_NESTED(nested, in, from, to)                                                       \
+    for (struct vt_nested nested = {.index = (in), .begin = (from), .end = (to)};                  \
+         vt_next_nested(&nested);)
+#define VT_EACH_ITEM(item, types, block, begin, end)                                               \
+    for (struct vt_item item = vt_first_item(types, block, begin); item.host < (end);              \
+         item.host += item.bytes)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+typedef vtfix_status (*vt_item_task)(void *context, const struct vt_item *item);
+
+/* Runs `task` for each nested object that lies wholly within these bytes. */
 vtfix_status vt_each_nested_item(const struct vt_index *index, uint64_t begin, uint64_t end,
                                  vt_item_task task, void *context);
 

@@ -57,27 +57,15 @@ void vt_pack_records(struct vt_index *index)
     VT_RELEASE(&packed.records);
 }
 
-struct data {
-    struct vt_block range;
-    const char *bytes;
-    vt_sum sum;
-};
-
-static vtfix_status leave_out(void *context, const struct vt_block *nested)
-{
-    struct data *data = context;
-    const struct vt_block part = vt_part_of(nested, data->range.host, vt_end(&data->range));
-    data->sum -=
-        vt_checksum_of(part.host, data->bytes + (part.host - data->range.host), part.bytes);
-    return VTFIX_OK;
-}
-
 vt_sum vt_data_checksum(const struct vt_index *index, uint64_t host, const char *bytes,
                         size_t count)
 {
-    struct data data = {{.host = host, .bytes = count}, bytes, vt_checksum_of(host, bytes, count)};
-    (void)vt_each_nested(index, host, host + count, leave_out, &data);
-    return data.sum;
+    vt_sum sum = vt_checksum_of(host, bytes, count);
+    VT_EACH_NESTED (nested, index, host, host + count) {
+        const struct vt_block part = vt_part_of(&nested.objects, host, host + count);
+        sum -= vt_checksum_of(part.host, bytes + (part.host - host), part.bytes);
+    }
+    return sum;
 }
 
 static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
@@ -108,18 +96,9 @@ static vtfix_status examine_slot(struct vt_visitor *visitor, const struct vt_slo
     return VTFIX_OK;
 }
 
-static const void *parent_of(struct vt_visitor *visitor)
+struct vt_recorder vt_recorder_new(struct vt_resolver *resolver, const struct vt_index *parents)
 {
-    const struct vt_recorder *recorder = (const struct vt_recorder *)visitor;
-    return (const void *)(recorder->parent ? recorder->parent
-                                           : vt_parent_of(recorder->parents, visitor->item.host));
-}
-
-void vt_recorder_init(struct vt_recorder *recorder, struct vt_resolver *resolver,
-                      const struct vt_index *parents)
-{
-    *recorder = (struct vt_recorder){.visitor = vt_visitor_new(resolver, examine_slot, parent_of),
-                                     .parents = parents};
+    return (struct vt_recorder){.visitor = vt_visitor_in(parents, resolver, examine_slot)};
 }
 
 /* Another thread may be writing a host-only field, so those of the type are not read. */
@@ -158,27 +137,18 @@ VT_FLATTEN union vt_record vt_examine_copy(struct vt_recorder *recorder, const s
     return record;
 }
 
-struct recording {
-    struct vt_recorder *recorder;
-    const struct vt_index *index;
-    const struct vt_block *part;
-    uint64_t begin;
-    uint64_t end;
-};
-
-static inline vtfix_status record_objects(void *context, const struct vt_block *objects)
+/* Those that start from `begin` up to `end`, and end by `limit`. */
+static inline void record_objects(struct vt_recorder *recorder, const struct vt_index *index,
+                                  const struct vt_block *objects, uint64_t begin, uint64_t end,
+                                  uint64_t limit)
 {
-    const struct recording *recording = context;
-    struct vt_recorder *recorder = recording->recorder;
-    struct vt_item item =
-        vt_item_at(recording->index->types, objects, VT_MAX(recording->begin, objects->host));
-    item.host += item.host < recording->begin ? item.bytes : 0;
-    if (item.host >= VT_MIN(recording->end, vt_end(objects)))
-        return VTFIX_OK;
-    for (union vt_record *record = vt_record_at(recording->index, objects, item.host);
-         item.host < VT_MIN(recording->end, vt_end(objects)) &&
-         item.host + item.bytes <= vt_end(recording->part);
-         item.host += item.bytes, record++) {
+    struct vt_item item = vt_item_at(index->types, objects, VT_MAX(begin, objects->host));
+    item.host += item.host < begin ? item.bytes : 0;
+    end = VT_MIN(end, vt_end(objects));
+    if (item.host >= end)
+        return;
+    for (union vt_record *record = vt_record_at(index, objects, item.host);
+         item.host < end && item.host + item.bytes <= limit; item.host += item.bytes, record++) {
         const union vt_record now = vt_examine(recorder, &item, false);
         if (recorder->watches && now.slots != record->slots) {
             recorder->has_reshaped = true;
@@ -186,25 +156,25 @@ static inline vtfix_status record_objects(void *context, const struct vt_block *
         }
         *record = now;
     }
-    return VTFIX_OK;
 }
 
 VT_FLATTEN void vt_record(struct vt_recorder *recorder, const struct vt_index *index,
                           const struct vt_block *part, uint64_t begin, uint64_t end,
                           bool is_whole_block)
 {
-    struct recording recording = {recorder, index, part, VT_MAX(begin, part->host),
-                                  VT_MIN(end, vt_end(part))};
+    begin = VT_MAX(begin, part->host);
+    end = VT_MIN(end, vt_end(part));
     if (!part->has_record)
         return;
     if (index->layers)
-        (void)vt_each_nested(index, recording.begin, recording.end, record_objects, &recording);
+        VT_EACH_NESTED (nested, index, begin, end)
+            record_objects(recorder, index, &nested.objects, begin, end, vt_end(part));
     if (!vt_is_paged(index->types, part)) {
-        (void)record_objects(&recording, part);
+        record_objects(recorder, index, part, begin, end, vt_end(part));
         return;
     }
     const struct vt_block *block = is_whole_block ? part : vt_set_find(&index->blocks, part->host);
-    for (uint64_t at = recording.begin, next; at < recording.end; at = next) {
+    for (uint64_t at = begin, next; at < end; at = next) {
         const uint64_t first = VT_MAX(at - at % VT_PAGE_BYTES, block->host);
         next = VT_MIN(at - at % VT_PAGE_BYTES + VT_PAGE_BYTES, vt_end(block));
         if (first == at && next <= vt_end(part))

@@ -119,8 +119,6 @@ static inline union vt_record vt_examine_simple(const struct vt_type *type, uint
 /* One thread's means to take checksums. */
 struct vt_recorder {
     struct vt_visitor visitor;
-    const struct vt_index *parents; /* has the objects', unless `parent` is set */
-    uint64_t parent;
     vt_sum hidden; /* the host-only fields that callbacks have named */
     uint64_t slots;
     bool watches;      /* the records that it replaces are set, so it can tell that */
@@ -128,8 +126,7 @@ struct vt_recorder {
     bool has_relinked; /* and pointers among them */
 };
 
-void vt_recorder_init(struct vt_recorder *recorder, struct vt_resolver *resolver,
-                      const struct vt_index *parents);
+struct vt_recorder vt_recorder_new(struct vt_resolver *resolver, const struct vt_index *parents);
 
 /* The record that an object would have if it held the bytes at `object`; unknown if they are no
  * such object. With `only_slots`, `bytes` is not worked out. */

@@ -200,8 +200,7 @@ void vt_shipment_free(struct vt_shipment *shipment)
 static bool is_carried(const struct vt_shipment *shipment, const struct vt_batch *batch,
                        const struct vt_block *block)
 {
-    const struct vt_type *type =
-        block->type ? vt_type_by_id(shipment->index->types, block->type) : NULL;
+    const struct vt_type *type = vt_block_type(shipment->index->types, block);
     return type && !batch->is_plain && (type->slot_count || type->flags);
 }
 

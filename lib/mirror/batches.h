@@ -90,7 +90,8 @@ static inline vtfix_status vt_each_item(const struct vt_index *index, const stru
                                         vt_item_task task, void *context)
 {
     if (!cargo->batch->is_plain)
-        VT_TRY(vt_each_own_item(index->types, block, piece->begin, piece->end, task, context));
+        VT_EACH_ITEM (item, index->types, block, piece->begin, piece->end)
+            VT_TRY(task(context, &item));
     return cargo->has_nested ? vt_each_nested_item(index, piece->begin, piece->end, task, context)
                              : VTFIX_OK;
 }

@@ -24,8 +24,8 @@ struct vt_changes {
     bool has_new_seeds; /* so all must be done again */
 
     /* Made when they are first needed. */
-    struct vt_survey *whole; /* all that the host reaches */
-    vt_regions new_links;    /* the targets of pointers that the device does not have yet */
+    struct vt_survey whole; /* all that the host reaches */
+    vt_regions new_links;   /* the targets of pointers that the device does not have yet */
 };
 
 /* The parts of the reached blocks that have pointers, and lie in joined regions or `outside` them.

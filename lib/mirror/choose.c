@@ -50,13 +50,12 @@ static bool has_grown(struct vt_operation *operation, const vtfix_range *range,
                       const struct vt_block *block)
 {
     const struct vt_index *index = operation->index;
-    struct vt_recorder recorder;
     if (!block || !block->single || block->host != (uint64_t)range->host ||
         range->bytes <= block->bytes || !vt_has_flags(index->types, block, VT_TYPE_CALLBACKS))
         return false;
     const struct vt_item item = {vt_type_by_id(index->types, block->type), block->host,
                                  range->bytes, true};
-    vt_recorder_init(&recorder, &operation->graph.resolver, index);
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, index);
     return vt_examine(&recorder, &item, true).page != VT_UNKNOWN_RECORD.page &&
            recorder.visitor.size == range->bytes;
 }

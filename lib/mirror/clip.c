@@ -60,8 +60,7 @@ static bool are_same_objects(const struct vt_graph *graph, const struct vt_index
     bool is_same = target.type->size ||
                    (!vt_identify_host(graph, target.host + target.type->first_dispatch, &target) &&
                     vt_fits(index, target.type, target.host));
-    struct vt_recorder recorder;
-    vt_recorder_init(&recorder, (struct vt_resolver *)&graph->resolver, index);
+    struct vt_recorder recorder = vt_recorder_new((struct vt_resolver *)&graph->resolver, index);
     const uint64_t end = VT_MIN(target.host + vt_least_bytes(&target), vt_end(block));
     for (struct vt_item item = vt_item_at(index->types, block, VT_MAX(target.host, block->host));
          is_same && item.type == target.type && item.host >= target.host && item.host < end;

@@ -145,7 +145,7 @@ static vtfix_status compare_batch(void *context, size_t number)
     struct comparer comparer = {.changes = changes, .index = shipment->operation->index};
     struct vt_cursor cursor = {&comparer.index->blocks, 0, 0};
     vtfix_status status = VTFIX_OK;
-    vt_recorder_init(&comparer.recorder, &shipment->operation->graph.resolver, shipment->index);
+    comparer.recorder = vt_recorder_new(&shipment->operation->graph.resolver, shipment->index);
     for (size_t i = 0; i < batch->count && !status; i++) {
         const struct vt_block *block = &batch->blocks[i];
         if (i + LOOK_AHEAD < batch->count) {

@@ -26,7 +26,7 @@ static void take_stock(const vtfix_mirror *mirror, struct vt_stock *stocks)
         struct vt_stock *stock = &stocks[block->type];
         if (!stock->objects) {
             stock->first = vt_device(block);
-            stock->type = block->type ? vt_type_by_id(mirror->held.index.types, block->type) : NULL;
+            stock->type = vt_block_type(mirror->held.index.types, block);
         }
         const size_t size = stock->type ? stock->type->size : block->bytes;
         stock->scattered |= stock->first + stock->bytes != vt_device(block) ||
@@ -38,10 +38,11 @@ static void take_stock(const vtfix_mirror *mirror, struct vt_stock *stocks)
 
 static size_t bookkeeping(const vtfix_mirror *mirror)
 {
-    return vt_index_bytes(&mirror->held.index) + vt_set_bytes(&mirror->held.orphans) +
-           vt_set_bytes(&mirror->moved) + vt_set_bytes(&mirror->cut_off) +
-           VT_BYTES(&mirror->held.stretches) + vt_heap_host_bytes(&mirror->held.heap) +
-           vt_route_bytes(mirror->route);
+    size_t bytes = VT_BYTES(&mirror->held.index.records) + VT_BYTES(&mirror->held.stretches) +
+                   vt_heap_host_bytes(&mirror->held.heap) + vt_route_bytes(mirror->route);
+    for (size_t i = 0; vt_set_of(mirror, i); i++)
+        bytes += vt_set_bytes(vt_set_of(mirror, i));
+    return bytes;
 }
 
 static void count(vtfix_mirror *mirror)

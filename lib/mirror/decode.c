@@ -97,7 +97,7 @@ static vtfix_status preview_slot(struct vt_visitor *visitor, const struct vt_slo
         if (slot->kind != VTFIX_SLOT_POINTER)
             (void)vt_translate_code(&visitor->job, slot, device, &host);
         else if (device)
-            host = vt_any_pointer_to_host(decoder->operation, device, original);
+            host = vt_pointer_to_host(decoder->operation, device, original, false, &(uint64_t){0});
         if (host)
             vt_store_slot(slot, decoder->result, decoder->device, at, host);
     }
@@ -296,7 +296,7 @@ static void decoder_init(struct decoder *decoder, struct vt_download *download)
     memset(decoder, 0, offsetof(struct decoder, lookups.notes));
     decoder->visitor = vt_visitor_new(&download->operation->graph.resolver, decode_slot, parent_of);
     decoder->visitor.job.to = VTFIX_HOST;
-    vt_recorder_init(&decoder->recorder, decoder->visitor.resolver, download->reached);
+    decoder->recorder = vt_recorder_new(decoder->visitor.resolver, download->reached);
     decoder->download = download;
     decoder->operation = download->operation;
 }
@@ -318,22 +318,17 @@ vtfix_status vt_decode_batch(struct vt_shipment *shipment, const struct vt_cargo
     }
 }
 
-static vtfix_status preview_parent(void *context, const struct vt_item *item)
-{
-    struct decoder *decoder = context;
-    char *staged = vt_staged(&decoder->download->parents, item->host);
-    decoder->device = staged;
-    return preview(decoder, item, staged);
-}
-
 vtfix_status vt_preview_parents(struct vt_download *download)
 {
     struct decoder decoder;
     decoder_init(&decoder, download);
     for (size_t i = 0; i < download->parents.blocks.count; i++) {
         const struct vt_block *block = &download->parents.blocks.items[i];
-        VT_TRY(vt_each_own_item(download->operation->index->types, block, block->host,
-                                vt_end(block), preview_parent, &decoder));
+        VT_EACH_ITEM (item, download->operation->index->types, block, block->host, vt_end(block)) {
+            char *staged = (char *)vt_device_at(block, item.host);
+            decoder.device = staged;
+            VT_TRY(preview(&decoder, &item, staged));
+        }
     }
     return VTFIX_OK;
 }

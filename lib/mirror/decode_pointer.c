@@ -11,9 +11,8 @@ static vtfix_status unlock(struct vt_download *download, vtfix_status status)
     return status;
 }
 
-/* With no bytes, a pointer may lie just past its target. `other` is as for vt_edge_to. */
-static uint64_t pointer_to_host(const struct vt_operation *operation, uint64_t device,
-                                uint64_t original, bool has_bytes, uint64_t *other)
+uint64_t vt_pointer_to_host(const struct vt_operation *operation, uint64_t device,
+                            uint64_t original, bool has_bytes, uint64_t *other)
 {
     const vtfix_mirror *mirror = operation->mirror;
     const uint64_t sent = !original   ? 0
@@ -25,17 +24,6 @@ static uint64_t pointer_to_host(const struct vt_operation *operation, uint64_t d
         return original;
     return has_bytes ? vt_to_host(mirror, device)
                      : vt_edge_to(VTFIX_HOST, mirror, operation->index, device, other);
-}
-
-uint64_t vt_any_pointer_to_host(const struct vt_operation *operation, uint64_t device,
-                                uint64_t original)
-{
-    uint64_t other = 0;
-    if (original && (vt_edge_to_device(operation, original, &other) == device || other == device))
-        return original;
-    const uint64_t inside = vt_to_host(operation->mirror, device);
-    return inside ? inside
-                  : vt_edge_to(VTFIX_HOST, operation->mirror, operation->index, device, &other);
 }
 
 static vtfix_status device_length(struct decoder *decoder, const struct vt_slot *slot,
@@ -129,7 +117,7 @@ static vtfix_status translate_borrowed(struct decoder *decoder, const struct vt_
 {
     const vtfix_mirror *mirror = decoder->operation->mirror;
     uint64_t other = 0;
-    *host = pointer_to_host(decoder->operation, device, original, slot->element_size, &other);
+    *host = vt_pointer_to_host(decoder->operation, device, original, slot->element_size, &other);
     if (other)
         return vt_fail_ambiguous(device);
     if (!*host)
@@ -154,7 +142,9 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
     /* A computed length may read what is being written, and has been checked. */
     if (device && slot->compute && decoder->download->writes) {
         const bool is_fixed = slot->flags & (VTFIX_POINTER_UNIQUE | VTFIX_POINTER_FIXED);
-        *host = is_fixed ? 0 : vt_any_pointer_to_host(decoder->operation, device, original);
+        *host = is_fixed ? 0
+                         : vt_pointer_to_host(decoder->operation, device, original, false,
+                                              &(uint64_t){0});
         *host = *host ? *host : original;
         return VTFIX_OK;
     }
@@ -163,7 +153,7 @@ static vtfix_status translate_pointer(struct decoder *decoder, const struct vt_s
         return VTFIX_OK;
     VT_TRY(measured);
     if (device)
-        *host = pointer_to_host(decoder->operation, device, original, bytes, &(uint64_t){0});
+        *host = vt_pointer_to_host(decoder->operation, device, original, bytes, &(uint64_t){0});
     if (!bytes) {
         *host = keeps_empty(decoder, slot, device, original, *host) ? original : *host;
         return VTFIX_OK;

@@ -35,8 +35,9 @@ static inline bool may_be_new(const struct decoder *decoder, const struct vt_slo
 /* Gives the host's value for the pointer at the visitor's offset, or refuses it. */
 vtfix_status vt_decode_pointer(struct decoder *decoder, const struct vt_slot *slot, uint64_t *host);
 
-/* For a pointer whose length is not known; 0 if it leads nowhere. */
-uint64_t vt_any_pointer_to_host(const struct vt_operation *operation, uint64_t device,
-                                uint64_t original);
+/* For a pointer that is not NULL; 0 if it leads nowhere. With no bytes, it may lie just past its
+ * target. `other` is as for vt_edge_to, and starts as 0. */
+uint64_t vt_pointer_to_host(const struct vt_operation *operation, uint64_t device,
+                            uint64_t original, bool has_bytes, uint64_t *other);
 
 #endif

@@ -68,10 +68,9 @@ static vtfix_status note_holder(struct vt_trace *trace, const struct vt_slot *sl
 static vtfix_status trace_holders(struct search *search, struct vt_graph graph)
 {
     search->trace = (struct vt_trace){.graph = &graph, .on_pointer = note_holder};
-    const vtfix_status status = vt_trace(&search->trace, SIZE_MAX);
-    vt_trace_free(&search->trace);
+    const vtfix_status status = vt_trace_all(&search->trace);
     search->trace.graph = NULL;
-    return vt_retrace(&graph, status);
+    return status;
 }
 
 /* The user hears of each holder once, since some may own less than others. The one that is taken

@@ -55,7 +55,7 @@ VT_FLATTEN static vtfix_status match_part(void *context, size_t part)
 static vtfix_status match_irregular(struct download *download, const struct vt_block *block)
 {
     const struct vt_index *index = download->shared.operation->index;
-    const struct vt_type *type = block->type ? vt_type_by_id(index->types, block->type) : NULL;
+    const struct vt_type *type = vt_block_type(index->types, block);
     struct vt_cursor cursor;
     VT_EACH_BLOCK (old, &cursor, &index->blocks, block->host, vt_end(block)) {
         const enum vt_kinship kinship = vt_kinship(index, block, old);
@@ -225,33 +225,22 @@ static vtfix_status fail_unlinked(struct vt_operation *operation, const struct v
                       vt_fail_unlinked(doubt->target.host));
 }
 
-struct relinking {
-    struct vt_recorder recorder;
-    const struct vt_index *index;
-};
-
-static vtfix_status stop_if_relinked(void *context, const struct vt_item *item)
-{
-    struct relinking *relinking = context;
-    const struct vt_block *old = vt_set_find(&relinking->index->blocks, item->host);
-    return old && old->type == item->type->id &&
-                   vt_examine(&relinking->recorder, item, true).slots !=
-                       vt_record_at(relinking->index, old, item->host)->slots
-               ? VTFIX_ERROR_POINTER
-               : VTFIX_OK;
-}
-
 /* Whether the host has changed a pointer, and not sent it yet. */
 static bool has_relinked(struct vt_operation *operation, const struct vt_index *reached)
 {
-    struct relinking relinking = {.index = operation->index};
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, reached);
     struct vt_cursor cursor;
-    vt_recorder_init(&relinking.recorder, &operation->graph.resolver, reached);
-    VT_EACH_BLOCK (block, &cursor, &reached->blocks, 0, UINT64_MAX)
-        if (!vt_is_data(reached->types, block) &&
-            vt_each_own_item(reached->types, block, block->host, vt_end(block), stop_if_relinked,
-                             &relinking))
-            return true;
+    VT_EACH_BLOCK (block, &cursor, &reached->blocks, 0, UINT64_MAX) {
+        if (vt_is_data(reached->types, block))
+            continue;
+        VT_EACH_ITEM (item, reached->types, block, block->host, vt_end(block)) {
+            const struct vt_block *old = vt_set_find(&operation->index->blocks, item.host);
+            if (old && old->type == block->type &&
+                vt_examine(&recorder, &item, true).slots !=
+                    vt_record_at(operation->index, old, item.host)->slots)
+                return true;
+        }
+    }
     return false;
 }
 

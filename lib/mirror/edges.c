@@ -23,11 +23,10 @@ static vtfix_status locate(const struct vt_operation *operation, struct vt_edge 
     return key < VT_NO_KEY ? VTFIX_OK : VT_GIVE_UP;
 }
 
-static vtfix_status follow(struct vt_edge_finder *finder, const struct vt_slot *slot,
-                           uint64_t pointer)
+static vtfix_status follow(struct vt_visitor *visitor, const struct vt_slot *slot, uint64_t pointer)
 {
+    struct vt_edge_finder *finder = (struct vt_edge_finder *)visitor;
     struct vt_operation *operation = finder->operation;
-    struct vt_visitor *visitor = &finder->visitor;
     struct vt_edge edge = {.is_followed = !(slot->flags & VTFIX_POINTER_BORROWED),
                            .is_string = slot->length_kind == VTFIX_LENGTH_STRING};
     if (edge.is_followed) {
@@ -54,15 +53,7 @@ static vtfix_status follow(struct vt_edge_finder *finder, const struct vt_slot *
 
 static vtfix_status scan_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
-    for (size_t at = 0; vt_holds_address(slot) && at < slot->size; at += VT_WORD) {
-        visitor->offset = slot->offset + at;
-        const uint64_t value = vt_load(visitor->object + visitor->offset);
-        if (slot->kind != VTFIX_SLOT_POINTER)
-            VT_TRY(vt_check_code(visitor, slot, value));
-        else if (value)
-            VT_TRY(follow((struct vt_edge_finder *)visitor, slot, value));
-    }
-    return VTFIX_OK;
+    return vt_scan_slot(visitor, slot, follow);
 }
 
 void vt_edge_finder_init(struct vt_edge_finder *finder, struct vt_operation *operation,
@@ -74,16 +65,12 @@ void vt_edge_finder_init(struct vt_edge_finder *finder, struct vt_operation *ope
         .on_edge = on_edge};
 }
 
-static vtfix_status scan_item(void *context, const struct vt_item *item)
-{
-    return vt_visit_as(context, item, (const void *)item->host, scan_slot);
-}
-
 VT_FLATTEN vtfix_status vt_each_edge(struct vt_edge_finder *finder, const struct vt_block *objects)
 {
     finder->is_loose = false;
-    return vt_each_own_item(finder->operation->index->types, objects, objects->host,
-                            vt_end(objects), scan_item, finder);
+    VT_EACH_ITEM (item, finder->operation->index->types, objects, objects->host, vt_end(objects))
+        VT_TRY(vt_visit_as(&finder->visitor, &item, (const void *)item.host, scan_slot));
+    return VTFIX_OK;
 }
 
 static vtfix_status follow_root(void *context, const struct vt_target *target)

@@ -212,9 +212,8 @@ static vtfix_status encode_batch(struct vt_shipment *shipment, const struct vt_c
     const struct vt_batch *batch = cargo->batch;
     const bool records = is_whole(operation) && !shipment->is_dry;
     struct encoder encoder;
-    struct vt_recorder recorder;
     encoder_init(&encoder, operation, shipment->is_dry);
-    vt_recorder_init(&recorder, &operation->graph.resolver, shipment->index);
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, shipment->index);
     vtfix_status status = VTFIX_OK;
     vt_range_begin("vtfix fixup");
     for (size_t i = 0; i < batch->count && !status;) {
@@ -260,13 +259,6 @@ vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_bloc
     encoder.careful = true;
     *image = cargo.payload;
     return encode_piece(&encoder, operation->index, &cargo, 0);
-}
-
-bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,
-                   char *room)
-{
-    const char *image = NULL;
-    return !vt_encode_part(operation, part, room, &image) && !memcmp(image, device, part->bytes);
 }
 
 static vtfix_status apply_patches(struct vt_operation *operation)

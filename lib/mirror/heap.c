@@ -11,19 +11,8 @@
 
 enum {
     EXACT_BINS = 128, /* one for each number of words; then four for each doubling */
-    BINS = 256,
     LEAST_GROWTH = 64 << 10,
     MOST_GROWTH = 64 << 20
-};
-
-struct room {
-    uint64_t begin;
-    uint64_t end;
-};
-
-struct vt_free_rooms {
-    uint64_t filled[BINS / 64];
-    VT_VECTOR(struct room) bins[BINS];
 };
 
 static size_t bin_of(uint64_t bytes)
@@ -41,7 +30,7 @@ static void add_room(struct vt_heap *heap, uint64_t begin, uint64_t end)
     if (begin >= end)
         return;
     const size_t bin = bin_of(end - begin);
-    if (!heap->free || VT_PUSH(&heap->free->bins[bin], ((struct room){begin, end})))
+    if (!heap->free || VT_PUSH(&heap->free->bins[bin], ((struct vt_free_room){begin, end})))
         return;
     heap->free->filled[bin / 64] |= UINT64_C(1) << bin % 64;
     heap->free_bytes += end - begin;
@@ -52,15 +41,15 @@ static uint64_t word_start(uint64_t address)
     return address / VT_WORD * VT_WORD;
 }
 
-static struct room words_of(const struct vt_heap *heap, const struct vt_block *block)
+static struct vt_free_room words_of(const struct vt_heap *heap, const struct vt_block *block)
 {
     const uint64_t end = vt_device(block) + block->bytes + vt_gap_after(heap, block);
-    return (struct room){word_start(vt_device(block)), vt_round_up(end, VT_WORD)};
+    return (struct vt_free_room){word_start(vt_device(block)), vt_round_up(end, VT_WORD)};
 }
 
 static void add_block_room(struct vt_heap *heap, const struct vt_block *block)
 {
-    const struct room words = words_of(heap, block);
+    const struct vt_free_room words = words_of(heap, block);
     heap->unswept_bytes += words.end - words.begin;
     if (block->alone && !heap->has_older_blocks)
         add_room(heap, words.begin, words.end);
@@ -183,7 +172,8 @@ const struct vt_segment *vt_segment_at(const struct vt_heap *heap, uint64_t devi
 }
 
 /* A segment's first and last words stay empty, since another allocation may abut it. */
-static void add_inner_room(struct vt_heap *heap, const struct vt_segment *segment, struct room room)
+static void add_inner_room(struct vt_heap *heap, const struct vt_segment *segment,
+                           struct vt_free_room room)
 {
     add_room(heap, VT_MAX(room.begin, segment->device + VT_WORD),
              VT_MIN(room.end, word_start(segment->device + segment->bytes - 1)));
@@ -198,7 +188,7 @@ struct sweep {
 static void mark_block(const struct sweep *sweep, const struct vt_block *block)
 {
     const struct vt_segment *segment = vt_segment_at(sweep->heap, vt_device(block));
-    const struct room words = words_of(sweep->heap, block);
+    const struct vt_free_room words = words_of(sweep->heap, block);
     const uint64_t first = sweep->first_bits[segment - sweep->heap->segments.items];
     const uint64_t end = first + (words.end - segment->device) / VT_WORD;
     for (uint64_t bit = first + (words.begin - segment->device) / VT_WORD, bits; bit < end;
@@ -221,7 +211,7 @@ static uint64_t find_bit(const uint64_t *bits, uint64_t bit, uint64_t end, bool 
 
 static void clear_bins(struct vt_heap *heap)
 {
-    for (size_t bin = 0; heap->free && bin < BINS; bin++)
+    for (size_t bin = 0; heap->free && bin < VT_BINS; bin++)
         VT_RELEASE(&heap->free->bins[bin]);
     if (heap->free)
         memset(heap->free->filled, 0, sizeof heap->free->filled);
@@ -277,7 +267,7 @@ static void sweep_heap(struct vt_heap *heap)
         for (uint64_t bit = first_bits[i]; (bit = find_bit(sweep.used, bit, end, false)) < end;) {
             const uint64_t begin = origin + bit * VT_WORD;
             bit = find_bit(sweep.used, bit, end, true);
-            add_inner_room(heap, &segment, (struct room){begin, origin + bit * VT_WORD});
+            add_inner_room(heap, &segment, (struct vt_free_room){begin, origin + bit * VT_WORD});
         }
     }
     free(first_bits);
@@ -287,11 +277,11 @@ static bool take_free_room(struct vt_heap *heap, struct vt_block *block, size_t 
 {
     struct vt_free_rooms *rooms = heap->free;
     const size_t least = vt_round_up(block->bytes + vt_gap_after(heap, block), VT_WORD);
-    for (size_t bin = bin_of(least); (bin = find_bit(rooms->filled, bin, BINS, true)) < BINS;
+    for (size_t bin = bin_of(least); (bin = find_bit(rooms->filled, bin, VT_BINS, true)) < VT_BINS;
          bin++) {
-        const struct room room = rooms->bins[bin].items[rooms->bins[bin].count - 1];
+        const struct vt_free_room room = rooms->bins[bin].items[rooms->bins[bin].count - 1];
         vt_set_device(block, room.begin + ((block->host - room.begin) & (alignment - 1)));
-        const struct room words = words_of(heap, block);
+        const struct vt_free_room words = words_of(heap, block);
         if (words.end > room.end)
             continue;
         if (!--rooms->bins[bin].count)
@@ -317,7 +307,8 @@ static vtfix_status grow(struct vt_heap *heap, size_t least, size_t expected)
             return status;
     }
     heap->grew = true;
-    add_inner_room(heap, vt_segment_at(heap, device), (struct room){device, device + bytes});
+    add_inner_room(heap, vt_segment_at(heap, device),
+                   (struct vt_free_room){device, device + bytes});
     return vt_clear_segment(heap, device, bytes);
 }
 
@@ -370,28 +361,16 @@ void vt_heap_pack(struct vt_heap *heap)
     if (!heap->free)
         return;
     sweep_heap(heap);
-    for (size_t bin = 0; bin < BINS; bin++)
+    for (size_t bin = 0; bin < VT_BINS; bin++)
         if (heap->free->bins[bin].count)
             (void)VT_RESERVE(&heap->free->bins[bin], heap->free->bins[bin].count);
-}
-
-vtfix_status vt_each_free_room(const struct vt_heap *heap, vt_block_task task, void *context)
-{
-    for (size_t bin = 0; heap->free && bin < BINS; bin++) {
-        for (size_t i = 0; i < heap->free->bins[bin].count; i++) {
-            const struct room room = heap->free->bins[bin].items[i];
-            VT_TRY(task(context, &(const struct vt_block){.host = room.begin,
-                                                          .bytes = room.end - room.begin}));
-        }
-    }
-    return VTFIX_OK;
 }
 
 size_t vt_heap_host_bytes(const struct vt_heap *heap)
 {
     size_t bytes =
         heap->segments.count * sizeof(struct vt_segment) + (heap->free ? sizeof *heap->free : 0);
-    for (size_t bin = 0; heap->free && bin < BINS; bin++)
+    for (size_t bin = 0; heap->free && bin < VT_BINS; bin++)
         bytes += VT_BYTES(&heap->free->bins[bin]);
     return bytes;
 }

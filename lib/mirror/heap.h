@@ -11,7 +11,19 @@ struct vt_segment {
     void *allocation;
 };
 
-struct vt_free_rooms;
+enum {
+    VT_BINS = 256
+};
+
+struct vt_free_room {
+    uint64_t begin;
+    uint64_t end;
+};
+
+struct vt_free_rooms {
+    uint64_t filled[VT_BINS / 64];
+    VT_VECTOR(struct vt_free_room) bins[VT_BINS];
+};
 
 struct vt_heap {
     vtfix_registry *registry;
@@ -77,9 +89,6 @@ void vt_heap_settle(struct vt_heap *heap, bool succeeded);
 
 /* Between calls: joins the free room, and frees the segments that are empty. */
 void vt_heap_pack(struct vt_heap *heap);
-
-/* Runs `task` for each piece of free room that is in a bin. */
-vtfix_status vt_each_free_room(const struct vt_heap *heap, vt_block_task task, void *context);
 
 size_t vt_heap_host_bytes(const struct vt_heap *heap);
 

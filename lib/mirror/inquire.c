@@ -6,8 +6,8 @@
  * whole graph says whether the rest is alive. */
 #include "lib/graph/trace.h"
 #include "lib/mirror/addresses.h"
-#include "lib/mirror/batches.h"
 #include "lib/mirror/changes.h"
+#include "lib/mirror/pages.h"
 
 enum {
     SLICE_PAGES = 16384
@@ -29,28 +29,26 @@ static bool has_objects(const struct vt_index *index, const struct vt_block *obj
     return vt_find_nested(index, &item).bytes != 0;
 }
 
-/* Whether the host still reaches a page or an object of the index. */
 vtfix_status vt_survey_whole(struct vt_changes *changes)
 {
-    if (changes->whole)
+    if (changes->whole.index.types)
         return VTFIX_OK;
     struct vt_graph graph = vt_graph_of(changes->operation->mirror);
     graph.seeds = changes->seeds->items;
     graph.seed_count = changes->seeds->count;
-    if (!(changes->whole = calloc(1, sizeof *changes->whole)))
-        return VT_FAIL_MEMORY();
-    return vt_survey_into(changes->operation, &graph, changes->whole);
+    return vt_survey_into(changes->operation, &graph, &changes->whole);
 }
 
+/* Whether the host still reaches a page or an object of the index. */
 static vtfix_status is_alive(struct vt_changes *changes, const struct vt_block *old, bool *is)
 {
     struct vt_operation *operation = changes->operation;
     VT_TRY(vt_survey_whole(changes));
-    const struct vt_block *block = vt_set_find(&changes->whole->index.blocks, old->host);
+    const struct vt_block *block = vt_set_find(&changes->whole.index.blocks, old->host);
     *is = vt_is_paged(operation->index->types, old)
               ? block && vt_contains(block, old) &&
                     vt_kinship(operation->index, block, old) == VT_SAME
-              : has_objects(&changes->whole->index, old);
+              : has_objects(&changes->whole.index, old);
     return VTFIX_OK;
 }
 
@@ -137,21 +135,24 @@ static vtfix_status inquire_member(struct inquiry *inquiry, const struct vt_bloc
     struct vt_block *old = vt_set_find(&index->blocks, member->host);
     bool lives = false;
     inquiry->reached = member;
-    if (vt_is_paged(index->types, old))
-        return vt_each_own_item(index->types, member, member->host, vt_end(member), compare_nested,
-                                inquiry);
+    if (vt_is_paged(index->types, old)) {
+        VT_EACH_ITEM (item, index->types, member, member->host, vt_end(member))
+            VT_TRY(compare_nested(inquiry, &item));
+        return VTFIX_OK;
+    }
     uint64_t unchosen = member->host;
     uint64_t unchosen_end = 0;
     const bool is_chosen =
         !vt_next_gap(&changes->chosen, &unchosen, vt_end(member), &unchosen_end) ||
         unchosen_end - unchosen != member->bytes;
-    if (!is_chosen && old->is_mixed &&
-        vt_encodes_to(changes->operation, member, vt_staged(staging, member->host), room))
+    const char *image = NULL;
+    if (!is_chosen && old->is_mixed && !vt_encode_part(changes->operation, member, room, &image) &&
+        !memcmp(image, vt_staged(staging, member->host), member->bytes))
         return VTFIX_OK;
     const struct vt_block holders = vt_whole_objects(index, old, member->host, vt_end(member));
     VT_TRY(is_alive(changes, &holders, &lives));
     if (!lives) {
-        const struct vt_block *now = vt_set_find(&changes->whole->index.blocks, old->host);
+        const struct vt_block *now = vt_set_find(&changes->whole.index.blocks, old->host);
         VT_TRY(add_bytes(&changes->found.unsent, member));
         /* The holder has shrunk, and sending it makes way. */
         if (now && old->single && vt_kinship(index, now, old) == VT_SAME)
@@ -165,11 +166,11 @@ static vtfix_status inquire_member(struct inquiry *inquiry, const struct vt_bloc
         return add_seed(changes, holders);
     }
     const struct vt_item holder = vt_item_at(index->types, old, member->host);
-    inquiry->recorder.parents = &changes->whole->index;
+    inquiry->recorder.visitor.parents = &changes->whole.index;
     const bool is_unchanged =
         holder.bytes == holders.bytes &&
         vt_is_unchanged(&inquiry->recorder, &holder, vt_record_at(index, old, holder.host));
-    inquiry->recorder.parents = &changes->operation->survey.index;
+    inquiry->recorder.visitor.parents = &changes->operation->survey.index;
     /* A pointer may give the holder slots that its type lacks. */
     return is_unchanged && (!member->type ||
                             vt_fits(index, vt_type_by_id(index->types, member->type), member->host))
@@ -181,7 +182,8 @@ static vtfix_status inquire_members(struct inquiry *inquiry)
 {
     struct vt_operation *operation = inquiry->changes->operation;
     vt_blocks *members = &inquiry->changes->found.members;
-    struct vt_staging staging = {0};
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_LOCAL_VECTOR VT_VECTOR(char) room = {0};
     size_t largest = 0;
     if (!members->count)
         return VTFIX_OK;
@@ -191,13 +193,11 @@ static vtfix_status inquire_members(struct inquiry *inquiry)
         vt_set_device(member, vt_to_device(operation->mirror, operation->index, member->host));
         largest = VT_MAX(largest, (size_t)member->bytes);
     }
-    char *room = malloc(largest + _Alignof(max_align_t));
-    vtfix_status status = room ? vt_fetch(operation, members, &staging) : VT_FAIL_MEMORY();
-    for (size_t i = 0; i < members->count && !status; i++)
-        status = inquire_member(inquiry, &members->items[i], &staging, room);
-    vt_staging_free(&staging);
-    free(room);
-    return status;
+    VT_TRY(VT_RESERVE(&room, largest + _Alignof(max_align_t)));
+    VT_TRY(vt_fetch(operation, members, &staging));
+    for (size_t i = 0; i < members->count; i++)
+        VT_TRY(inquire_member(inquiry, &members->items[i], &staging, room.items));
+    return VTFIX_OK;
 }
 
 /* ---- New links: an array that a pointer has just come to is taken for a new one ---- */
@@ -205,70 +205,52 @@ static vtfix_status inquire_members(struct inquiry *inquiry)
 struct linker {
     struct vt_visitor visitor;
     struct vt_changes *changes;
-    struct vt_staging staging;
+    const struct vt_staging *staging;
 };
 
-static vtfix_status note_link(struct vt_visitor *visitor, const struct vt_slot *slot)
+static vtfix_status note_link(struct vt_visitor *visitor, const struct vt_slot *slot,
+                              uint64_t pointer)
 {
-    struct linker *linker = (struct linker *)visitor;
+    const struct linker *linker = (const struct linker *)visitor;
     const struct vt_operation *operation = linker->changes->operation;
-    if (slot->kind != VTFIX_SLOT_POINTER || (slot->flags & VTFIX_POINTER_BORROWED))
+    const uint64_t word = visitor->item.host + visitor->offset;
+    const char *staged = vt_staged(linker->staging, word);
+    struct vt_region link = {pointer - slot->inset, 0, 0};
+    if (staged && staged + VT_WORD - 1 == vt_staged(linker->staging, word + VT_WORD - 1) &&
+        vt_load(staged) == vt_to_device(operation->mirror, operation->index, pointer))
         return VTFIX_OK;
-    for (size_t at = slot->offset; at < slot->offset + slot->size; at += VT_WORD) {
-        const uint64_t pointer = vt_load(visitor->object + at);
-        const char *staged = vt_staged(&linker->staging, visitor->item.host + at);
-        struct vt_region link = {pointer - slot->inset, 0, 0};
-        if (!pointer ||
-            (staged &&
-             staged + VT_WORD - 1 ==
-                 vt_staged(&linker->staging, visitor->item.host + at + VT_WORD - 1) &&
-             vt_load(staged) == vt_to_device(operation->mirror, operation->index, pointer)))
-            continue;
-        VT_TRY(vt_visit_length(visitor, slot, pointer, &link.bytes));
-        link.bytes = slot->length_kind == VTFIX_LENGTH_STRING ? UINT64_MAX : link.bytes;
-        VT_TRY(VT_PUSH(&linker->changes->new_links, link));
-    }
-    return VTFIX_OK;
+    VT_TRY(vt_visit_length(visitor, slot, pointer, &link.bytes));
+    link.bytes = slot->length_kind == VTFIX_LENGTH_STRING ? UINT64_MAX : link.bytes;
+    return VT_PUSH(&linker->changes->new_links, link);
 }
 
-static const void *linker_parent(struct vt_visitor *visitor)
+static vtfix_status note_links(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
-    return (const void *)vt_parent_of(
-        &((const struct linker *)visitor)->changes->operation->survey.index, visitor->item.host);
-}
-
-static vtfix_status note_links(void *context, const struct vt_item *item)
-{
-    return vt_visit(context, item, (const void *)item->host);
+    return slot->kind == VTFIX_SLOT_POINTER && !(slot->flags & VTFIX_POINTER_BORROWED)
+               ? vt_scan_slot(visitor, slot, note_link)
+               : VTFIX_OK;
 }
 
 static vtfix_status find_new_links(struct vt_changes *changes)
 {
     struct vt_operation *operation = changes->operation;
-    struct linker linker = {
-        vt_visitor_new(&operation->graph.resolver, note_link, linker_parent), changes, {{0}, NULL}};
-    vt_blocks holders = {0};
-    vt_blocks copies = {0};
+    const struct vt_index *reached = &operation->survey.index;
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_LOCAL_VECTOR vt_blocks holders = {0};
+    VT_LOCAL_VECTOR vt_blocks copies = {0};
+    struct linker linker = {vt_visitor_in(reached, &operation->graph.resolver, note_links), changes,
+                            &staging};
     struct vt_cursor cursor;
-    vtfix_status status =
-        vt_parts_with_pointers(&operation->survey.index, &changes->found.unsent, false, &holders);
-    for (size_t i = 0; i < holders.count; i++)
-        VT_EACH_BLOCK (old, &cursor, &operation->index->blocks, holders.items[i].host,
-                       vt_end(&holders.items[i]))
-            if (!status)
-                status = VT_PUSH(&copies,
-                                 vt_part_of(old, holders.items[i].host, vt_end(&holders.items[i])));
-    if (!status)
-        status = vt_fetch(operation, &copies, &linker.staging);
-    for (const struct vt_block *part = holders.items;
-         !status && part != holders.items + holders.count; part++)
-        status = vt_each_own_item(operation->index->types, part, part->host, vt_end(part),
-                                  note_links, &linker);
-    vt_staging_free(&linker.staging);
-    VT_RELEASE(&holders);
-    VT_RELEASE(&copies);
+    VT_TRY(vt_parts_with_pointers(reached, &changes->found.unsent, false, &holders));
+    for (const struct vt_block *part = holders.items; part != holders.items + holders.count; part++)
+        VT_EACH_BLOCK (old, &cursor, &operation->index->blocks, part->host, vt_end(part))
+            VT_TRY(VT_PUSH(&copies, vt_part_of(old, part->host, vt_end(part))));
+    VT_TRY(vt_fetch(operation, &copies, &staging));
+    for (const struct vt_block *part = holders.items; part != holders.items + holders.count; part++)
+        VT_EACH_ITEM (item, reached->types, part, part->host, vt_end(part))
+            VT_TRY(vt_visit(&linker.visitor, &item, (const void *)item.host));
     VT_SORT(&changes->new_links);
-    return status;
+    return VTFIX_OK;
 }
 
 static bool is_newly_linked(const struct vt_changes *changes, const struct vt_block *reached)
@@ -335,9 +317,11 @@ static vtfix_status fail_both_wrote(struct vt_operation *operation, const struct
 
 /* The blocks that have been found to be new come in order, so the last is enough to know. */
 static vtfix_status inquire_slice(struct vt_changes *changes, const struct vt_block *pieces,
-                                  size_t count, const struct vt_staging *staging, uint64_t *new_end)
+                                  size_t count, uint64_t *new_end)
 {
     struct vt_operation *operation = changes->operation;
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_TRY(vt_fetch_pages(operation, pieces, count, &staging));
     for (const struct vt_block *piece = pieces; piece != pieces + count; piece++) {
         if (piece->host < *new_end)
             continue;
@@ -345,7 +329,8 @@ static vtfix_status inquire_slice(struct vt_changes *changes, const struct vt_bl
         const struct vt_block page =
             vt_page_of(vt_set_find(&operation->index->blocks, piece->host), piece->host);
         enum writer writer = UNKNOWN;
-        VT_TRY(find_writer(changes, reached, piece, &page, vt_staged(staging, page.host), &writer));
+        VT_TRY(
+            find_writer(changes, reached, piece, &page, vt_staged(&staging, page.host), &writer));
         if (writer == NOT_THE_HOST)
             continue;
         if (is_newly_linked(changes, reached)) {
@@ -360,35 +345,11 @@ static vtfix_status inquire_slice(struct vt_changes *changes, const struct vt_bl
     return VTFIX_OK;
 }
 
-static vtfix_status inquire_pages(struct vt_changes *changes)
-{
-    const vt_blocks *pieces = &changes->found.pages;
-    const struct vt_block_set *blocks = &changes->operation->index->blocks;
-    vt_blocks pages = {0};
-    uint64_t new_end = 0;
-    vtfix_status status = VT_RESERVE(&pages, VT_MIN(pieces->count, (size_t)SLICE_PAGES));
-    for (size_t first = 0; first < pieces->count && !status; first += SLICE_PAGES) {
-        const size_t count = VT_MIN(pieces->count - first, (size_t)SLICE_PAGES);
-        struct vt_staging staging = {0};
-        for (pages.count = 0; pages.count < count; pages.count++) {
-            const uint64_t host = pieces->items[first + pages.count].host;
-            pages.items[pages.count] = vt_page_of(vt_set_find(blocks, host), host);
-        }
-        vt_sort_parts(&pages);
-        status = vt_fetch(changes->operation, &pages, &staging);
-        if (!status)
-            status = inquire_slice(changes, pieces->items + first, count, &staging, &new_end);
-        vt_staging_free(&staging);
-    }
-    VT_RELEASE(&pages);
-    return status;
-}
-
 vtfix_status vt_inquire(struct vt_changes *changes)
 {
     struct vt_operation *operation = changes->operation;
     struct inquiry inquiry = {.changes = changes};
-    vt_recorder_init(&inquiry.recorder, &operation->graph.resolver, &operation->survey.index);
+    inquiry.recorder = vt_recorder_new(&operation->graph.resolver, &operation->survey.index);
     VT_TRY(inquire_members(&inquiry));
     VT_TRY(inquire_nested(&inquiry));
     if (changes->has_new_seeds || !changes->found.pages.count)
@@ -396,5 +357,9 @@ vtfix_status vt_inquire(struct vt_changes *changes)
     VT_SORT(&changes->found.pages);
     vt_join_regions(&changes->found.unsent);
     VT_TRY(find_new_links(changes));
-    return inquire_pages(changes);
+    const vt_blocks *pieces = &changes->found.pages;
+    for (uint64_t first = 0, new_end = 0; first < pieces->count; first += SLICE_PAGES)
+        VT_TRY(inquire_slice(changes, pieces->items + first,
+                             VT_MIN(pieces->count - first, (size_t)SLICE_PAGES), &new_end));
+    return VTFIX_OK;
 }

@@ -6,7 +6,6 @@ lib_sources += \
 	lib/mirror/births.c \
 	lib/mirror/calls.c \
 	lib/mirror/changes.h \
-	lib/mirror/check.c \
 	lib/mirror/choose.c \
 	lib/mirror/clip.c \
 	lib/mirror/collect.c \

@@ -177,17 +177,9 @@ vtfix_status vt_mirror_leave(const vtfix_mirror *mirror, const struct vt_scope *
 
 static void pack(vtfix_mirror *mirror)
 {
-    struct vt_index *index = &mirror->held.index;
-    struct vt_block_set *const sets[] = {&index->blocks,
-                                         &index->nested,
-                                         &index->parents,
-                                         &mirror->held.orphans,
-                                         &mirror->moved,
-                                         &mirror->cut_off,
-                                         NULL};
-    for (size_t i = 0; sets[i]; i++)
-        vt_set_pack(sets[i]);
-    vt_pack_records(index);
+    for (size_t i = 0; vt_set_of(mirror, i); i++)
+        vt_set_pack(vt_set_of(mirror, i));
+    vt_pack_records(&mirror->held.index);
     vt_heap_pack(&mirror->held.heap);
     mirror->is_counted = false;
 }
@@ -201,11 +193,8 @@ static void tidy(struct vt_operation *operation, bool succeeded)
         heap->is_clearing = false;
     if (succeeded && !operation->keeps_route && (operation->edits.count || operation->packs))
         vt_drop_route(mirror);
-    if (operation->edits.count) {
-        vt_index_tidy(&mirror->held.index);
-        vt_set_tidy(&mirror->held.orphans);
-        vt_set_tidy(&mirror->moved);
-    }
+    for (size_t i = 0; operation->edits.count && vt_set_of(mirror, i); i++)
+        vt_set_tidy(vt_set_of(mirror, i));
     if (heap->taken.capacity || heap->released.capacity || heap->reclaimed.capacity)
         vt_heap_settle(heap, succeeded);
     if (succeeded && operation->packs)

@@ -159,9 +159,6 @@ vtfix_status vt_outdate_contents(vtfix_mirror *mirror);
 /* Collects now, if there may be anything to collect. The caller does not hold the mirror. */
 vtfix_status vt_drop_garbage(const vtfix_mirror *mirror);
 
-/* For tests: NULL, or the invariant of the index or the heap that is broken. */
-const char *vt_mirror_check(const vtfix_mirror *mirror);
-
 /* For tests: every whole walk tries to make a route; and how many calls the mirror's has served. */
 extern bool vt_routes_eagerly;
 size_t vt_route_calls(const vtfix_mirror *mirror);

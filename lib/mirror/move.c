@@ -8,10 +8,9 @@
 struct mender {
     struct vt_visitor visitor;
     struct vt_operation *operation;
-    struct vt_patch end; /* the last end pointer that was mended */
-    const char *staged;  /* the visitor's item, as the device has it */
-    uint64_t device;     /* and where */
-    const struct vt_index *parents;
+    struct vt_patch end;           /* the last end pointer that was mended */
+    const struct vt_block *placed; /* the part that the visitor's item lies in */
+    const struct vt_block *staged; /* the same, as the device has it */
 };
 
 struct follower {
@@ -21,12 +20,6 @@ struct follower {
     const struct vt_sighting *word; /* that may be a pointer */
     uint64_t host;                  /* of its object */
 };
-
-static const void *parent_of(struct vt_visitor *visitor)
-{
-    return (const void *)vt_parent_of(((const struct mender *)visitor)->parents,
-                                      visitor->item.host);
-}
 
 /* Other orphans may be the spare room of an array that ends there. */
 static bool starts_object(const vtfix_mirror *mirror, uint64_t device)
@@ -111,21 +104,13 @@ static vtfix_status forward_if_pointer(struct vt_visitor *visitor, const struct 
                : VTFIX_OK;
 }
 
-static vtfix_status ask_original(void *context, const struct vt_item *item)
+static vtfix_status ask_originals(struct follower *follower, const struct vt_block *block,
+                                  uint64_t word)
 {
-    struct follower *follower = context;
-    const bool holds_word = item->host >= follower->host &&
-                            follower->host + follower->word->offset - item->host < item->bytes;
-    return holds_word ? vt_visit(&follower->mender.visitor, item, (const void *)item->host)
-                      : VTFIX_OK;
-}
-
-static vtfix_status ask_originals(void *context, const struct vt_block *block)
-{
-    const struct follower *follower = context;
-    const uint64_t word = follower->host + follower->word->offset;
-    return vt_each_own_item(follower->mender.parents->types, block, word, word + 1, ask_original,
-                            context);
+    VT_EACH_ITEM (item, follower->mender.operation->index->types, block, word, word + 1)
+        if (item.host >= follower->host && word - item.host < item.bytes)
+            VT_TRY(vt_visit(&follower->mender.visitor, &item, (const void *)item.host));
+    return VTFIX_OK;
 }
 
 /* A word with no slot may be a number, or unset bytes. Only its original can tell, so one that the
@@ -141,17 +126,20 @@ static vtfix_status follow(void *context, const struct vt_sighting *at)
     follower->word = at;
     follower->host = vt_device_at(&follower->rooms->items[at->room], at->device);
     const uint64_t word = follower->host + at->offset;
-    mender->parents = &mender->operation->survey.index;
-    if (!vt_set_find(&mender->parents->blocks, word)) {
+    const struct vt_index *reached = &mender->operation->survey.index;
+    if (!vt_set_find(&reached->blocks, word)) {
         VT_TRY(vt_survey_whole(follower->changes));
-        mender->parents = &follower->changes->whole->index;
+        reached = &follower->changes->whole.index;
     }
-    const struct vt_block *block = vt_set_find(&mender->parents->blocks, word);
+    mender->visitor.parents = reached;
+    const struct vt_block *block = vt_set_find(&reached->blocks, word);
     const struct vt_index *index = mender->operation->index;
     if (!block || vt_kinship(index, block, vt_set_find(&index->blocks, word)) == VT_FOREIGN)
         return VTFIX_OK;
-    VT_TRY(ask_originals(follower, block));
-    return vt_each_nested(mender->parents, word, word + 1, ask_originals, follower);
+    VT_TRY(ask_originals(follower, block, word));
+    VT_EACH_NESTED (nested, reached, word, word + 1)
+        VT_TRY(ask_originals(follower, &nested.objects, word));
+    return VTFIX_OK;
 }
 
 static vtfix_status refuse_move(void *context, const struct vt_sighting *at)
@@ -188,17 +176,14 @@ vtfix_status vt_follow_moves(struct vt_changes *changes)
     VT_TRY(vt_check_moves(operation));
     if (!operation->moves_viewed)
         return VTFIX_OK;
-    vt_blocks rooms = {0};
+    VT_LOCAL_VECTOR vt_blocks rooms = {0};
     struct follower follower = {
-        {.visitor = vt_visitor_new(&operation->graph.resolver, forward_if_pointer, parent_of),
+        {.visitor = vt_visitor_in(NULL, &operation->graph.resolver, forward_if_pointer),
          .operation = operation},
         .changes = changes,
         .rooms = &rooms};
-    status = vt_list_rooms(operation->mirror, false, &rooms);
-    if (!status)
-        status = vt_each_pointer(operation, &rooms, follow, &follower);
-    VT_RELEASE(&rooms);
-    return status;
+    VT_TRY(vt_list_rooms(operation->mirror, false, &rooms));
+    return vt_each_pointer(operation, &rooms, follow, &follower);
 }
 
 /* Whether the device's pointer leads to room that the host's address had once. */
@@ -212,73 +197,73 @@ static bool is_outdated(const vtfix_mirror *mirror, uint64_t device, uint64_t ho
     return false;
 }
 
-static vtfix_status replace_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
+static struct vt_sighting sight(const struct mender *mender, const struct vt_slot *slot,
+                                size_t offset)
+{
+    const uint64_t host = mender->visitor.item.host;
+    return (struct vt_sighting){.slot = slot,
+                                .object = (const char *)vt_device_at(mender->staged, host),
+                                .device = vt_device_at(mender->placed, host),
+                                .offset = offset};
+}
+
+static vtfix_status replace_pointer(struct vt_visitor *visitor, const struct vt_slot *slot,
+                                    uint64_t host)
 {
     struct mender *mender = (struct mender *)visitor;
     const vtfix_mirror *mirror = mender->operation->mirror;
-    struct vt_sighting at = {0, slot, mender->staged, mender->device, slot->offset, 0};
-    if (slot->kind == VTFIX_SLOT_HOST_FIELD)
-        return repeat_end(mender, &at);
-    for (; slot->kind == VTFIX_SLOT_POINTER && at.offset < slot->offset + slot->size;
-         at.offset += VT_WORD) {
-        const uint64_t host = vt_load(visitor->object + at.offset);
-        const uint64_t device = vt_load(at.object + at.offset);
-        const bool may_end = (slot->flags & VTFIX_POINTER_BORROWED) && !slot->element_size;
-        const bool is_start = host && is_outdated(mirror, device, host);
-        if (!is_start && !(host && may_end && is_outdated(mirror, device - 1, host - 1)))
-            continue;
-        /* A walk that has stopped at this object may have found only a part of the target. */
-        uint64_t bytes = 0;
-        VT_TRY(vt_visit_length(visitor, slot, host, &bytes));
-        if (!(slot->flags & VTFIX_POINTER_BORROWED) &&
-            !vt_has_bytes(&mender->operation->survey.index.blocks, host,
-                          slot->length_kind == VTFIX_LENGTH_ONE ? 1 : bytes) &&
-            vt_set_find(&mirror->held.index.blocks, host))
-            continue;
-        uint64_t end = 0;
-        uint64_t now = may_end ? vt_edge_to_device(mender->operation, host, &end)
-                               : vt_to_device(mirror, &mirror->held.index, host);
-        /* Where it could be either, an end stays an end. Spare room follows an array. */
-        now = end && (end == device || !is_start) ? end : now;
-        struct vt_block *target = vt_set_find(&mirror->held.index.blocks, host);
-        if (target && (slot->flags & VTFIX_POINTER_UNIQUE))
-            vt_set_owner(target, visitor->item.host + at.offset);
-        VT_TRY(now ? patch(mender, &at, now) : VTFIX_OK);
-    }
-    return VTFIX_OK;
+    const struct vt_sighting at = sight(mender, slot, visitor->offset);
+    const uint64_t device = vt_load(at.object + at.offset);
+    const bool may_end = (slot->flags & VTFIX_POINTER_BORROWED) && !slot->element_size;
+    const bool is_start = is_outdated(mirror, device, host);
+    if (!is_start && !(may_end && is_outdated(mirror, device - 1, host - 1)))
+        return VTFIX_OK;
+    /* A walk that has stopped at this object may have found only a part of the target. */
+    struct vt_block *target = vt_set_find(&mirror->held.index.blocks, host);
+    uint64_t bytes = 0;
+    VT_TRY(vt_visit_length(visitor, slot, host, &bytes));
+    if (target && !(slot->flags & VTFIX_POINTER_BORROWED) &&
+        !vt_has_bytes(&mender->operation->survey.index.blocks, host,
+                      slot->length_kind == VTFIX_LENGTH_ONE ? 1 : bytes))
+        return VTFIX_OK;
+    uint64_t end = 0;
+    uint64_t now = may_end ? vt_edge_to_device(mender->operation, host, &end)
+                           : vt_to_device(mirror, &mirror->held.index, host);
+    /* Where it could be either, an end stays an end. Spare room follows an array. */
+    now = end && (end == device || !is_start) ? end : now;
+    if (target && (slot->flags & VTFIX_POINTER_UNIQUE))
+        vt_set_owner(target, visitor->item.host + at.offset);
+    return now ? patch(mender, &at, now) : VTFIX_OK;
 }
 
-struct part {
-    struct mender *mender;
-    const struct vt_block *placed;
-    const struct vt_block *staged;
-};
-
-static vtfix_status replace_in(void *context, const struct vt_item *item)
+static vtfix_status replace_slot(struct vt_visitor *visitor, const struct vt_slot *slot)
 {
-    const struct part *part = context;
-    part->mender->staged = (const char *)vt_device_at(part->staged, item->host);
-    part->mender->device = vt_device_at(part->placed, item->host);
-    return vt_visit(&part->mender->visitor, item, (const void *)item->host);
+    if (slot->kind == VTFIX_SLOT_POINTER)
+        return vt_scan_slot(visitor, slot, replace_pointer);
+    const struct vt_sighting at = sight((struct mender *)visitor, slot, slot->offset);
+    return slot->kind == VTFIX_SLOT_HOST_FIELD ? repeat_end((struct mender *)visitor, &at)
+                                               : VTFIX_OK;
+}
+
+static vtfix_status replace_in(void *mender, const struct vt_item *item)
+{
+    return vt_visit(mender, item, (const void *)item->host);
 }
 
 vtfix_status vt_follow_replacements(struct vt_operation *operation, const vt_blocks *parts)
 {
-    struct mender mender = {.visitor =
-                                vt_visitor_new(&operation->graph.resolver, replace_slot, parent_of),
-                            .operation = operation,
-                            .parents = operation->index};
-    struct vt_staging staging = {0};
-    vtfix_status status = vt_fetch(operation, parts, &staging);
-    for (size_t i = 0; i < parts->count && !status; i++) {
-        const struct vt_block *block = &parts->items[i];
-        struct part part = {&mender, block, &staging.blocks.items[i]};
-        status = vt_each_own_item(operation->index->types, block, block->host, vt_end(block),
-                                  replace_in, &part);
-        if (!status)
-            status = vt_each_nested_item(&operation->survey.index, block->host, vt_end(block),
-                                         replace_in, &part);
+    struct mender mender = {
+        .visitor = vt_visitor_in(operation->index, &operation->graph.resolver, replace_slot),
+        .operation = operation};
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_TRY(vt_fetch(operation, parts, &staging));
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct vt_block *block = mender.placed = &parts->items[i];
+        mender.staged = &staging.blocks.items[i];
+        VT_EACH_ITEM (item, operation->index->types, block, block->host, vt_end(block))
+            VT_TRY(replace_in(&mender, &item));
+        VT_TRY(vt_each_nested_item(&operation->survey.index, block->host, vt_end(block), replace_in,
+                                   &mender));
     }
-    vt_staging_free(&staging);
-    return status;
+    return VTFIX_OK;
 }

@@ -8,15 +8,12 @@ static uint64_t staged_host(const struct vt_operation *operation, size_t cut)
 
 vtfix_status vt_fetch_cuts(struct vt_operation *operation, struct vt_staging *staging)
 {
-    vt_blocks pages = {0};
-    VT_TRY(operation->cuts.count ? VT_RESERVE(&pages, operation->cuts.count) : VTFIX_OK);
-    for (; pages.count < operation->cuts.count; pages.count++) {
-        pages.items[pages.count] = operation->cuts.items[pages.count].page;
-        pages.items[pages.count].host = staged_host(operation, pages.count);
+    VT_LOCAL_VECTOR vt_blocks pages = {0};
+    for (size_t i = 0; i < operation->cuts.count; i++) {
+        VT_TRY(VT_PUSH(&pages, operation->cuts.items[i].page));
+        pages.items[i].host = staged_host(operation, i);
     }
-    const vtfix_status status = vt_fetch(operation, &pages, staging);
-    VT_RELEASE(&pages);
-    return status;
+    return vt_fetch(operation, &pages, staging);
 }
 
 /* If no kernel has written the page, the device knows its pieces. The first cut has the last word.
@@ -58,29 +55,32 @@ vtfix_status vt_list_ragged_ends(const struct vt_index *index, const struct vt_b
     return VTFIX_OK;
 }
 
+vtfix_status vt_fetch_pages(struct vt_operation *operation, const struct vt_block *pieces,
+                            size_t count, struct vt_staging *staging)
+{
+    VT_LOCAL_VECTOR vt_blocks pages = {0};
+    for (const struct vt_block *piece = pieces; piece != pieces + count; piece++)
+        VT_TRY(VT_PUSH(
+            &pages, vt_page_of(vt_set_find(&operation->index->blocks, piece->host), piece->host)));
+    vt_sort_parts(&pages);
+    return vt_fetch(operation, &pages, staging);
+}
+
 vtfix_status vt_drop_unwritten_ends(struct vt_operation *operation, vt_blocks *ends)
 {
     const struct vt_index *index = operation->index;
     const size_t count = ends->count;
-    struct vt_staging staging = {0};
-    vt_blocks pages = {0};
-    VT_TRY(count ? VT_RESERVE(&pages, count) : VTFIX_OK);
-    for (; pages.count < count; pages.count++) {
-        const uint64_t host = ends->items[pages.count].host;
-        pages.items[pages.count] = vt_page_of(vt_set_find(&index->blocks, host), host);
-    }
-    vt_sort_parts(&pages);
-    const vtfix_status status = vt_fetch(operation, &pages, &staging);
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_TRY(vt_fetch_pages(operation, ends->items, count, &staging));
     ends->count = 0;
-    for (size_t i = 0; i < count && !status; i++) {
-        const struct vt_block *page = &pages.items[VT_COUNT_UP_TO(&pages, ends->items[i].host) - 1];
-        if (vt_data_checksum(index, page->host, vt_staged(&staging, page->host), page->bytes) !=
+    for (size_t i = 0; i < count; i++) {
+        const struct vt_block *page =
+            &staging.blocks.items[VT_COUNT_UP_TO(&staging.blocks, ends->items[i].host) - 1];
+        if (vt_data_checksum(index, page->host, (const char *)vt_device(page), page->bytes) !=
             vt_record_at(index, page, page->host)->page)
             ends->items[ends->count++] = ends->items[i];
     }
-    vt_staging_free(&staging);
-    VT_RELEASE(&pages);
-    return status;
+    return VTFIX_OK;
 }
 
 void vt_add_to_pages(const struct vt_index *index, const vt_blocks *ends,
@@ -109,8 +109,8 @@ static vtfix_status record_batch(void *context, size_t number)
     const struct vt_shipment *shipment = context;
     const struct vt_batch *batch = &shipment->batches.items[number];
     struct recording *recording = shipment->context;
-    struct vt_recorder recorder;
-    vt_recorder_init(&recorder, &shipment->operation->graph.resolver, recording->parents);
+    struct vt_recorder recorder =
+        vt_recorder_new(&shipment->operation->graph.resolver, recording->parents);
     recorder.watches = true;
     for (size_t i = 0; i < batch->count; i++) {
         if (i + LOOK_AHEAD < batch->count)

@@ -9,6 +9,10 @@
 vtfix_status vt_fetch_cuts(struct vt_operation *operation, struct vt_staging *staging);
 void vt_record_cuts(const struct vt_operation *operation, const struct vt_staging *staging);
 
+/* Fetches the whole pages that these pieces of the index's blocks lie in. */
+vtfix_status vt_fetch_pages(struct vt_operation *operation, const struct vt_block *pieces,
+                            size_t count, struct vt_staging *staging);
+
 /* Lists the ends of these parts of the index's blocks that fill no page. */
 vtfix_status vt_list_ragged_ends(const struct vt_index *index, const struct vt_block *parts,
                                  size_t count, vt_blocks *ends);

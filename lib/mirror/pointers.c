@@ -72,8 +72,7 @@ static vtfix_status scan_slice(struct vt_operation *operation, const vt_blocks *
     vtfix_status status = vt_fetch(operation, slice, &staging);
     for (size_t i = 0; i < slice->count && !status; i++) {
         const struct vt_block *part = &staging.blocks.items[i];
-        const struct vt_type *type =
-            part->type ? vt_type_by_id(operation->index->types, part->type) : NULL;
+        const struct vt_type *type = vt_block_type(operation->index->types, part);
         if (part->is_mixed && !part->single)
             type = NULL;
         const size_t size = type && !part->single ? type->size : part->bytes;

@@ -41,6 +41,16 @@ struct vtfix_mirror {
     VT_VECTOR(vtfix_group) groups;
 };
 
+/* Each of a mirror's sets of blocks by its number, and then NULL. */
+static inline struct vt_block_set *vt_set_of(const vtfix_mirror *mirror, size_t number)
+{
+    const struct vt_index *index = &mirror->held.index;
+    const struct vt_block_set *const sets[] = {&index->blocks,  &index->nested,
+                                               &index->parents, &mirror->held.orphans,
+                                               &mirror->moved,  &mirror->cut_off};
+    return number < sizeof sets / sizeof(void *) ? (struct vt_block_set *)sets[number] : NULL;
+}
+
 /* ---- mirror.c ---- */
 
 /* For a mirror that has been entered: waits for its stream and runs `task`. If that fails, the
@@ -169,10 +179,6 @@ static inline bool vt_has_all_of(const struct vt_slot *slot, const struct vt_blo
     return slot->length_kind == VTFIX_LENGTH_ONE ? block->single
                                                  : block->host == pointer && block->bytes == bytes;
 }
-
-/* Whether the device has what a placed part of the survey would be sent as. */
-bool vt_encodes_to(struct vt_operation *operation, const struct vt_block *part, const char *device,
-                   char *room);
 
 /* ---- move.c ---- */
 

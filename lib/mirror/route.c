@@ -135,8 +135,7 @@ static vtfix_status record_part(void *context, size_t part)
     struct vt_operation *operation = recording->operation;
     const struct vt_route *route = operation->mirror->route;
     const size_t listed = recording->reshaped->count;
-    struct vt_recorder recorder;
-    vt_recorder_init(&recorder, &operation->graph.resolver, operation->index);
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, operation->index);
     const size_t end = recording->count * (part + 1) / recording->parts;
     for (size_t i = recording->count * part / recording->parts; i < end; i++) {
         const size_t stop =

@@ -32,14 +32,12 @@ static bool is_mere_pointer(const struct vt_type *type)
 }
 
 /* An array of pointers is no object, and an object's parent may be what has changed. */
-static bool prune_unchanged(const struct vt_graph *graph, const struct vt_item *item,
-                            uint64_t parent, size_t *size)
+static bool prune_unchanged(const struct vt_graph *graph, const struct vt_item *item, size_t *size)
 {
     const struct vt_changes *changes = graph->context;
     const struct vt_index *index = graph->known;
     uint64_t begin = item->host;
     uint64_t end = 0;
-    (void)parent;
     if (!(item->type->flags & VT_TYPE_POINTERS) || item->type->list ||
         is_mere_pointer(item->type) || !vt_next_gap(&changes->chosen, &begin, item->host + 1, &end))
         return false;
@@ -47,8 +45,7 @@ static bool prune_unchanged(const struct vt_graph *graph, const struct vt_item *
     if (!old || old->type != item->type->id || vt_parent_of(index, item->host))
         return false;
     const struct vt_item known = vt_item_at(index->types, old, item->host);
-    struct vt_recorder recorder;
-    vt_recorder_init(&recorder, (struct vt_resolver *)&graph->resolver, index);
+    struct vt_recorder recorder = vt_recorder_new((struct vt_resolver *)&graph->resolver, index);
     *size = known.bytes;
     return known.host == item->host &&
            vt_is_unchanged(&recorder, &known, vt_record_at(index, old, item->host));
@@ -156,7 +153,7 @@ static vtfix_status edit_index(struct vt_operation *operation, struct vt_finding
         }
     }
     VT_TRY(vt_note_new_room(operation));
-    VT_TRY(vt_copy_inside(index, reached, 0, UINT64_MAX, &operation->edits));
+    VT_TRY(vt_copy_inside(index, reached, &operation->edits));
     for (size_t i = 0; index->layers && i < reached->blocks.count; i++)
         VT_TRY(vt_add_nested_records(index, reached->blocks.loaded.items[i].host,
                                      vt_end(&reached->blocks.loaded.items[i])));
@@ -217,8 +214,7 @@ static vtfix_status list_parts(const struct vt_index *index, const vt_regions *u
 static void record_renewed(struct vt_operation *operation, const vt_blocks *renewed,
                            const vt_regions *unsent)
 {
-    struct vt_recorder recorder;
-    vt_recorder_init(&recorder, &operation->graph.resolver, operation->index);
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, operation->index);
     for (size_t i = 0; i < renewed->count; i++) {
         const struct vt_block *block =
             vt_set_find(&operation->index->blocks, renewed->items[i].host);
@@ -253,9 +249,7 @@ vtfix_status vt_send_chosen(struct vt_operation *operation, const struct vt_requ
     struct sending sending = {.changes = {.operation = operation, .seeds = &sending.seeds},
                               .prunes = !request->is_sync};
     const vtfix_status status = send(operation, request, &sending);
-    if (sending.changes.whole)
-        vt_survey_free(sending.changes.whole);
-    free(sending.changes.whole);
+    vt_survey_free(&sending.changes.whole);
     vt_findings_free(&sending.changes.found);
     VT_RELEASE(&sending.changes.chosen);
     VT_RELEASE(&sending.changes.new_links);

@@ -6,7 +6,6 @@
 struct comparison {
     struct vt_visitor visitor;
     const struct vt_operation *operation;
-    const struct vt_index *parents;
     const char *device;
 };
 
@@ -53,12 +52,6 @@ static vtfix_status stop_at_difference(struct vt_visitor *visitor, const struct 
     return VTFIX_OK;
 }
 
-static const void *parent_of(struct vt_visitor *visitor)
-{
-    return (const void *)vt_parent_of(((const struct comparison *)visitor)->parents,
-                                      visitor->item.host);
-}
-
 static bool has_same_slots(const struct vt_item *item, const char *device)
 {
     const struct vt_type *type = item->type;
@@ -76,8 +69,8 @@ vtfix_status vt_check_undoing(const struct vt_operation *operation, struct vt_re
     if (record && slots == record->slots)
         return VTFIX_OK;
     struct comparison comparison = {
-        vt_visitor_new(recorder->visitor.resolver, stop_at_difference, parent_of), operation,
-        recorder->parents, device};
+        vt_visitor_in(recorder->visitor.parents, recorder->visitor.resolver, stop_at_difference),
+        operation, device};
     const bool has_place =
         vt_visit(&comparison.visitor, item, (const void *)item->host) != VTFIX_OK;
     const uint32_t flags = item->type->flags;

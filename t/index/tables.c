@@ -1,7 +1,7 @@
 /* The block set and the device heap, each against a plain table of what every byte is; and the
  * checksum's arithmetic. */
 #include "lib/index/checksum.h"
-#include "lib/mirror/heap.h"
+#include "t/mirror/invariants.h"
 #include "t/mirror/items.h"
 
 enum {
@@ -177,7 +177,7 @@ static void device_heap(vtfix_registry *registry)
     device->start = device->next = test_alloc(registry, VTFIX_MEMORY_DEVICE, DEVICE_BYTES);
     for (size_t step = 0; step < STEPS / 8; step++) {
         play_call(&heap, &blocks, device, &seed);
-        MUST(step % 16 ? VTFIX_OK : vt_each_free_room(&heap, check_free, device));
+        MUST(step % 16 ? VTFIX_OK : each_free_room(&heap, check_free, device));
         early = step == STEPS / 32 ? heap.bytes : early;
     }
     tap_equal(device->wrong, 0, "hands out no byte twice, keeps alignments, and frees none in use");

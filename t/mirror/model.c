@@ -6,7 +6,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-#include "lib/mirror/mirror.h"
+#include "t/mirror/invariants.h"
 
 /* No address at all, so following it ends the program. */
 #define GUARD UINT64_C(0xdbdbdbdbdbdbdbdb)
@@ -364,7 +364,7 @@ const char *model_check(struct model *model)
     for (uint64_t *word = model->heap; word != model->end; word++)
         if (*word != model->expected[word - model->heap])
             return model_fault(model, word, "is wrong on the host");
-    const char *fault = vt_mirror_check(model->mirror);
+    const char *fault = broken_invariant(model->mirror);
     if (fault)
         return fault;
 

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/mirror/mirror.h"
 #include "t/driver/control.h"
+#include "t/mirror/invariants.h"
 #include "t/support/gpu.h"
 #include "t/support/wrap.h"
 
@@ -106,7 +106,7 @@ static bool follows(const struct tree *tree, vtfix_status (*call)(vtfix_mirror *
 {
     const size_t before = vt_route_calls(tree->mirror);
     MUST(call(tree->mirror));
-    const char *broken = vt_mirror_check(tree->mirror);
+    const char *broken = broken_invariant(tree->mirror);
     if (broken)
         tap_bail("broken: %s", broken);
     return vt_route_calls(tree->mirror) > before;
@@ -365,7 +365,7 @@ static void allocations_fail(vtfix_registry *like)
         wrap_allocation_countdown = ++turn;
         wrong += sync_all(tree->mirror) != VTFIX_OK;
         has_failed = atomic_exchange(&wrap_allocation_countdown, 0) <= 0;
-        wrong += vt_mirror_check(tree->mirror) ||
+        wrong += broken_invariant(tree->mirror) ||
                  vtfix_mirror_contents(tree->mirror)->objects != NODES + 3;
     }
     vt_routes_eagerly = false;

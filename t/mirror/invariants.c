@@ -1,4 +1,6 @@
 /* Checks the invariants that block.c, index.h and heap.c state. */
+#include "t/mirror/invariants.h"
+
 #include "lib/mirror/addresses.h"
 
 #define REQUIRE(holds, invariant)                                                                  \
@@ -25,6 +27,20 @@ static const char *check_set(const struct vt_block_set *set)
     return count == set->count ? NULL : "a set counts its blocks";
 }
 
+vtfix_status each_free_room(const struct vt_heap *heap,
+                            vtfix_status (*task)(void *context, const struct vt_block *room),
+                            void *context)
+{
+    for (size_t bin = 0; heap->free && bin < VT_BINS; bin++) {
+        for (size_t i = 0; i < heap->free->bins[bin].count; i++) {
+            const struct vt_free_room room = heap->free->bins[bin].items[i];
+            VT_TRY(task(context, &(const struct vt_block){.host = room.begin,
+                                                          .bytes = room.end - room.begin}));
+        }
+    }
+    return VTFIX_OK;
+}
+
 static vtfix_status add_room(void *context, const struct vt_block *room)
 {
     return VT_PUSH((vt_blocks *)context, *room);
@@ -36,7 +52,7 @@ static const char *check_rooms(const vtfix_mirror *mirror, vt_blocks *rooms)
     const struct vt_index *index = &held->index;
     struct vt_cursor cursor;
     size_t free_bytes = 0;
-    REQUIRE(!vt_each_free_room(&held->heap, add_room, rooms), "there is memory for the check");
+    REQUIRE(!each_free_room(&held->heap, add_room, rooms), "there is memory for the check");
     for (size_t i = 0; i < rooms->count; i++)
         free_bytes += rooms->items[i].bytes;
     REQUIRE(free_bytes == held->heap.free_bytes, "the heap counts its free room");
@@ -70,17 +86,11 @@ static const char *check_rooms(const vtfix_mirror *mirror, vt_blocks *rooms)
     return NULL;
 }
 
-const char *vt_mirror_check(const vtfix_mirror *mirror)
+const char *broken_invariant(const vtfix_mirror *mirror)
 {
-    const struct vt_index *index = &mirror->held.index;
-    const struct vt_block_set *const sets[] = {&index->blocks,        &index->nested,
-                                               &index->parents,       &mirror->moved,
-                                               &mirror->held.orphans, &mirror->cut_off};
     const char *broken = NULL;
-    vt_blocks rooms = {0};
-    for (size_t i = 0; i < sizeof sets / sizeof(void *) && !broken; i++)
-        broken = check_set(sets[i]);
-    broken = broken ? broken : check_rooms(mirror, &rooms);
-    VT_RELEASE(&rooms);
-    return broken;
+    VT_LOCAL_VECTOR vt_blocks rooms = {0};
+    for (size_t i = 0; vt_set_of(mirror, i) && !broken; i++)
+        broken = check_set(vt_set_of(mirror, i));
+    return broken ? broken : check_rooms(mirror, &rooms);
 }
