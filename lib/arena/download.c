@@ -83,7 +83,7 @@ static vtfix_status try_to_merge(const vtfix_mirror *mirror, bool *is_done)
         bytes = VT_MAX(bytes, windows->items[i].offset + windows->items[i].copied);
     if (bytes < LEAST_BYTES || (limit && vt_holdings(mirror)->heap.bytes + bytes > limit))
         return VTFIX_OK;
-    vt_regions copies = {0};
+    VT_LOCAL_VECTOR vt_regions copies = {0};
     void *scratch = NULL;
     vtfix_status status = list_copies(mirror, 0, &copies);
     if (!status && copies.count)
@@ -92,7 +92,6 @@ static vtfix_status try_to_merge(const vtfix_mirror *mirror, bool *is_done)
         status = merge(mirror, scratch, &copies, is_done);
         VT_CALL(device, release_in, scratch, vt_holdings(mirror)->options.stream);
     }
-    VT_RELEASE(&copies);
     /* The decoder needs no scratch. */
     return status == VTFIX_ERROR_MEMORY && !*is_done ? VTFIX_OK : status;
 }
@@ -102,19 +101,17 @@ static vtfix_status decode_kept(struct vt_operation *operation, const void *requ
 {
     vtfix_mirror *mirror = operation->mirror;
     const struct vt_index held = vt_holdings(mirror)->index;
-    vt_blocks kept = {0};
-    vtfix_status status = vt_find_undropped(mirror, &kept);
-    vt_holdings(mirror)->index = (struct vt_index){.types = held.types};
-    if (!status)
-        status = vt_set_load(&vt_holdings(mirror)->index.blocks, &kept);
-    operation->graph.seeds = vt_holdings(mirror)->index.blocks.loaded.items;
-    operation->graph.seed_count = vt_holdings(mirror)->index.blocks.loaded.count;
+    VT_LOCAL_VECTOR vt_blocks kept = {0};
+    VT_TRY(vt_find_undropped(mirror, &kept));
+    operation->graph.seeds = kept.items;
+    operation->graph.seed_count = kept.count;
+    *operation->index = (struct vt_index){.types = held.types};
+    vtfix_status status = vt_set_load(&operation->index->blocks, &kept);
     if (!status)
         status = vt_download(operation, request);
     vt_undo(&operation->edits);
-    vt_index_free(&vt_holdings(mirror)->index);
-    vt_holdings(mirror)->index = held;
-    VT_RELEASE(&kept);
+    vt_index_free(operation->index);
+    *operation->index = held;
     return status;
 }
 

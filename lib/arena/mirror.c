@@ -45,22 +45,18 @@ vtfix_status vt_run_arena_job(const vtfix_mirror *mirror, const struct vt_job *j
     return waited ? waited : status;
 }
 
-/* A host job for the objects of a block; it has none if the block is plain data. */
-static struct vt_job job_for(vtfix_registry *registry, const struct vt_block *run)
-{
-    struct vt_job job = vt_host_job(registry, VTFIX_DEVICE);
-    job = vt_job_at(&job, (const void *)run->host, (const void *)run->host);
-    job.type = vt_block_type(vt_registry_types(registry), run);
-    job.stride = job.type ? job.type->size : 0;
-    job.count = job.type ? run->bytes / job.stride : 0;
-    return job;
-}
-
 static vtfix_status learn_blocks(vtfix_registry *registry, const vt_blocks *blocks,
                                  size_t objects_of_each)
 {
     for (size_t i = 0; vt_registry_module(registry)->identify && i < blocks->count; i++) {
-        const struct vt_job job = job_for(registry, &blocks->items[i]);
+        const struct vt_block *run = &blocks->items[i];
+        struct vt_job job = vt_host_job(registry, VTFIX_DEVICE);
+        if (!run->type)
+            continue;
+        job = vt_job_at(&job, (const void *)run->host, (const void *)run->host);
+        job.type = vt_type_by_id(vt_registry_types(registry), run->type);
+        job.stride = job.type->size;
+        job.count = run->bytes / job.stride;
         VT_TRY(vt_learn_objects(registry, &job, VT_MIN(job.count, objects_of_each)));
     }
     return VTFIX_OK;
@@ -170,23 +166,6 @@ static vtfix_status check_originals(struct vt_operation *operation, struct vt_ar
     return vt_workers_run(&operation->workers, check.parts, check_part, &check);
 }
 
-static vtfix_status allocate(const vtfix_mirror *mirror, size_t bytes, void **memory)
-{
-    struct vt_device *device = vt_registry_device(vt_holdings(mirror)->registry);
-    vtfix_stream stream = vt_holdings(mirror)->options.stream;
-    return stream ? VT_CALL(device, allocate_in, bytes, stream, memory)
-                  : VT_CALL(device, allocate, VTFIX_MEMORY_DEVICE, bytes, memory);
-}
-
-static void release(const vtfix_mirror *mirror, void *memory)
-{
-    struct vt_device *device = vt_registry_device(vt_holdings(mirror)->registry);
-    if (vt_holdings(mirror)->options.stream)
-        VT_CALL(device, release_in, memory, vt_holdings(mirror)->options.stream);
-    else
-        VT_CALL(device, release, VTFIX_MEMORY_DEVICE, memory);
-}
-
 /* All that can run out of memory. Larger tables come last, since the old ones go with that. */
 static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layout *layout,
                             struct vt_index *index)
@@ -210,8 +189,8 @@ static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layo
     void *tables = NULL;
     if (bytes <= own->table_bytes)
         return VTFIX_OK;
-    VT_TRY(allocate(mirror, 2 * bytes, &tables));
-    release(mirror, own->tables);
+    VT_TRY(vt_allocate_own(&vt_holdings(mirror)->heap, 2 * bytes, &tables));
+    vt_release_own(&vt_holdings(mirror)->heap, own->tables);
     own->tables = tables;
     own->table_bytes = 2 * bytes;
     return VTFIX_OK;
@@ -221,15 +200,9 @@ static vtfix_status prepare(struct vt_operation *operation, struct vt_arena_layo
 static void adopt(vtfix_mirror *mirror, struct vt_arena_layout *layout, struct vt_index *index)
 {
     struct vt_arena_mirror *own = vt_arena_part(mirror);
-    const struct vt_index old_index = vt_holdings(mirror)->index;
-    const vt_windows old_windows = own->windows;
-    const vt_regions old_regions = own->regions;
-    vt_holdings(mirror)->index = *index;
-    *index = old_index;
-    own->windows = layout->windows;
-    layout->windows = old_windows;
-    own->regions = layout->regions;
-    layout->regions = old_regions;
+    VT_SWAP(vt_holdings(mirror)->index, *index);
+    VT_SWAP(own->windows, layout->windows);
+    VT_SWAP(own->regions, layout->regions);
     own->objects = layout->objects;
     own->job.count = VT_MAX(layout->tiles.count, 1);
     own->job.extent = vt_holdings(mirror)->stretches.count = 0;
@@ -317,7 +290,7 @@ static vtfix_status build(struct vt_operation *operation, const void *context)
     arena->readers = &own->reader;
     vt_unlock(&arena->lock);
     void *tiling = NULL;
-    VT_TRY(allocate(mirror, sizeof *own->job.tiling, &tiling));
+    VT_TRY(vt_allocate_own(&vt_holdings(mirror)->heap, sizeof *own->job.tiling, &tiling));
     own->job.tiling = tiling;
     return sync_all(operation);
 }
@@ -329,8 +302,8 @@ static void free_own(vtfix_mirror *mirror, bool entered)
         return;
     vtfix_arena *arena = own->source;
     if (entered) {
-        release(mirror, own->tables);
-        release(mirror, (void *)own->job.tiling);
+        vt_release_own(&vt_holdings(mirror)->heap, own->tables);
+        vt_release_own(&vt_holdings(mirror)->heap, (void *)own->job.tiling);
     }
     /* A forked child allocates nothing, and may have inherited the lock held. */
     if (vt_check_registry(arena->registry) == VTFIX_OK) {

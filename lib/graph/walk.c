@@ -92,7 +92,7 @@ static vtfix_status list_pages(const struct vt_walk_state *walk)
 static vtfix_status weigh(struct vt_walk_state *walk)
 {
     struct vt_resolver *resolver = &walk->graph->resolver;
-    VT_VECTOR(struct vt_extent) all = {0};
+    VT_LOCAL_VECTOR VT_VECTOR(struct vt_extent) all = {0};
     if (!vt_passes_limit(resolver, walk->found_bytes)) {
         walk->next_weighing = resolver->byte_limit;
         return VTFIX_OK;
@@ -110,7 +110,6 @@ static vtfix_status weigh(struct vt_walk_state *walk)
         end = VT_MAX(end, all.items[i].host + all.items[i].bytes);
         covered += end - begin;
     }
-    VT_RELEASE(&all);
     walk->survey->too_large = vt_passes_limit(resolver, covered);
     return walk->survey->too_large
                ? VT_FAIL(VTFIX_ERROR_SIZE,

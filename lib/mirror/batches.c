@@ -94,7 +94,7 @@ static vtfix_status cut_block(struct planning *planning, size_t part, const stru
             block, 1, begin, VT_MIN(begin + step, vt_end(block)), begin < plain_end, false, {0}};
         if (batch.is_plain) {
             batch.end = VT_MIN(batch.end, plain_end);
-        } else if (batch.end < vt_end(block)) {
+        } else if (batch.end < vt_end(block) && !shipment->is_plain) {
             const struct vt_block cut =
                 vt_whole_objects(shipment->index, block, batch.end, batch.end + 1);
             plain_end = cut.host > begin ? 0 : vt_end(&cut);
@@ -320,7 +320,7 @@ static vtfix_status handle_chunk(void *context, char *chunk, size_t index, size_
     return run_task(shipment, cargo, cargo.payload, PAYLOAD_BYTES / 3 + IMAGE_ALIGNMENT);
 }
 
-/* The blocks are plain, and `context` says where their bytes are on the host. */
+/* `context` says where the bytes are on the host. */
 static vtfix_status copy_plain(struct vt_shipment *shipment, const struct vt_cargo *cargo)
 {
     const struct vt_block *staged = shipment->context;
@@ -334,32 +334,29 @@ static vtfix_status copy_plain(struct vt_shipment *shipment, const struct vt_car
     return VTFIX_OK;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): plain blocks have no large objects */
+/* NOLINTBEGIN(misc-no-recursion): a plain shipment has no large batch */
 vtfix_status vt_ship_plain(struct vt_operation *operation, vtfix_side to,
-                           const struct vt_block *plain, struct vt_block *staged, size_t count)
+                           const struct vt_block *blocks, struct vt_block *staged, size_t count)
 {
     const struct vt_index no_objects = {.types = operation->index->types};
+    VT_FREED_BY(vt_shipment_free)
     struct vt_shipment shipment = {.operation = operation,
                                    .index = &no_objects,
-                                   .blocks = plain,
+                                   .blocks = blocks,
                                    .count = count,
                                    .to = to,
+                                   .is_plain = true,
                                    .context = staged,
                                    .task = copy_plain};
-    vtfix_status status = vt_plan(&shipment);
-    if (!status)
-        status = vt_ship(&shipment, false);
-    vt_shipment_free(&shipment);
-    return status;
+    VT_TRY(vt_plan(&shipment));
+    return vt_ship(&shipment, false);
 }
 
 static vtfix_status ship_large(struct vt_shipment *shipment, struct vt_batch *batch)
 {
-    struct vt_block plain = vt_part_of(batch->blocks, batch->begin, batch->end);
+    const struct vt_block plain = vt_part_of(batch->blocks, batch->begin, batch->end);
     char *bytes = shipment->large + vt_device(&plain) % IMAGE_ALIGNMENT;
     uint32_t shift = 0;
-    plain.type = VT_PLAIN_DATA;
-    plain.single = false;
     struct vt_block staged = plain;
     vt_set_device(&staged, (uint64_t)bytes);
     if (shipment->to == VTFIX_HOST)

@@ -105,6 +105,7 @@ struct vt_shipment {
     vtfix_side to;
     bool owns_gaps;  /* the device's bytes between blocks may be written */
     bool only_slots; /* blocks with no slots need not be carried */
+    bool is_plain;   /* only bytes are carried, so objects may be cut */
     void *context;
     /* Fills a batch on its way to the device, or takes one that has come back. */
     vtfix_status (*task)(struct vt_shipment *shipment, const struct vt_cargo *cargo);
@@ -136,9 +137,9 @@ vtfix_status vt_ship(struct vt_shipment *shipment, bool dry);
  * is the shipment. */
 vtfix_status vt_each_batch(struct vt_shipment *shipment, vt_task task);
 
-/* Carries plain blocks, whose bytes are where the `staged` ones have them for their device's. */
+/* Carries the bytes of blocks, which the host has at the `staged` ones' device addresses. */
 vtfix_status vt_ship_plain(struct vt_operation *operation, vtfix_side to,
-                           const struct vt_block *plain, struct vt_block *staged, size_t count);
+                           const struct vt_block *blocks, struct vt_block *staged, size_t count);
 
 /* For a task, when its visitor has failed. It returns `status`. */
 vtfix_status vt_note_failure(struct vt_shipment *shipment, const struct vt_visitor *visitor,

@@ -8,8 +8,8 @@
 struct vt_findings {
     vt_regions unsent;
     vt_blocks unsettled; /* blocks that need a block of their own in the index */
-    vt_regions dead;     /* the object that the index has around them is gone */
-    vt_regions unnested; /* and so are the objects that were nested there */
+    vt_blocks dead;      /* the object that the index has around them is gone */
+    vt_blocks unnested;  /* and so are the objects that were nested there */
     vt_blocks members;   /* blocks that lie inside another object, unless that is dead */
     vt_blocks pages;     /* that have changed, or are only partly reached */
 };

@@ -172,28 +172,26 @@ static vtfix_status choose_in(enum round round, struct vt_operation *operation,
 vtfix_status vt_choose_and_survey(struct vt_operation *operation, const struct vt_request *request,
                                   vt_blocks *seeds, vt_operation_task survey, const void *context)
 {
-    VT_VECTOR(size_t) left = {0};
-    vtfix_status status = VTFIX_OK;
-    for (enum round round = SURE; !status && (round == SURE || left.count); round++) {
+    VT_LOCAL_VECTOR VT_VECTOR(size_t) left = {0};
+    for (enum round round = SURE; round == SURE || left.count; round++) {
         const size_t count = round == SURE ? request->range_count : left.count;
         const size_t first = seeds->count;
         left.count = 0;
-        for (size_t i = 0; i < count && !status; i++) {
+        for (size_t i = 0; i < count; i++) {
             const size_t number = round == SURE ? i : left.items[i];
             const size_t before = seeds->count;
-            if ((status = check_range(operation->index, request, number)) ||
-                !request->ranges[number].bytes ||
-                (status = choose_in(round, operation, &request->ranges[number], seeds)) ||
-                seeds->count > before)
+            VT_TRY(check_range(operation->index, request, number));
+            if (!request->ranges[number].bytes)
                 continue;
-            status = round == LAST ? fail_missed(request, number) : VT_PUSH(&left, number);
+            VT_TRY(choose_in(round, operation, &request->ranges[number], seeds));
+            if (seeds->count == before)
+                VT_TRY(round == LAST ? fail_missed(request, number) : VT_PUSH(&left, number));
         }
-        if (!status && seeds->count > first)
-            status = survey(operation, context);
-        if (status && round > SURE && status != VTFIX_ERROR_MEMORY && seeds->count > first)
-            status = VT_FAIL(status, "%s. If a chosen object is new, choose one that points to it",
-                             vtfix_last_error());
+        const vtfix_status status = seeds->count > first ? survey(operation, context) : VTFIX_OK;
+        if (status && round > SURE && status != VTFIX_ERROR_MEMORY)
+            return VT_FAIL(status, "%s. If a chosen object is new, choose one that points to it",
+                           vtfix_last_error());
+        VT_TRY(status);
     }
-    VT_RELEASE(&left);
-    return status;
+    return VTFIX_OK;
 }

@@ -157,12 +157,9 @@ static vtfix_status find_edges(struct vt_operation *operation, struct collection
 {
     const vt_blocks *rooms = &collection->rooms.loaded;
     struct vt_cursor orphans = {&operation->mirror->held.orphans, 0, 0};
-    vt_blocks listed = {0};
-    vtfix_status status = vt_list_rooms(operation->mirror, true, &listed);
-    if (!status)
-        status = vt_set_load(&collection->rooms, &listed);
-    VT_RELEASE(&listed);
-    VT_TRY(status);
+    VT_LOCAL_VECTOR vt_blocks listed = {0};
+    VT_TRY(vt_list_rooms(operation->mirror, true, &listed));
+    VT_TRY(vt_set_load(&collection->rooms, &listed));
     VT_TRY(VT_RESERVE(&collection->marked, rooms->count));
     collection->states = calloc(rooms->count + 1, sizeof *collection->states);
     if (!collection->states)

@@ -45,17 +45,6 @@ void vt_findings_free(struct vt_findings *findings)
     VT_RELEASE(&findings->pages);
 }
 
-static vtfix_status add_region(vt_regions *regions, uint64_t begin, uint64_t end)
-{
-    const size_t count = regions->count;
-    if (begin >= end)
-        return VTFIX_OK;
-    if (!count || regions->items[count - 1].host + regions->items[count - 1].bytes != begin)
-        return VT_PUSH(regions, ((struct vt_region){begin, end - begin, 0}));
-    regions->items[count - 1].bytes += end - begin;
-    return VTFIX_OK;
-}
-
 /* The objects of `old` that start in these bytes. */
 static vtfix_status compare_objects(struct comparer *comparer, const struct vt_block *reached,
                                     const struct vt_block *old, uint64_t begin, uint64_t end)
@@ -65,8 +54,8 @@ static vtfix_status compare_objects(struct comparer *comparer, const struct vt_b
     for (; item.host < end; item.host += item.bytes)
         if (!vt_is_unchanged(&comparer->recorder, &item,
                              vt_record_at(comparer->index, old, item.host)))
-            VT_TRY(add_region(&comparer->found.unsent, item.host,
-                              VT_MIN(item.host + item.bytes, vt_end(reached))));
+            VT_TRY(vt_add_region(&comparer->found.unsent, item.host,
+                                 VT_MIN(item.host + item.bytes, vt_end(reached))));
     return VTFIX_OK;
 }
 
@@ -116,17 +105,17 @@ static vtfix_status compare_block(struct comparer *comparer, const struct vt_blo
         const enum vt_kinship kinship = vt_kinship(comparer->index, reached, old);
         const uint64_t from = VT_MAX(begin, old->host);
         const uint64_t to = VT_MIN(end, vt_end(old));
-        VT_TRY(add_region(&found->unsent, begin, from));
+        VT_TRY(vt_add_region(&found->unsent, begin, from));
         if (kinship == VT_SAME)
             VT_TRY(compare_same(comparer, reached, old, from, to));
         else if (kinship != VT_MEMBER)
-            VT_TRY(add_region(&found->unsent, from, to));
+            VT_TRY(vt_add_region(&found->unsent, from, to));
         else if (from == reached->host)
             VT_TRY(VT_PUSH(&found->members, *reached));
         if ((begin = to) == end)
             break;
     }
-    return add_region(&found->unsent, begin, end);
+    return vt_add_region(&found->unsent, begin, end);
 }
 
 static vtfix_status hand_in(struct vt_findings *all, const struct vt_findings *some)
@@ -166,16 +155,14 @@ static vtfix_status compare_batch(void *context, size_t number)
 vtfix_status vt_compare(struct vt_changes *changes)
 {
     const struct vt_index *reached = &changes->operation->survey.index;
+    VT_FREED_BY(vt_shipment_free)
     struct vt_shipment shipment = {.operation = changes->operation,
                                    .index = reached,
                                    .blocks = reached->blocks.loaded.items,
                                    .count = reached->blocks.count,
                                    .to = VTFIX_DEVICE,
                                    .context = changes};
-    vtfix_status status = vt_plan(&shipment);
+    VT_TRY(vt_plan(&shipment));
     shipment.threads = VT_MAX(shipment.threads, shipment.count / BLOCKS_PER_THREAD);
-    if (!status)
-        status = vt_each_batch(&shipment, compare_batch);
-    vt_shipment_free(&shipment);
-    return status;
+    return vt_each_batch(&shipment, compare_batch);
 }

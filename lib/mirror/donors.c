@@ -110,20 +110,15 @@ static void match_donors(struct search *search, bool takes_any)
     search->holders.count = 0;
 }
 
-static vtfix_status trace_parked(struct search *search)
+static vtfix_status trace_outside_owned(struct search *search)
 {
     const vtfix_mirror *mirror = search->download->operation->mirror;
-    vtfix_status status = VTFIX_OK;
-    vt_blocks parked = {0};
+    VT_LOCAL_VECTOR vt_blocks owned = {0};
     struct vt_cursor cursor;
     VT_EACH_BLOCK (block, &cursor, &mirror->held.index.blocks, 0, UINT64_MAX)
-        if (!status && block->single &&
-            ask_user(mirror, (struct vt_region){block->host, block->bytes, 0}, 0))
-            status = VT_PUSH(&parked, *block);
-    if (!status)
-        status = trace_holders(search, vt_graph_from(mirror, &parked));
-    VT_RELEASE(&parked);
-    return status;
+        if (block->single && ask_user(mirror, (struct vt_region){block->host, block->bytes, 0}, 0))
+            VT_TRY(VT_PUSH(&owned, *block));
+    return trace_holders(search, vt_graph_from(mirror, &owned));
 }
 
 static vtfix_status find_donors(struct search *search, const vt_blocks *chosen)
@@ -144,7 +139,7 @@ static vtfix_status find_donors(struct search *search, const vt_blocks *chosen)
          base = base->held.options.base)
         VT_TRY(trace_holders(search, vt_graph_of(base)));
     match_donors(search, true);
-    VT_TRY(search->lacking ? trace_parked(search) : VTFIX_OK);
+    VT_TRY(search->lacking ? trace_outside_owned(search) : VTFIX_OK);
     match_donors(search, true);
     while (search->lacking && (changes->donor || !changes->target))
         changes++;
@@ -163,7 +158,7 @@ vtfix_status vt_reassign(struct vt_download *download, const vt_blocks *chosen)
     const vtfix_mirror_options *options = &download->operation->mirror->held.options;
     const struct vt_reassignment *changes = download->reassignments.items;
     struct search search = {.download = download};
-    VT_VECTOR(vtfix_share) shares = {0};
+    VT_LOCAL_VECTOR VT_VECTOR(vtfix_share) shares = {0};
     if (!download->reassignments.count)
         return VTFIX_OK;
     VT_SORT(&download->reassignments);
@@ -179,6 +174,5 @@ vtfix_status vt_reassign(struct vt_download *download, const vt_blocks *chosen)
     status = options->share(options->context, shares.items, shares.count);
     for (size_t i = 0; !status && i < shares.count; i++)
         vt_store(shares.items[i].slot, (uint64_t)shares.items[i].target);
-    VT_RELEASE(&shares);
     return status ? VT_FAIL(status, "the mirror's share callback refused the download") : VTFIX_OK;
 }

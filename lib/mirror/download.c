@@ -128,23 +128,20 @@ static vtfix_status stage_parents(struct vt_download *download, const struct vt_
 {
     const struct vt_index *index = download->operation->index;
     struct vt_cursor cursor;
-    vt_blocks parents = {0};
-    vtfix_status status = VTFIX_OK;
+    VT_LOCAL_VECTOR vt_blocks parents = {0};
     for (size_t i = 0; download->reached->parents.count && i < count; i++) {
         VT_EACH_BLOCK (note, &cursor, &download->reached->parents, blocks[i].host,
                        vt_end(&blocks[i])) {
             const uint64_t parent = vt_device(note);
             const struct vt_block *block = vt_set_find(&index->blocks, parent);
-            if (block && block->type && !status)
-                status = VT_PUSH(&parents, vt_whole_objects(index, block, parent, parent + 1));
+            if (block && block->type)
+                VT_TRY(VT_PUSH(&parents, vt_whole_objects(index, block, parent, parent + 1)));
         }
     }
     vt_sort_parts(&parents);
     vt_staging_free(&download->parents);
-    if (!status)
-        status = vt_fetch(download->operation, &parents, &download->parents);
-    VT_RELEASE(&parents);
-    return status ? status : vt_preview_parents(download);
+    VT_TRY(vt_fetch(download->operation, &parents, &download->parents));
+    return vt_preview_parents(download);
 }
 
 static vtfix_status check_blocks(struct download *download, const struct vt_block *blocks,
@@ -291,17 +288,15 @@ static vtfix_status settle_chosen_doubts(struct download *download)
     drop_doubts(shared, &download->wider.index);
     if (!shared->doubts.count)
         return VTFIX_OK;
-    struct vt_survey whole = {0};
-    vtfix_status status = vt_survey_into(operation, &operation->graph, &whole);
-    if (!status)
-        drop_doubts(shared, &whole.index);
-    if (!status && shared->doubts.count)
+    VT_FREED_BY(vt_survey_free) struct vt_survey whole = {0};
+    VT_TRY(vt_survey_into(operation, &operation->graph, &whole));
+    drop_doubts(shared, &whole.index);
+    if (shared->doubts.count)
         review_cut_off(operation, &whole.index);
-    vt_survey_free(&whole);
-    for (size_t i = 0; i < shared->doubts.count && !status; i++)
+    for (size_t i = 0; i < shared->doubts.count; i++)
         if (!is_kept(operation->mirror, &shared->doubts.items[i].target))
-            status = fail_unlinked(operation, &shared->doubts.items[i]);
-    return status;
+            return fail_unlinked(operation, &shared->doubts.items[i]);
+    return VTFIX_OK;
 }
 
 /* All that the chosen objects reach now is alive, whatever this download is about to unlink. */

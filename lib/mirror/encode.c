@@ -11,7 +11,7 @@ enum {
 struct encoder {
     struct vt_visitor visitor;
     struct vt_operation *operation;
-    bool careful; /* no walk has vouched for every pointer */
+    bool checks_pointers; /* no walk has vouched for every pointer */
     bool only_checks;
     struct vt_piece piece;
     char *image; /* of the object in hand */
@@ -91,7 +91,7 @@ static inline __attribute__((always_inline)) vtfix_status encode_slot(struct vt_
         return VTFIX_OK;
     const bool can_wait = slot->length_kind == VTFIX_LENGTH_ONE &&
                           !(slot->flags & (VTFIX_POINTER_BORROWED | VTFIX_POINTER_UNIQUE)) &&
-                          !encoder->careful;
+                          !encoder->checks_pointers;
     for (size_t offset = slot->offset; offset < end; offset += VT_WORD) {
         const uint64_t value = vt_load(visitor->object + offset);
         uint64_t result = 0;
@@ -201,7 +201,7 @@ static void encoder_init(struct encoder *encoder, struct vt_operation *operation
     encoder->visitor = vt_visitor_new(&operation->graph.resolver, encode_slot, parent_of);
     encoder->operation = operation;
     encoder->only_checks = only_checks;
-    encoder->careful = !is_vouched(operation);
+    encoder->checks_pointers = !is_vouched(operation);
     encoder->lookups.count = 0;
     encoder->lookups.remembers = false;
 }
@@ -210,36 +210,35 @@ static vtfix_status encode_batch(struct vt_shipment *shipment, const struct vt_c
 {
     struct vt_operation *operation = shipment->operation;
     const struct vt_batch *batch = cargo->batch;
+    const struct vt_index *index = shipment->index;
     const bool records = is_whole(operation) && !shipment->is_dry;
     struct encoder encoder;
     encoder_init(&encoder, operation, shipment->is_dry);
-    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, shipment->index);
+    struct vt_recorder recorder = vt_recorder_new(&operation->graph.resolver, index);
     vtfix_status status = VTFIX_OK;
     vt_range_begin("vtfix fixup");
     for (size_t i = 0; i < batch->count && !status;) {
         const struct vt_type *type =
-            encoder.careful ? NULL
-                            : vt_simple_type(shipment->index->types, cargo, &batch->blocks[i]);
+            encoder.checks_pointers ? NULL : vt_simple_type(index->types, cargo, &batch->blocks[i]);
         if (type) {
-            i = encode_simple(&encoder, cargo, type, i, records ? shipment->index : NULL);
+            i = encode_simple(&encoder, cargo, type, i, records ? index : NULL);
             continue;
         }
         prefetch_original(batch, i + LOOK_AHEAD);
         const struct vt_block *block = &batch->blocks[i];
-        status = encode_piece(&encoder, shipment->index, cargo, i++);
+        status = encode_piece(&encoder, index, cargo, i++);
         if (!records)
             continue;
         if (cargo->has_nested || batch->count == 1 || !(block->single || !block->type))
-            vt_record(&recorder, shipment->index, block, batch->begin, batch->end, true);
+            vt_record(&recorder, index, block, batch->begin, batch->end, true);
         else if (block->single)
-            *vt_record_at(shipment->index, block, block->host) =
+            *vt_record_at(index, block, block->host) =
                 vt_examine(&recorder,
-                           &(struct vt_item){vt_type_by_id(shipment->index->types, block->type),
-                                             block->host, block->bytes, true},
+                           &(struct vt_item){vt_type_by_id(index->types, block->type), block->host,
+                                             block->bytes, true},
                            false);
         else
-            vt_record_pages(block->host, vt_end(block),
-                            vt_record_at(shipment->index, block, block->host));
+            vt_record_pages(block->host, vt_end(block), vt_record_at(index, block, block->host));
     }
     settle(&encoder);
     vt_range_end();
@@ -256,7 +255,7 @@ vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_bloc
         vt_lone_cargo(&batch, room + part->host % _Alignof(max_align_t), &shift);
     cargo.has_nested = vt_has_nested(operation->index, batch.begin, batch.end);
     encoder_init(&encoder, operation, true);
-    encoder.careful = true;
+    encoder.checks_pointers = true;
     *image = cargo.payload;
     return encode_piece(&encoder, operation->index, &cargo, 0);
 }
@@ -264,54 +263,47 @@ vtfix_status vt_encode_part(struct vt_operation *operation, const struct vt_bloc
 static vtfix_status apply_patches(struct vt_operation *operation)
 {
     const struct vt_patch *patches = operation->patches.items;
-    const size_t most = operation->patches.count;
-    vt_blocks words = {0};
-    if (!most)
-        return VTFIX_OK;
-    VT_TRY(VT_RESERVE(&words, 2 * most));
+    VT_LOCAL_VECTOR vt_blocks words = {0};
+    VT_LOCAL_VECTOR vt_blocks values = {0};
     VT_SORT(&operation->patches);
-    for (const struct vt_patch *patch = patches; patch != patches + most; patch++) {
-        struct vt_block word = {.host = patch->device, .bytes = VT_WORD};
-        if (patch != patches && patch[-1].device == patch->device)
+    for (size_t i = 0; i < operation->patches.count; i++) {
+        struct vt_block word = {.host = patches[i].device, .bytes = VT_WORD};
+        if (i && patches[i - 1].device == patches[i].device)
             continue;
-        vt_set_device(&word, (uint64_t)&patch->value);
-        words.items[most + words.count] = word;
-        vt_set_device(&word, patch->device);
-        words.items[words.count++] = word;
+        vt_set_device(&word, patches[i].device);
+        VT_TRY(VT_PUSH(&words, word));
+        vt_set_device(&word, (uint64_t)&patches[i].value);
+        VT_TRY(VT_PUSH(&values, word));
     }
-    const vtfix_status status =
-        vt_ship_plain(operation, VTFIX_DEVICE, words.items, words.items + most, words.count);
-    VT_RELEASE(&words);
-    return status;
+    return words.count
+               ? vt_ship_plain(operation, VTFIX_DEVICE, words.items, values.items, words.count)
+               : VTFIX_OK;
 }
 
 /* The records are the mirror's own, so they change only once all has arrived. */
 static vtfix_status ship_parts(struct vt_shipment *shipment)
 {
     struct vt_operation *operation = shipment->operation;
-    struct vt_staging cut_pages = {0};
-    struct vt_staging old_ends = {0};
-    vt_blocks ends = {0};
-    vtfix_status status =
-        vt_list_ragged_ends(shipment->index, shipment->blocks, shipment->count, &ends);
-    if (!status && !(status = vt_fetch(operation, &ends, &old_ends)) &&
-        !(status = vt_fetch_cuts(operation, &cut_pages)) && !(status = apply_patches(operation)) &&
-        !(status = vt_ship(shipment, false))) {
-        vt_record_cuts(operation, &cut_pages);
-        vt_add_to_pages(shipment->index, &ends, &old_ends, -1);
-        vt_add_to_pages(shipment->index, &ends, NULL, 1);
-        if (vt_record_shipment(shipment, shipment->index, false))
-            vt_note_relinking(operation->mirror);
-    }
-    vt_staging_free(&cut_pages);
-    vt_staging_free(&old_ends);
-    VT_RELEASE(&ends);
-    return status;
+    VT_FREED_BY(vt_staging_free) struct vt_staging cut_pages = {0};
+    VT_FREED_BY(vt_staging_free) struct vt_staging old_ends = {0};
+    VT_LOCAL_VECTOR vt_blocks ends = {0};
+    VT_TRY(vt_list_ragged_ends(shipment->index, shipment->blocks, shipment->count, &ends));
+    VT_TRY(vt_fetch(operation, &ends, &old_ends));
+    VT_TRY(vt_fetch_cuts(operation, &cut_pages));
+    VT_TRY(apply_patches(operation));
+    VT_TRY(vt_ship(shipment, false));
+    vt_record_cuts(operation, &cut_pages);
+    vt_add_to_pages(shipment->index, &ends, &old_ends, -1);
+    vt_add_to_pages(shipment->index, &ends, NULL, 1);
+    if (vt_record_shipment(shipment, shipment->index, false))
+        vt_note_relinking(operation->mirror);
+    return VTFIX_OK;
 }
 
 vtfix_status vt_encode(struct vt_operation *operation, const struct vt_block *blocks, size_t count,
                        bool is_new)
 {
+    VT_FREED_BY(vt_shipment_free)
     struct vt_shipment shipment = {.operation = operation,
                                    .index = operation->index,
                                    .blocks = blocks,
@@ -319,13 +311,9 @@ vtfix_status vt_encode(struct vt_operation *operation, const struct vt_block *bl
                                    .to = VTFIX_DEVICE,
                                    .owns_gaps = is_new,
                                    .task = encode_batch};
-    vtfix_status status = vt_plan(&shipment);
+    VT_TRY(vt_plan(&shipment));
     /* The walk has checked all but what it does not follow, and an error must change nothing. */
-    if (!status && !is_new &&
-        ((operation->survey.met & VT_MET_UNFOLLOWED) || !is_vouched(operation)))
-        status = vt_ship(&shipment, true);
-    if (!status)
-        status = is_whole(operation) ? vt_ship(&shipment, false) : ship_parts(&shipment);
-    vt_shipment_free(&shipment);
-    return status;
+    if (!is_new && ((operation->survey.met & VT_MET_UNFOLLOWED) || !is_vouched(operation)))
+        VT_TRY(vt_ship(&shipment, true));
+    return is_whole(operation) ? vt_ship(&shipment, false) : ship_parts(&shipment);
 }

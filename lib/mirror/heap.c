@@ -57,22 +57,35 @@ static void add_block_room(struct vt_heap *heap, const struct vt_block *block)
         add_room(heap, words.begin + VT_WORD, word_start(vt_device(block) + block->bytes));
 }
 
+vtfix_status vt_allocate_own(const struct vt_heap *heap, size_t bytes, void **memory)
+{
+    struct vt_device *device = vt_registry_device(heap->registry);
+    return heap->options->stream
+               ? VT_CALL(device, allocate_in, bytes, heap->options->stream, memory)
+               : VT_CALL(device, allocate, VTFIX_MEMORY_DEVICE, bytes, memory);
+}
+
+void vt_release_own(const struct vt_heap *heap, void *memory)
+{
+    struct vt_device *device = vt_registry_device(heap->registry);
+    if (heap->options->stream)
+        VT_CALL(device, release_in, memory, heap->options->stream);
+    else
+        VT_CALL(device, release, VTFIX_MEMORY_DEVICE, memory);
+}
+
 static vtfix_status allocate(const struct vt_heap *heap, size_t bytes, size_t alignment,
                              void **memory)
 {
     const vtfix_mirror_options *options = heap->options;
-    struct vt_device *device = vt_registry_device(heap->registry);
-    if (!options->allocate) {
-        bytes += alignment - VT_DEVICE_ALIGNMENT;
-        return options->stream ? VT_CALL(device, allocate_in, bytes, options->stream, memory)
-                               : VT_CALL(device, allocate, VTFIX_MEMORY_DEVICE, bytes, memory);
-    }
+    if (!options->allocate)
+        return vt_allocate_own(heap, bytes + alignment - VT_DEVICE_ALIGNMENT, memory);
     struct vt_allocation allocation = {0};
     *memory = options->allocate(options->context, bytes, alignment);
     if (!*memory)
         return VT_FAIL(VTFIX_ERROR_MEMORY,
                        "out of device memory: the mirror's allocator has no %zu bytes", bytes);
-    VT_TRY(vt_cpu_adopt(device, *memory, bytes));
+    VT_TRY(vt_cpu_adopt(vt_registry_device(heap->registry), *memory, bytes));
     VT_TRY(vt_locate_bytes(vt_registry_pool(heap->registry), "the allocator's memory", *memory,
                            bytes, &allocation));
     if (!allocation.kind || (uintptr_t)*memory % alignment)
@@ -90,16 +103,13 @@ static vtfix_status allocate(const struct vt_heap *heap, size_t bytes, size_t al
 static void free_segment(const struct vt_heap *heap, const struct vt_segment *segment)
 {
     const vtfix_mirror_options *options = heap->options;
-    struct vt_device *device = vt_registry_device(heap->registry);
     if (heap->is_clearing)
-        (void)VT_CALL(device, wait, heap->clearing_stream);
+        (void)VT_CALL(vt_registry_device(heap->registry), wait, heap->clearing_stream);
     vt_cpu_disown(segment->allocation);
     if (options->deallocate)
         options->deallocate(options->context, segment->allocation, segment->bytes);
-    else if (options->stream)
-        VT_CALL(device, release_in, segment->allocation, options->stream);
     else
-        VT_CALL(device, release, VTFIX_MEMORY_DEVICE, segment->allocation);
+        vt_release_own(heap, segment->allocation);
 }
 
 static vtfix_status check_limit(const struct vt_heap *heap, size_t more, size_t limit)

@@ -59,6 +59,11 @@ static inline size_t vt_gap_after(const struct vt_heap *heap, const struct vt_bl
 /* From now on, gives every block a gap. */
 void vt_heap_keep_gaps(struct vt_heap *heap);
 
+/* Device memory that does not come from the user's allocator, in the mirror's stream if it has one.
+ */
+vtfix_status vt_allocate_own(const struct vt_heap *heap, size_t bytes, void **memory);
+void vt_release_own(const struct vt_heap *heap, void *memory);
+
 /* A segment whose room the caller hands out. */
 vtfix_status vt_add_segment(struct vt_heap *heap, size_t bytes, size_t alignment, uint64_t *device);
 

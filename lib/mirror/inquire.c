@@ -15,7 +15,7 @@ enum {
 
 static vtfix_status add_bytes(vt_regions *regions, const struct vt_block *block)
 {
-    return VT_PUSH(regions, ((struct vt_region){block->host, block->bytes, 0}));
+    return vt_add_region(regions, block->host, vt_end(block));
 }
 
 static bool has_objects(const struct vt_index *index, const struct vt_block *objects)
@@ -110,7 +110,7 @@ static vtfix_status check_unreached(void *context, const struct vt_item *item)
         return add_seed(changes, object);
     VT_TRY(VT_PUSH(&changes->found.unsettled, *inquiry->reached));
     VT_TRY(add_bytes(&changes->found.unsent, &object));
-    return add_bytes(&changes->found.unnested, &object);
+    return VT_PUSH(&changes->found.unnested, object);
 }
 
 static vtfix_status inquire_nested(struct inquiry *inquiry)
@@ -157,7 +157,7 @@ static vtfix_status inquire_member(struct inquiry *inquiry, const struct vt_bloc
         /* The holder has shrunk, and sending it makes way. */
         if (now && old->single && vt_kinship(index, now, old) == VT_SAME)
             return add_seed(changes, holders);
-        return add_bytes(&changes->found.dead, member);
+        return VT_PUSH(&changes->found.dead, *member);
     }
     old->is_mixed = true;
     if (is_chosen) {

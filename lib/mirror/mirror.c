@@ -9,25 +9,18 @@ enum {
 
 static vtfix_status take_bindings(vtfix_mirror *mirror)
 {
-    const size_t count = mirror->held.options.binding_count;
     vt_regions *inverse = &mirror->inverse_bindings;
-    if (!count)
-        return VTFIX_OK;
-    VT_TRY(VT_RESERVE(&mirror->held.given_bindings, count));
-    VT_TRY(VT_RESERVE(&mirror->held.bindings, count));
-    VT_TRY(VT_RESERVE(inverse, count));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < mirror->held.options.binding_count; i++) {
         const vtfix_binding *binding = &mirror->held.options.bindings[i];
         const struct vt_region region = {(uint64_t)binding->host, binding->bytes,
                                          (uint64_t)binding->device};
         if (!region.host || !region.device || region.bytes > ~region.host)
             return VT_FAIL(VTFIX_ERROR_ARGUMENT,
                            "binding %zu has a NULL address, or a size that overflows", i);
-        mirror->held.bindings.items[mirror->held.bindings.count++] = region;
-        mirror->held.given_bindings.items[mirror->held.given_bindings.count++] = region;
-        inverse->items[inverse->count++] =
-            (struct vt_region){region.device, region.bytes, region.host};
+        VT_TRY(VT_PUSH(&mirror->held.given_bindings, region));
+        VT_TRY(VT_PUSH(inverse, ((struct vt_region){region.device, region.bytes, region.host})));
     }
+    VT_TRY(VT_APPEND(&mirror->held.bindings, &mirror->held.given_bindings));
     /* Bindings may share device bytes. */
     vt_keep_furthest(inverse);
     return vt_sort_regions(&mirror->held.bindings, "two bindings");
@@ -310,9 +303,8 @@ void vtfix_mirror_free(vtfix_mirror *mirror)
     if (entered)
         vt_leave(registry, &scope, VTFIX_OK);
     vt_index_free(&mirror->held.index);
-    vt_set_free(&mirror->held.orphans);
-    vt_set_free(&mirror->moved);
-    vt_set_free(&mirror->cut_off);
+    for (size_t i = 0; vt_set_of(mirror, i); i++)
+        vt_set_free(vt_set_of(mirror, i));
     VT_RELEASE(&mirror->held.stretches);
     VT_RELEASE(&mirror->held.roots);
     VT_RELEASE(&mirror->held.given_bindings);

@@ -68,9 +68,9 @@ static vtfix_status scan_object(struct scan *scan, const struct vt_type *type, s
 static vtfix_status scan_slice(struct vt_operation *operation, const vt_blocks *rooms,
                                const vt_blocks *slice, struct scan *scan)
 {
-    struct vt_staging staging = {0};
-    vtfix_status status = vt_fetch(operation, slice, &staging);
-    for (size_t i = 0; i < slice->count && !status; i++) {
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
+    VT_TRY(vt_fetch(operation, slice, &staging));
+    for (size_t i = 0; i < slice->count; i++) {
         const struct vt_block *part = &staging.blocks.items[i];
         const struct vt_type *type = vt_block_type(operation->index->types, part);
         if (part->is_mixed && !part->single)
@@ -79,15 +79,14 @@ static vtfix_status scan_slice(struct vt_operation *operation, const vt_blocks *
         scan->at.bytes = size;
         while (vt_end(&rooms->items[scan->at.room]) <= part->host)
             scan->at.room++;
-        for (scan->at.device = part->host; scan->at.device < vt_end(part) && !status;
+        for (scan->at.device = part->host; scan->at.device < vt_end(part);
              scan->at.device += size) {
             scan->at.object = (const char *)vt_device_at(part, scan->at.device);
-            status = type ? scan_object(scan, type, size, part->is_mixed)
-                          : scan_words(scan, NULL, 0, size);
+            VT_TRY(type ? scan_object(scan, type, size, part->is_mixed)
+                        : scan_words(scan, NULL, 0, size));
         }
     }
-    vt_staging_free(&staging);
-    return status;
+    return VTFIX_OK;
 }
 
 vtfix_status vt_each_pointer(struct vt_operation *operation, const vt_blocks *rooms,
@@ -95,29 +94,25 @@ vtfix_status vt_each_pointer(struct vt_operation *operation, const vt_blocks *ro
 {
     const struct vt_index no_nested = {.types = operation->index->types};
     struct scan scan = {task, context, {0}};
-    vt_blocks slice = {0};
-    vtfix_status status = VTFIX_OK;
+    VT_LOCAL_VECTOR vt_blocks slice = {0};
     size_t bytes = 0;
-    for (size_t i = 0; i < rooms->count && !status; i++) {
+    for (size_t i = 0; i < rooms->count; i++) {
         struct vt_block room = rooms->items[i];
         vt_set_device(&room, room.host);
-        for (uint64_t at = room.host;
-             at < vt_end(&room) && !status && may_point(no_nested.types, &room);) {
+        for (uint64_t at = room.host; at < vt_end(&room) && may_point(no_nested.types, &room);) {
             const struct vt_block part =
                 room.is_mixed
                     ? room
                     : vt_whole_objects(&no_nested, &room, at, (at | (SLICE_BYTES - 1)) + 1);
             at = vt_end(&part);
-            if ((status = VT_PUSH(&slice, part)) || (bytes += part.bytes) < SLICE_BYTES)
+            VT_TRY(VT_PUSH(&slice, part));
+            if ((bytes += part.bytes) < SLICE_BYTES)
                 continue;
-            status = scan_slice(operation, rooms, &slice, &scan);
+            VT_TRY(scan_slice(operation, rooms, &slice, &scan));
             slice.count = bytes = 0;
         }
     }
-    if (!status)
-        status = scan_slice(operation, rooms, &slice, &scan);
-    VT_RELEASE(&slice);
-    return status;
+    return scan_slice(operation, rooms, &slice, &scan);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as mirrors lie on one another */
@@ -128,14 +123,13 @@ vtfix_status vt_each_upper_pointer(struct vt_operation *operation, vt_sighting_t
     vtfix_status status = VTFIX_OK;
     pthread_mutex_lock(&base->uppers_lock);
     for (vtfix_mirror *upper = base->first_upper; upper && !status; upper = upper->next_upper) {
-        vt_blocks rooms = {0};
+        VT_LOCAL_VECTOR vt_blocks rooms = {0};
         operation->mirror = upper;
         status = VT_CALL(vt_registry_device(base->held.registry), wait, upper->held.options.stream);
         if (!status)
             status = vt_list_rooms(upper, true, &rooms);
         if (!status)
             status = vt_each_pointer(operation, &rooms, task, context);
-        VT_RELEASE(&rooms);
         if (!status)
             status = vt_each_upper_pointer(operation, task, context);
     }

@@ -27,7 +27,7 @@ static vtfix_status remove_blocks(struct vt_operation *operation, vt_blocks *dea
 {
     const struct vt_index *index = &operation->mirror->held.index;
     const size_t count = dead->count;
-    struct vt_staging staging = {0};
+    VT_FREED_BY(vt_staging_free) struct vt_staging staging = {0};
     dead->count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct vt_block block = dead->items[i];
@@ -42,31 +42,25 @@ static vtfix_status remove_blocks(struct vt_operation *operation, vt_blocks *dea
             dead->items[dead->count++] = block;
         VT_TRY(vt_evict(operation, block.host, vt_end(&block)));
     }
-    vtfix_status status = vt_fetch(operation, dead, &staging);
+    VT_TRY(vt_fetch(operation, dead, &staging));
     dead->count = 0;
-    for (size_t i = 0; i < staging.blocks.count && !status; i++)
-        status = add_owned(operation->mirror, &staging.blocks.items[i], dead);
-    vt_staging_free(&staging);
+    for (size_t i = 0; i < staging.blocks.count; i++)
+        VT_TRY(add_owned(operation->mirror, &staging.blocks.items[i], dead));
     vt_sort_parts(dead);
-    return status;
+    return VTFIX_OK;
 }
 
 vtfix_status vt_remove(struct vt_operation *operation, const void *request)
 {
-    vt_blocks dead = {0};
-    struct vt_staging cut_pages = {0};
-    vtfix_status status = vt_choose(operation, request, &dead, true);
+    VT_LOCAL_VECTOR vt_blocks dead = {0};
+    VT_FREED_BY(vt_staging_free) struct vt_staging cut_pages = {0};
+    VT_TRY(vt_choose(operation, request, &dead, true));
     if (dead.count)
         vt_note_relinking(operation->mirror);
-    while (dead.count && !status)
-        status = remove_blocks(operation, &dead);
-    if (!status)
-        status = vt_outdate_contents(operation->mirror);
-    if (!status)
-        status = vt_fetch_cuts(operation, &cut_pages);
-    if (!status)
-        vt_record_cuts(operation, &cut_pages);
-    vt_staging_free(&cut_pages);
-    VT_RELEASE(&dead);
-    return status;
+    while (dead.count)
+        VT_TRY(remove_blocks(operation, &dead));
+    VT_TRY(vt_outdate_contents(operation->mirror));
+    VT_TRY(vt_fetch_cuts(operation, &cut_pages));
+    vt_record_cuts(operation, &cut_pages);
+    return VTFIX_OK;
 }

@@ -172,19 +172,16 @@ static vtfix_status send_along(struct vt_operation *operation, const struct vt_r
 static vtfix_status follow(struct vt_operation *operation, const void *request)
 {
     vtfix_mirror *mirror = operation->mirror;
-    struct vt_inspection found = {0};
-    vtfix_status status = VTFIX_OK;
+    VT_FREED_BY(vt_inspection_free) struct vt_inspection found = {0};
     operation->keeps_route = true;
     if (mirror->route->written.has_sums || !request)
         vt_sum_heap(&mirror->route->written, &mirror->held.heap, true);
     else
         mirror->route->written.verdict = VT_ALL_WRITTEN;
     if (request)
-        status = send_along(operation, request, &found);
-    else if (!(status = vt_inspect(operation, VTFIX_HOST, &found)))
-        status = vt_cross(operation, VTFIX_HOST);
-    vt_inspection_free(&found);
-    return status;
+        return send_along(operation, request, &found);
+    VT_TRY(vt_inspect(operation, VTFIX_HOST, &found));
+    return vt_cross(operation, VTFIX_HOST);
 }
 
 static bool has_same_roots(const struct vt_holdings *held, const struct vt_request *request)

@@ -66,10 +66,9 @@ static vtfix_status find_chosen(struct vt_operation *operation, struct sending *
         VT_TRY(vt_survey_into(operation, &graph, &operation->survey));
         blocks = &operation->survey.index.blocks.loaded;
     }
-    VT_TRY(VT_RESERVE(chosen, blocks->count));
-    for (chosen->count = 0; chosen->count < blocks->count; chosen->count++)
-        chosen->items[chosen->count] = (struct vt_region){blocks->items[chosen->count].host,
-                                                          blocks->items[chosen->count].bytes, 0};
+    chosen->count = 0;
+    for (size_t i = 0; i < blocks->count; i++)
+        VT_TRY(vt_add_region(chosen, blocks->items[i].host, vt_end(&blocks->items[i])));
     vt_join_regions(chosen);
     return VTFIX_OK;
 }
@@ -104,8 +103,7 @@ static vtfix_status find_changes(struct vt_operation *operation, struct sending 
                 const struct vt_block part =
                     block->single ? *block
                                   : vt_part_of(block, chosen->host, chosen->host + chosen->bytes);
-                VT_TRY(VT_PUSH(&changes->found.unsent,
-                               ((struct vt_region){part.host, part.bytes, 0})));
+                VT_TRY(vt_add_region(&changes->found.unsent, part.host, vt_end(&part)));
             }
         }
         VT_TRY(vt_compare(changes));
@@ -123,12 +121,10 @@ static vtfix_status edit_index(struct vt_operation *operation, struct vt_finding
     struct vt_index *index = operation->index;
     const struct vt_index *reached = &operation->survey.index;
     for (size_t i = 0; i < found->dead.count; i++)
-        VT_TRY(vt_evict(operation, found->dead.items[i].host,
-                        found->dead.items[i].host + found->dead.items[i].bytes));
+        VT_TRY(vt_evict(operation, found->dead.items[i].host, vt_end(&found->dead.items[i])));
     for (size_t i = 0; i < found->unnested.count; i++)
         VT_TRY(vt_forget_inside(index, found->unnested.items[i].host,
-                                found->unnested.items[i].host + found->unnested.items[i].bytes,
-                                &operation->edits));
+                                vt_end(&found->unnested.items[i]), &operation->edits));
     vt_sort_parts(&found->unsettled);
     const size_t count = found->unsettled.count;
     found->unsettled.count = 0;
@@ -260,21 +256,13 @@ vtfix_status vt_send_chosen(struct vt_operation *operation, const struct vt_requ
 
 /* ---- A mirror that holds all its originals sends just what is chosen ---- */
 
-static vtfix_status send_held(struct vt_operation *operation, const void *request,
-                              vt_blocks *chosen)
-{
-    VT_TRY(vt_choose(operation, request, chosen, false));
-    operation->graph.seeds = chosen->items;
-    operation->graph.seed_count = chosen->count;
-    operation->graph.splits_seeds = false;
-    VT_TRY(vt_survey_into(operation, &operation->graph, &operation->survey));
-    return vt_encode(operation, chosen->items, chosen->count, false);
-}
-
 vtfix_status vt_send_held(struct vt_operation *operation, const void *request)
 {
-    vt_blocks chosen = {0};
-    const vtfix_status status = send_held(operation, request, &chosen);
-    VT_RELEASE(&chosen);
-    return status;
+    VT_LOCAL_VECTOR vt_blocks chosen = {0};
+    VT_TRY(vt_choose(operation, request, &chosen, false));
+    operation->graph.seeds = chosen.items;
+    operation->graph.seed_count = chosen.count;
+    operation->graph.splits_seeds = false;
+    VT_TRY(vt_survey_into(operation, &operation->graph, &operation->survey));
+    return vt_encode(operation, chosen.items, chosen.count, false);
 }

@@ -114,7 +114,7 @@ static vtfix_status displace(struct vt_operation *operation, const struct vt_blo
     const bool straddles =
         shift && block->is_vector && part.bytes < block->bytes && part.bytes < old.bytes;
     if (kinship != VT_SAME || straddles)
-        VT_TRY(VT_PUSH(unsent, ((struct vt_region){part.host, part.bytes, 0})));
+        VT_TRY(vt_add_region(unsent, part.host, vt_end(&part)));
     if (straddles || (shift && kinship == VT_FOREIGN))
         return vt_evict(operation, part.host, vt_end(&part));
     const struct vt_block moved = travels_whole(block, &old) ? old : part;
@@ -157,13 +157,11 @@ vtfix_status vt_splice(struct vt_operation *operation, struct vt_block block, vt
         VT_TRY(take_room(operation, &block, &device, &alone));
     while (overlaps && (old = vt_set_seek(&index->blocks, sent, &cursor)) &&
            old->host < vt_end(&block) && sent < vt_end(&block)) {
-        if (sent < old->host)
-            VT_TRY(VT_PUSH(unsent, ((struct vt_region){sent, old->host - sent, 0})));
+        VT_TRY(vt_add_region(unsent, sent, old->host));
         sent = VT_MIN(vt_end(old), vt_end(&block));
         VT_TRY(displace(operation, &block, device, &cursor, unsent));
     }
-    if (sent < vt_end(&block))
-        VT_TRY(VT_PUSH(unsent, ((struct vt_region){sent, vt_end(&block) - sent, 0})));
+    VT_TRY(vt_add_region(unsent, sent, vt_end(&block)));
     vt_set_device(&block, device);
     block.alone = alone;
     if (keeps_owner) {

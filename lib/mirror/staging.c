@@ -9,21 +9,17 @@ vtfix_status vt_fetch(struct vt_operation *operation, const vt_blocks *blocks,
         return VTFIX_OK;
     for (size_t i = 0; i < blocks->count; i++)
         bytes += blocks->items[i].bytes + _Alignof(max_align_t);
-    /* The plain copies that are shipped come after the staged blocks. */
-    VT_TRY(VT_RESERVE(&staging->blocks, 2 * blocks->count));
-    struct vt_block *plain = staging->blocks.items + blocks->count;
+    VT_TRY(VT_APPEND(&staging->blocks, blocks));
     uint64_t next = (uint64_t)(staging->memory = malloc(bytes));
     if (!staging->memory)
         return VT_FAIL_MEMORY();
     for (size_t i = 0; i < blocks->count; i++) {
-        plain[i] = staging->blocks.items[staging->blocks.count++] = blocks->items[i];
-        plain[i].type = VT_PLAIN_DATA;
-        plain[i].single = false;
-        vt_set_device(&staging->blocks.items[i],
-                      next += (plain[i].host - next) % _Alignof(max_align_t));
-        next += plain[i].bytes;
+        next += (blocks->items[i].host - next) % _Alignof(max_align_t);
+        vt_set_device(&staging->blocks.items[i], next);
+        next += blocks->items[i].bytes;
     }
-    return vt_ship_plain(operation, VTFIX_HOST, plain, staging->blocks.items, blocks->count);
+    return vt_ship_plain(operation, VTFIX_HOST, blocks->items, staging->blocks.items,
+                         blocks->count);
 }
 
 void vt_staging_free(struct vt_staging *staging)
