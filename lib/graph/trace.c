@@ -201,29 +201,23 @@ vtfix_status vt_fail_at(struct vt_graph *graph, const struct vt_item *item, size
     struct vt_trace trace = {.graph = graph};
     (void)vt_trace(&trace, SIZE_MAX);
     for (size_t i = 0; i < trace.steps.count && !*path; i++) {
-        const struct vt_target *target = &trace.steps.items[i].target;
-        if (target->type == item->type && item->host - target->host < target->bytes)
+        const struct vt_step *step = &trace.steps.items[i];
+        const uint64_t within = item->host - step->target.host;
+        if (!item->type && within < step->size)
+            vt_write_path(path, &trace, step->origin);
+        else if (item->type && step->target.type == item->type && within < step->target.bytes)
             vt_write_path(path, &trace, (struct vt_origin){i, item->host, offset});
     }
     vt_trace_free(&trace);
     /* What the roots do not reach may be gone, so its callbacks are not asked. */
-    if (!*path)
+    if (!*path && item->type)
         vt_name_slot(path, sizeof path, item->type, offset);
-    return VT_FAIL(status, "%s: %s", path, reason);
+    return VT_FAIL(status, "%s: %s", *path ? path : "root", reason);
 }
 
 vtfix_status vt_fail_in(struct vt_graph *graph, uint64_t host, vtfix_status status)
 {
-    char reason[VT_MESSAGE_SIZE];
-    char path[VT_PATH_SIZE] = "";
-    snprintf(reason, sizeof reason, "%s", vtfix_last_error());
-    struct vt_trace trace = {.graph = graph};
-    (void)vt_trace(&trace, SIZE_MAX);
-    for (size_t i = 0; i < trace.steps.count && !*path; i++)
-        if (host - trace.steps.items[i].target.host < trace.steps.items[i].size)
-            vt_write_path(path, &trace, trace.steps.items[i].origin);
-    vt_trace_free(&trace);
-    return VT_FAIL(status, "%s: %s", *path ? path : "root", reason);
+    return vt_fail_at(graph, &(const struct vt_item){.host = host}, VT_NO_OFFSET, status);
 }
 
 vtfix_status vt_trace_all(struct vt_trace *trace)

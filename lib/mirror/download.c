@@ -9,10 +9,6 @@
 #include "lib/mirror/decode.h"
 #include "lib/mirror/pages.h"
 
-enum {
-    LOOK_AHEAD = 8
-};
-
 struct download {
     struct vt_download shared;
     const struct vt_request *request;
@@ -38,8 +34,6 @@ VT_FLATTEN static vtfix_status match_part(void *context, size_t part)
     struct vt_cursor cursor = {&index->blocks, 0, 0};
     for (size_t i = vt_part_start(operation->ranked_count, part); i < end; i++) {
         struct vt_block *block = &operation->ranked[i];
-        if (i + LOOK_AHEAD < end && !download->request->is_whole)
-            vt_set_prefetch(&index->blocks, block[LOOK_AHEAD].host);
         const struct vt_block *old = vt_set_advance(&cursor, block->host);
         if (old && old->bytes != block->bytes)
             download->has_parts = true;
