@@ -406,9 +406,12 @@ vtfix_status vt_survey(struct vt_graph *graph, struct vt_workers *workers, struc
 
 void vt_survey_free(struct vt_survey *survey)
 {
+    if (!survey->index.types)
+        return;
     for (size_t i = 0; i < VTFIX_MAX_THREADS; i++)
         vt_scratch_free(&survey->scratch[i]);
     VT_RELEASE(&survey->pages);
     VT_RELEASE(&survey->blocks);
     vt_index_free(&survey->index);
+    *survey = (struct vt_survey){0};
 }

@@ -8,6 +8,7 @@
  * it. Afterwards the marks' ranks lead to the blocks. */
 vtfix_status vt_survey(struct vt_graph *graph, struct vt_workers *workers,
                        struct vt_survey *survey);
+/* It is left zeroed. */
 void vt_survey_free(struct vt_survey *survey);
 
 /* ---- Its own steps, in overlap.c and parents.c ---- */

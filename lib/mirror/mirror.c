@@ -114,10 +114,7 @@ struct vt_graph vt_graph_from(const vtfix_mirror *mirror, const vt_blocks *seeds
 vtfix_status vt_survey_into(struct vt_operation *operation, struct vt_graph *graph,
                             struct vt_survey *survey)
 {
-    if (survey->index.types) {
-        vt_survey_free(survey);
-        *survey = (struct vt_survey){0};
-    }
+    vt_survey_free(survey);
     vt_range_begin("vtfix walk");
     const vtfix_status status = vt_survey(graph, &operation->workers, survey);
     vt_range_end();

@@ -135,9 +135,6 @@ bool vt_is_base(const vtfix_mirror *mirror);
 
 /* ---- regions.c ---- */
 
-/* Adds these bytes, if there are any: to the last region if they continue it. */
-vtfix_status vt_add_region(vt_regions *regions, uint64_t begin, uint64_t end);
-
 /* Sorts them, and joins those that touch. */
 void vt_join_regions(vt_regions *regions);
 

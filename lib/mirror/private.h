@@ -51,6 +51,18 @@ static inline struct vt_block_set *vt_set_of(const vtfix_mirror *mirror, size_t 
     return number < sizeof sets / sizeof(void *) ? (struct vt_block_set *)sets[number] : NULL;
 }
 
+/* Adds these bytes, if there are any: to the last region if they continue it. */
+static inline vtfix_status vt_add_region(vt_regions *regions, uint64_t begin, uint64_t end)
+{
+    const size_t count = regions->count;
+    if (begin >= end)
+        return VTFIX_OK;
+    if (!count || regions->items[count - 1].host + regions->items[count - 1].bytes != begin)
+        return VT_PUSH(regions, ((struct vt_region){begin, end - begin, 0}));
+    regions->items[count - 1].bytes += end - begin;
+    return VTFIX_OK;
+}
+
 /* ---- mirror.c ---- */
 
 /* For a mirror that has been entered: waits for its stream and runs `task`. If that fails, the

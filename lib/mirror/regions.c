@@ -26,17 +26,6 @@ void vt_keep_furthest(vt_regions *regions)
     }
 }
 
-vtfix_status vt_add_region(vt_regions *regions, uint64_t begin, uint64_t end)
-{
-    const size_t count = regions->count;
-    if (begin >= end)
-        return VTFIX_OK;
-    if (!count || regions->items[count - 1].host + regions->items[count - 1].bytes != begin)
-        return VT_PUSH(regions, ((struct vt_region){begin, end - begin, 0}));
-    regions->items[count - 1].bytes += end - begin;
-    return VTFIX_OK;
-}
-
 void vt_join_regions(vt_regions *regions)
 {
     const size_t count = regions->count;
