@@ -194,12 +194,15 @@ static vtfix_status tile_block(const vtfix_mirror *mirror, struct vt_arena_layou
 vtfix_status vt_tile_arena(const vtfix_mirror *mirror, struct vt_arena_layout *layout,
                            vtfix_side side)
 {
-    VT_LOCAL_VECTOR VT_VECTOR(size_t) target_ends = {0};
-    while (target_ends.count <= vt_holdings(mirror)->index.types->count)
-        VT_TRY(VT_PUSH(&target_ends, 0));
+    size_t *target_ends = calloc(vt_holdings(mirror)->index.types->count + 1, sizeof *target_ends);
+    if (!target_ends)
+        return VT_FAIL_MEMORY();
+    vtfix_status status = VTFIX_OK;
     layout->tiles.count = layout->typed_regions.count = layout->targets.count = 0;
-    for (size_t i = 0; i < layout->blocks.count; i++)
-        VT_TRY(tile_block(mirror, layout, side, &layout->blocks.items[i], target_ends.items));
+    for (size_t i = 0; !status && i < layout->blocks.count; i++)
+        status = tile_block(mirror, layout, side, &layout->blocks.items[i], target_ends);
+    free(target_ends);
+    VT_TRY(status);
     for (size_t i = 0; i < vt_holdings(mirror)->bindings.count; i++) {
         const struct vt_region *binding = &vt_holdings(mirror)->bindings.items[i];
         VT_TRY(VT_PUSH(&layout->typed_regions,

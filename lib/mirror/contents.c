@@ -40,7 +40,7 @@ static size_t bookkeeping(const vtfix_mirror *mirror)
 {
     size_t bytes = VT_BYTES(&mirror->held.index.records) + VT_BYTES(&mirror->held.stretches) +
                    vt_heap_host_bytes(&mirror->held.heap) + vt_route_bytes(mirror->route);
-    for (size_t i = 0; vt_set_of(mirror, i); i++)
+    for (size_t i = 0; i < VT_MIRROR_SETS; i++)
         bytes += vt_set_bytes(vt_set_of(mirror, i));
     return bytes;
 }

@@ -167,7 +167,7 @@ vtfix_status vt_mirror_leave(const vtfix_mirror *mirror, const struct vt_scope *
 
 static void pack(vtfix_mirror *mirror)
 {
-    for (size_t i = 0; vt_set_of(mirror, i); i++)
+    for (size_t i = 0; i < VT_MIRROR_SETS; i++)
         vt_set_pack(vt_set_of(mirror, i));
     vt_pack_records(&mirror->held.index);
     vt_heap_pack(&mirror->held.heap);
@@ -183,7 +183,7 @@ static void tidy(struct vt_operation *operation, bool succeeded)
         heap->is_clearing = false;
     if (succeeded && !operation->keeps_route && (operation->edits.count || operation->packs))
         vt_drop_route(mirror);
-    for (size_t i = 0; operation->edits.count && vt_set_of(mirror, i); i++)
+    for (size_t i = 0; operation->edits.count && i < VT_MIRROR_SETS; i++)
         vt_set_tidy(vt_set_of(mirror, i));
     if (heap->taken.capacity || heap->released.capacity || heap->reclaimed.capacity)
         vt_heap_settle(heap, succeeded);
@@ -300,7 +300,7 @@ void vtfix_mirror_free(vtfix_mirror *mirror)
     if (entered)
         vt_leave(registry, &scope, VTFIX_OK);
     vt_index_free(&mirror->held.index);
-    for (size_t i = 0; vt_set_of(mirror, i); i++)
+    for (size_t i = 0; i < VT_MIRROR_SETS; i++)
         vt_set_free(vt_set_of(mirror, i));
     VT_RELEASE(&mirror->held.stretches);
     VT_RELEASE(&mirror->held.roots);

@@ -41,14 +41,17 @@ struct vtfix_mirror {
     VT_VECTOR(vtfix_group) groups;
 };
 
-/* Each of a mirror's sets of blocks by its number, and then NULL. */
+enum {
+    VT_MIRROR_SETS = 6
+};
+
 static inline struct vt_block_set *vt_set_of(const vtfix_mirror *mirror, size_t number)
 {
     const struct vt_index *index = &mirror->held.index;
-    const struct vt_block_set *const sets[] = {&index->blocks,  &index->nested,
-                                               &index->parents, &mirror->held.orphans,
-                                               &mirror->moved,  &mirror->cut_off};
-    return number < sizeof sets / sizeof(void *) ? (struct vt_block_set *)sets[number] : NULL;
+    const struct vt_block_set *const sets[VT_MIRROR_SETS] = {&index->blocks,  &index->nested,
+                                                             &index->parents, &mirror->held.orphans,
+                                                             &mirror->moved,  &mirror->cut_off};
+    return (struct vt_block_set *)sets[number];
 }
 
 /* Adds these bytes, if there are any: to the last region if they continue it. */

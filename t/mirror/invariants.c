@@ -90,7 +90,7 @@ const char *broken_invariant(const vtfix_mirror *mirror)
 {
     const char *broken = NULL;
     VT_LOCAL_VECTOR vt_blocks rooms = {0};
-    for (size_t i = 0; vt_set_of(mirror, i) && !broken; i++)
+    for (size_t i = 0; i < VT_MIRROR_SETS && !broken; i++)
         broken = check_set(vt_set_of(mirror, i));
     return broken ? broken : check_rooms(mirror, &rooms);
 }
