@@ -19,7 +19,7 @@ NVCC_WARNINGS += -Werror=all-warnings
 endif
 
 if DEVICE_PROGRAMS
-CU_COMPILE = $(NVCC_COMMAND) $(if $(filter -std=%,$($(cu_name)_flags)),,-std=c++17) \
+CU_COMPILE = $(NVCC_COMMAND) $(if $(filter -std=%,$($(cu_name)_flags) $($(cu_name)_nvcc)),,-std=c++17) \
 	-arch=$(CUDA_ARCH) $(NVCC_WARNINGS) -I$(top_srcdir)/include/vtfix/prelude \
 	$(filter-out $(if $(filter -O%,$($(cu_name)_nvcc)),-O%),$(NVCCFLAGS)) $($(cu_name)_nvcc)
 ## Quoted as one word, or libtool would drop and reorder nvcc's flags.

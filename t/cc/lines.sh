@@ -13,7 +13,7 @@ export TMPDIR="$scratch/a b" CCACHE_DIR="$scratch/cache"
 cat >scene.hpp <<'END'
 #include <vtfix.hpp>
 struct Mesh { virtual ~Mesh() {} std::vector<float> points{1, 2, 3}; };
-struct Scene { Mesh *mesh; std::vector<int> numbers{4}; };
+struct Scene { Mesh &mesh; std::vector<int> numbers{4}; };
 VTFIX_DECLARE_CLASSES(classes);
 END
 cat >scene.cpp <<'END'
@@ -25,9 +25,9 @@ cat >main.cpp <<'END'
 #include "scene.hpp"
 int main() {
     Mesh mesh;
-    const Scene scene = {&mesh};
+    const Scene scene = {mesh};
     const vtfix::mirror<Scene> copy(vtfix::registry(classes, VTFIX_BACKEND_CPU), &scene);
-    return copy.get()->mesh == &mesh || copy.get()->mesh->points.data() == mesh.points.data() ||
+    return &copy.get()->mesh == &mesh || copy.get()->mesh.points.data() == mesh.points.data() ||
            copy.get()->numbers.data() == scene.numbers.data();
 }
 END

@@ -55,7 +55,7 @@ END
 scans_many() {
     {
         echo '#include <vtfix/classes.hpp>'
-        echo 'struct Base { virtual int value(); }; struct Part0 { Base *next; };'
+        echo 'struct Base { virtual int value(); }; struct Part0 { Base &next; };'
         seq 1000 | awk '{ printf "struct Part%d { Part%d &inner; };\n", $1, $1 - 1 }'
         seq 1000 | awk '{ printf "struct Class%d : Base { Part%d part; };\n", $1, $1 }'
         echo "VTFIX_SCAN_AND_DEFINE_(many, Base, $(seq -s, -f 'Class%g' 1000));"

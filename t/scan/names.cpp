@@ -5,6 +5,11 @@
 
 struct Leaf {
     virtual ~Leaf() = default;
+    virtual void fall() = 0;
+};
+
+struct Green : Leaf {
+    void fall() override {}
 };
 
 // A function hides this one.
@@ -100,9 +105,9 @@ public:
 #ifdef CHANGED
 struct Later {
 };
-VTFIX_CLASSES(names, Leaf, All, Later);
+VTFIX_CLASSES(names, Green, All, Later);
 #else
-VTFIX_CLASSES(names, Leaf, All);
+VTFIX_CLASSES(names, Green, All);
 #endif
 } // namespace outer::inner
 
@@ -167,7 +172,7 @@ struct Rounded {
     int count;
 };
 
-VTFIX_CLASSES(versions, Leaf, Saved, Rebuilt, Swapped, Rounded);
+VTFIX_CLASSES(versions, Green, Saved, Rebuilt, Swapped, Rounded);
 
 template <class T> vtfix_layout_ layout_of(const vtfix::registry &types)
 {
@@ -214,16 +219,16 @@ struct Second {
     Undeclared undeclared;
 };
 
-VTFIX_CLASSES(second, Leaf, Second, Retyped, Rebased);
+VTFIX_CLASSES(second, Green, Second, Retyped, Rebased);
 
 #ifdef CHANGED
-VTFIX_CLASSES(third, Leaf);
+VTFIX_CLASSES(third, Green);
 #endif
 
 int main()
 {
     using outer::inner::All;
-    Leaf leaf;
+    Green leaf;
     All all = {};
     for (Leaf **pointer : all.pointers())
         *pointer = &leaf;
